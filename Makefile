@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+SAMPLES := .cache/llama.cpp/unpacked
+
+.PHONY: run setup test lint benchmark screenshots
+
+run: $(INSTALLED)
+	$(BIN)/gbnf-lab
+
+setup: $(INSTALLED)
+
+test: $(SAMPLES)
+	$(BIN)/pytest
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: $(SAMPLES)
+	$(BIN)/python -m benchmarks $(CORPUS)
+
+screenshots: $(INSTALLED)
+	$(BIN)/python screenshots/make.py
+
+$(INSTALLED): pyproject.toml
+	@echo "Installing into .venv. The first time, llama.cpp is compiled, which takes several minutes."
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --editable ".[dev,kbnf]"
+	touch $@
+
+# Tests and benchmarks use the real vocabularies and sample grammars in llama.cpp's source.
+$(SAMPLES): $(INSTALLED)
+	$(BIN)/python tests/fetch_samples.py $(@D)
+	touch $@

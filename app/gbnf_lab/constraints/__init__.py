@@ -1,0 +1,1 @@
+"""Which text and which tokens a grammar allows, and why."""

@@ -1,0 +1,1 @@
+"""Reads a finished run and names what went wrong."""

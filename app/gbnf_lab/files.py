@@ -1,0 +1,55 @@
+"""Reading and writing users' files, with errors that name the cause."""
+
+import contextlib
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+from gbnf_lab.errors import LabError
+
+MEGABYTE = 1 << 20
+
+
+def read_text(path: Path, limit: int, *, keep_bom: bool = False) -> str:
+    """The UTF-8 text of a file of at most `limit` bytes, with its line endings as they are."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+        if len(data) > limit:
+            raise LabError(f"Cannot read {path}", f"It is over the limit of {limit:,} bytes.")
+        return data.decode("utf-8" if keep_bom else "utf-8-sig")
+    except OSError as error:
+        raise LabError(f"Cannot read {path}", f"{error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise LabError(
+            f"Cannot read {path}", f"Line {line} is not UTF-8. Save the file as UTF-8."
+        ) from error
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields a scratch path that becomes `path` only once it is written whole."""
+    target = path.resolve()  # Write through a symbolic link, not over it.
+    scratch = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+    except OSError as error:
+        raise LabError(f"Cannot write {path}", f"{error.strerror}.") from error
+    finally:
+        with contextlib.suppress(OSError):
+            scratch.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
+    """Writes atomically: after a failure the file is as it was."""
+    with replacing(path) as scratch:
+        scratch.write_bytes(text.encode())

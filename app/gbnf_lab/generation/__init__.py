@@ -1,0 +1,1 @@
+"""The decoding loop and the Trace that it records."""

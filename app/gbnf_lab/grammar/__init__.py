@@ -1,0 +1,1 @@
+"""GBNF as text: parse, lint, fix, format and sample. Needs no model."""

@@ -1,0 +1,62 @@
+"""Problems in a source text, and the edits that fix them. Shared by all dialects."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from gbnf_lab.errors import CheckError
+from gbnf_lab.grammar.nodes import Span
+
+
+class Severity(StrEnum):
+    ERROR = "error"  # The engine refuses the grammar.
+    WARNING = "warning"
+    NOTE = "note"
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    span: Span
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Fix:
+    title: str
+    edits: tuple[Edit, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    severity: Severity
+    code: str
+    span: Span
+    message: str
+    fix: Fix | None = None
+
+
+class GrammarError(CheckError):
+    """A grammar that cannot be used. `diagnostics` point into `source`."""
+
+    def __init__(self, source: str, diagnostics: Iterable[Diagnostic]) -> None:
+        self.source = source
+        self.diagnostics = tuple(diagnostics)
+        first = self.diagnostics[0]
+        line, column = locate(source, first.span.start)
+        super().__init__(
+            "The grammar does not load", f"line {line}, column {column}: {first.message}"
+        )
+
+
+def locate(source: str, offset: int) -> tuple[int, int]:
+    """Line and column, both from 1."""
+    return source.count("\n", 0, offset) + 1, offset - source.rfind("\n", 0, offset)
+
+
+def apply_edits(source: str, edits: Iterable[Edit]) -> str:
+    """Applies edits that do not overlap. Insertions at one place keep their order."""
+    parts, done = [], 0
+    for edit in sorted(edits, key=lambda edit: edit.span):
+        parts += source[done : edit.span.start], edit.text
+        done = edit.span.end
+    return "".join(parts) + source[done:]

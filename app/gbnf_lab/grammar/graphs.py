@@ -1,0 +1,43 @@
+"""Cycles among rules."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import TypeVar
+
+Node = TypeVar("Node", bound=Hashable)
+
+
+def components(graph: Mapping[Node, Iterable[Node]]) -> list[list[Node]]:
+    """Strongly connected components, each before those that point to it.
+
+    Tarjan's algorithm on an explicit stack, since rules can chain thousands deep.
+    """
+    found: list[list[Node]] = []
+    lowest: dict[Node, int] = {}
+    unplaced: list[Node] = []
+    placed: set[Node] = set()
+    for root in graph:
+        if root in lowest:
+            continue
+        lowest[root] = 0
+        unplaced.append(root)
+        path = [(root, 0, iter(graph[root]))]
+        while path:
+            node, depth, targets = path[-1]
+            for target in targets:
+                if target not in lowest:
+                    lowest[target] = len(unplaced)
+                    path.append((target, len(unplaced), iter(graph.get(target, ()))))
+                    unplaced.append(target)
+                    break
+                if target not in placed:
+                    lowest[node] = min(lowest[node], lowest[target])
+            else:
+                path.pop()
+                if lowest[node] == depth:
+                    found.append(unplaced[depth:])
+                    placed.update(found[-1])
+                    del unplaced[depth:]
+                else:
+                    caller = path[-1][0]
+                    lowest[caller] = min(lowest[caller], lowest[node])
+    return found

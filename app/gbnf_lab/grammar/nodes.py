@@ -1,0 +1,113 @@
+"""A parsed GBNF grammar. Every node knows where it stands in the source."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+ROOT = "root"
+
+Ranges = tuple[tuple[int, int], ...]
+"""Inclusive (low, high) pairs of code points or token ids."""
+
+
+class Span(NamedTuple):
+    """Character offsets into the source; `end` is exclusive."""
+
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Literal:
+    codes: tuple[int, ...]  # Not a str: llama.cpp takes escapes beyond Unicode.
+    span: Span
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class CharClass:
+    """Ranges stand as written, reversed ones too. With none, llama.cpp reads nothing at all."""
+
+    ranges: Ranges
+    negated: bool
+    span: Span
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class AnyChar:
+    span: Span
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class TokenSet:
+    """`<[1,4-7]>` has ranges; `<think>` has a name, brackets included, for a vocabulary to find."""
+
+    ranges: Ranges
+    name: str | None
+    negated: bool
+    span: Span
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Reference:
+    name: str
+    span: Span
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Group:
+    alternatives: tuple[Alternative, ...]
+    span: Span
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Repeat:
+    """The span covers the item and its operator. `maximum` is the one that llama.cpp applies."""
+
+    item: Item
+    minimum: int
+    maximum: int | None
+    span: Span
+
+
+Item = Literal | CharClass | AnyChar | TokenSet | Reference | Group | Repeat
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Alternative:
+    items: tuple[Item, ...]
+    span: Span
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rule:
+    name: str
+    alternatives: tuple[Alternative, ...]
+    name_span: Span
+    span: Span
+
+
+@dataclass(frozen=True, eq=False)
+class Grammar:
+    source: str
+    definitions: tuple[Rule, ...]
+
+    @cached_property
+    def rules(self) -> dict[str, Rule]:
+        """The rules in force: of two definitions, the last wins."""
+        return {rule.name: rule for rule in self.definitions}
+
+
+def walk(node: Rule | Alternative | Item) -> Iterator[Rule | Alternative | Item]:
+    """The node and all below it, in source order."""
+    pending = [node]
+    while pending:
+        yield (current := pending.pop())
+        if isinstance(current, Rule | Group):
+            pending.extend(reversed(current.alternatives))
+        elif isinstance(current, Alternative):
+            pending.extend(reversed(current.items))
+        elif isinstance(current, Repeat):
+            pending.append(current.item)

@@ -1,0 +1,1 @@
+"""Finding and loading models. The only code that touches llama.cpp."""

@@ -1,0 +1,1 @@
+"""Presets, settings, conversations and exports on disk."""

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from gbnf_lab.errors import CheckError
 from gbnf_lab.grammar.nodes import Span
+from gbnf_lab.text import inert, shorten
 
 
 class Severity(StrEnum):
@@ -33,6 +34,29 @@ class Diagnostic:
     span: Span
     message: str
     fix: Fix | None = None
+
+
+def error(code: str, span: Span, message: str, fix: Fix | None = None) -> Diagnostic:
+    return Diagnostic(Severity.ERROR, code, span, message, fix)
+
+
+def warning(code: str, span: Span, message: str, fix: Fix | None = None) -> Diagnostic:
+    return Diagnostic(Severity.WARNING, code, span, message, fix)
+
+
+def excerpt(text: str) -> str:
+    """Source text, made short and safe enough for a message."""
+    return inert(shorten(" ".join(text[:200].splitlines()), 48))
+
+
+def replace(span: Span, text: str, title: str = "") -> Fix:
+    """A fix of one edit."""
+    usual = f"Write {excerpt(text)}" if text.strip() else "Remove it"
+    return Fix(title or usual, (Edit(span, text),))
+
+
+def insertion(offset: int, text: str) -> Edit:
+    return Edit(Span(offset, offset), text)
 
 
 class GrammarError(CheckError):

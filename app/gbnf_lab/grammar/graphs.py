@@ -1,6 +1,6 @@
 """Cycles among rules."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
@@ -40,4 +40,25 @@ def components(graph: Mapping[Node, Iterable[Node]]) -> list[list[Node]]:
                 else:
                     caller = path[-1][0]
                     lowest[caller] = min(lowest[caller], lowest[node])
+    return found
+
+
+def cycles(graph: Mapping[Node, Collection[Node]]) -> list[list[Node]]:
+    """The components in which a node leads back to itself."""
+    return [
+        nodes
+        for nodes in components(graph)
+        if len(nodes) > 1 or nodes[0] in graph.get(nodes[0], ())
+    ]
+
+
+def reachable(graph: Mapping[Node, Iterable[Node]], starts: Iterable[Node]) -> dict[Node, Node]:
+    """Every node reached from the starts, with the one before it on a shortest way there."""
+    found = {start: start for start in starts}
+    queue = list(found)
+    for node in queue:
+        for target in graph.get(node, ()):
+            if target not in found:
+                found[target] = node
+                queue.append(target)
     return found

@@ -100,14 +100,17 @@ class Grammar:
         return {rule.name: rule for rule in self.definitions}
 
 
-def walk(node: Rule | Alternative | Item) -> Iterator[Rule | Alternative | Item]:
+Node = Rule | Alternative | Item
+
+
+def walk(node: Node) -> Iterator[Node]:
     """The node and all below it, in source order."""
     pending = [node]
     while pending:
         yield (current := pending.pop())
-        if isinstance(current, Rule | Group):
-            pending.extend(reversed(current.alternatives))
-        elif isinstance(current, Alternative):
-            pending.extend(reversed(current.items))
-        elif isinstance(current, Repeat):
+        if type(current) is Alternative:
+            pending += current.items[::-1]
+        elif type(current) is Repeat:
             pending.append(current.item)
+        elif type(current) is Group or type(current) is Rule:
+            pending += current.alternatives[::-1]

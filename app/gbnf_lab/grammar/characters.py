@@ -1,0 +1,74 @@
+"""Reading and writing the characters of strings and classes."""
+
+import re
+import sys
+
+from gbnf_lab.grammar.lexicon import ESCAPE
+from gbnf_lab.grammar.nodes import AnyChar, CharClass, Literal, Ranges, Span
+from gbnf_lab.text import escape_code_point, quote
+
+_CHARACTER = re.compile(rf"{ESCAPE}|.", re.DOTALL)
+MEMBER = re.compile(rf"({_CHARACTER.pattern})(?:-({_CHARACTER.pattern}))?", re.DOTALL)
+_CONTROLS = {"t": 9, "n": 10, "r": 13}
+EVERYTHING: Ranges = ((0, sys.maxunicode),)
+
+
+def code_of(written: str) -> int:
+    """The code point of one character or one valid escape."""
+    if len(written) > 2:
+        return int(written[2:], 16)
+    return ord(written) if len(written) == 1 else _CONTROLS.get(written[1], ord(written[1]))
+
+
+def read_string(text: str, span: Span) -> Literal:
+    body = text[1:-1]
+    codes = map(code_of, _CHARACTER.findall(body)) if "\\" in body else map(ord, body)
+    return Literal(tuple(codes), span)
+
+
+def read_class(text: str, span: Span) -> CharClass:
+    negated = text[1] == "^"
+    members = MEMBER.findall(text, 1 + negated, len(text) - 1)
+    ranges = tuple((code_of(low), code_of(high or low)) for low, high in members)
+    return CharClass(ranges, negated, span)
+
+
+def complement(ranges: Ranges) -> Ranges:
+    gaps, first = [], 0
+    for low, high in sorted(ranges):
+        if low <= min(high, sys.maxunicode):
+            if first < low:
+                gaps.append((first, low - 1))
+            first = max(first, high + 1)
+    return (*gaps, (first, sys.maxunicode)) if first <= sys.maxunicode else tuple(gaps)
+
+
+def matched(item: CharClass | AnyChar) -> Ranges:
+    """The characters that the item matches, as sorted ranges."""
+    if isinstance(item, AnyChar):
+        return EVERYTHING
+    others = complement(item.ranges)
+    return others if item.negated else complement(others)
+
+
+def contains(ranges: Ranges, code: int) -> bool:
+    return any(low <= code <= high for low, high in ranges)
+
+
+def write_member(code: int) -> str:
+    """A character as it may stand anywhere in a class, in older llama.cpp builds too."""
+    if code > sys.maxunicode or chr(code) in "^-":
+        return escape_code_point(code)
+    char = chr(code)
+    if char in "[]":
+        return "\\" + char
+    if char == '"':
+        return char
+    return quote(char)[1:-1] if char.isprintable() or code < 0x80 else escape_code_point(code)
+
+
+def write_members(ranges: Ranges) -> str:
+    return "".join(
+        write_member(low) + ("" if low == high else "-" + write_member(high))
+        for low, high in ranges
+    )

@@ -1,0 +1,132 @@
+"""What llama.cpp's rules begin with: its left recursion check, and what that check misses."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+
+from gbnf_lab.grammar.graphs import components, cycles, reachable
+from gbnf_lab.grammar.limits import MAX_DEPTH
+from gbnf_lab.grammar.nodes import ROOT
+from gbnf_lab.grammar.table import Row, Run, Table
+
+Graph = dict[Row, list[Row]]
+_FEWEST_FACTORED = 4  # llama.cpp factors out a common start from this many alternatives.
+
+
+@dataclass(frozen=True, slots=True)
+class Cycle:
+    rows: list[Row]
+    graph: Graph
+    detected: bool  # By llama.cpp. If not, it expands the rules until memory runs out.
+    on_load: bool
+
+
+class Corners:
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        # llama.cpp only sees that a rule can be empty when one of its alternatives is.
+        self._plainly_empty = {row for row in table.rows if not all(row.alternatives)}
+        self._graph = _corners(table.rows, self._plainly_empty)
+
+    @cached_property
+    def cycles(self) -> list[Cycle]:
+        if detected := cycles(self._graph):
+            return [Cycle(rows, self._graph, detected=True, on_load=True) for rows in detected]
+        empty = _can_be_empty(self._table.rows)
+        if len(empty) == len(self._plainly_empty):
+            return []
+        graph = _corners(self._table.rows, empty)
+        growing = [rows for rows in cycles(graph) if _grows(rows, empty)]
+        root = self._table.named.get(ROOT)
+        at_start = reachable(graph, [root] if root and growing else [])
+        return [Cycle(rows, graph, False, rows[0] in at_start) for rows in growing]
+
+    def longest_chain(self) -> Row | None:
+        """The start of a chain of rules that is too long. Only meaningful without cycles."""
+        depths = self._depths(self._graph)
+        # Factoring at most doubles a depth, so it cannot matter to shallow grammars.
+        if max(depths.values(), default=0) > MAX_DEPTH // 2 - 1:
+            factored = _factored(self._graph)
+            graph = {row: _leading(runs, self._plainly_empty) for row, runs in factored.items()}
+            depths = self._depths(graph)
+        deepest = max(depths, key=depths.__getitem__, default=None)
+        return deepest if deepest and depths[deepest] > MAX_DEPTH else None
+
+    def _depths(self, graph: Graph) -> dict[Row, int]:
+        depths: dict[Row, int] = {}
+        for rows in components(graph):
+            row = rows[0]
+            depth = max([depths.get(target, 0) + 1 for target in graph.get(row, ())], default=0)
+            if row.copies > 1 and all(part in self._plainly_empty for part in row.alternatives[0]):
+                depth += row.copies - 1
+            depths[row] = depth
+        return depths
+
+
+def _leading(alternatives: list[Run], empty: Container[Row]) -> list[Row]:
+    found = []
+    for run in alternatives:
+        for part in run:
+            if isinstance(part, tuple):
+                break
+            found.append(part)
+            if part not in empty:
+                break
+    return found
+
+
+def _corners(rows: list[Row], empty: Container[Row]) -> Graph:
+    """Each row that begins with others, and those others."""
+    return {row: found for row in rows if (found := _leading(row.alternatives, empty))}
+
+
+def _can_be_empty(rows: list[Row]) -> set[Row]:
+    waiting: defaultdict[object, list[tuple[Row, Iterator[object]]]] = defaultdict(list)
+    pending: list[tuple[Row, Iterator[object]]] = [
+        (row, iter(run))
+        for row in rows
+        for run in row.alternatives
+        if not run or isinstance(run[-1], Row)
+    ]
+    empty: set[Row] = set()
+    while pending:
+        row, rest = task = pending.pop()
+        if blocker := next((part for part in rest if part not in empty), None):
+            waiting[blocker].append(task)
+        elif row not in empty:
+            empty.add(row)
+            pending += waiting.pop(row, ())
+    return empty
+
+
+def _grows(rows: list[Row], empty: set[Row]) -> bool:
+    """Whether a turn of the cycle leaves something on the stack. If not, llama.cpp sees it repeat."""
+    members = set(rows)
+    return any(
+        not members.isdisjoint(
+            _leading([run if row.copies > 1 else run[:-1] for run in row.alternatives], empty)
+        )
+        for row in rows
+    )
+
+
+def _factored(graph: Graph) -> dict[Row, list[Run]]:
+    """The rows after llama.cpp has moved each common start out of its alternatives."""
+    result: dict[Row, list[Run]] = {}
+    for row, *_ in components(graph):
+        runs = result[row] = row.alternatives
+        if len(runs) < _FEWEST_FACTORED:
+            continue
+        targets = [
+            result.get(run[0], []) for run in runs if len(run) == 1 and isinstance(run[0], Row)
+        ]
+        if len(targets) == len(runs) and all(len(target) == 1 for target in targets):
+            runs = [target[0] for target in targets]
+        common = list(takewhile(lambda parts: len(set(parts)) == 1, zip(*runs, strict=False)))
+        if common:
+            rest = Row(row.number, row.rule, row.node)
+            result[rest] = [run[len(common) :] for run in runs]
+            result[row] = [[*runs[0][: len(common)], rest]]
+    return result

@@ -1,0 +1,164 @@
+"""Rewriting left recursion, and repeats of something empty, without changing the language."""
+
+from bisect import bisect_left
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from gbnf_lab.grammar.body import write_counts
+from gbnf_lab.grammar.diagnostics import Edit, Fix, insertion, replace
+from gbnf_lab.grammar.facts import Facts, explore
+from gbnf_lab.grammar.graphs import cycles, reachable
+from gbnf_lab.grammar.lexer import Lexer
+from gbnf_lab.grammar.lexicon import line_start, newline_of
+from gbnf_lab.grammar.nodes import Alternative, Node, Reference, Repeat, Rule, Span
+
+# Inlining can multiply a rule. Past these bounds, the result would be of no use to a reader.
+_DEEPEST = 150
+_MOST_STEPS = 5_000
+_LONGEST_TEXT = 50_000
+_LINE_WIDTH = 100
+
+
+class _TooTangledError(Exception):
+    pass
+
+
+@dataclass(slots=True)
+class _Split:
+    """The non-empty texts of a node, as GBNF alternatives, by whether the rule begins them."""
+
+    tails: list[str] = field(default_factory=list)  # What comes after the rule.
+    others: list[str] = field(default_factory=list)
+
+    def add(self, more: "_Split", rest: str = "") -> None:
+        for mine, theirs in (self.tails, more.tails), (self.others, more.others):
+            mine += [f"{_sequence(theirs)} {rest}".strip()] if rest and theirs else theirs
+            if sum(map(len, theirs)) > _LONGEST_TEXT:
+                raise _TooTangledError
+
+
+class _Splitter:
+    def __init__(self, facts: Facts, name: str | None, recursive: set[Node]) -> None:
+        self._facts, self._name = facts, name
+        self._recursive = recursive  # The nodes that can begin with the rule.
+        self._steps = 0
+
+    def split(self, node: Node, depth: int = 0) -> _Split:
+        facts, result = self._facts, _Split()
+        self._steps += 1
+        if depth > _DEEPEST or self._steps > _MOST_STEPS:
+            raise _TooTangledError
+        if isinstance(node, Reference) and node.name == self._name:
+            result.tails.append("")
+        elif node not in self._recursive and node not in facts.nullable:
+            result.others.append(facts.line(node))
+        elif isinstance(node, Alternative):
+            for index, item in enumerate(facts.edge(node)):
+                rest = " ".join(map(facts.line, node.items[index + 1 :]))
+                result.add(self.split(item, depth + 1), rest)
+        elif isinstance(node, Repeat) and node.maximum != 0:
+            minimum = 0 if node in facts.nullable else node.minimum - 1
+            maximum = node.maximum and node.maximum - 1
+            rest = "" if maximum == 0 else facts.line(node.item) + write_counts(minimum, maximum)
+            result.add(self.split(node.item, depth + 1), rest)
+        else:
+            for child in facts.children(node):
+                result.add(self.split(child, depth + 1))
+        return result
+
+
+def _sequence(alternatives: Iterable[str]) -> str:
+    """The alternatives as something that other items can follow."""
+    distinct = list(dict.fromkeys(alternatives))
+    if len(distinct) == 1:
+        return distinct[0]
+    return f"({' | '.join(filter(None, distinct))}){'?' * ('' in distinct)}"
+
+
+def _group(alternatives: Iterable[str], newline: str = "") -> str:
+    distinct = list(dict.fromkeys(alternatives))
+    if newline and len(distinct) > 1 and sum(map(len, distinct)) > _LINE_WIDTH // 2:
+        return f"({newline}  " + f" |{newline}  ".join(distinct) + f"{newline})"
+    return f"({' | '.join(distinct)})"
+
+
+def without_empty_turns(facts: Facts, repeat: Repeat) -> Fix | None:
+    """Rewrites a repeat of something that can be empty so that each turn reads a character."""
+    if not facts.is_sound:
+        return None
+    try:
+        others = _Splitter(facts, None, set()).split(repeat.item).others
+    except _TooTangledError:
+        return None
+    inner = repeat.item
+    if isinstance(inner, Repeat) and inner.item not in facts.nullable and inner.maximum != 0:
+        text = facts.line(inner.item) + "*"
+    else:
+        text = _group(others) + "*" if others else '""'
+    rule = list(facts.ancestors(repeat))[-1]
+    return _keeping_comments(facts, rule, replace(repeat.span, text))
+
+
+def as_loop(facts: Facts, names: Iterable[str]) -> Fix | None:
+    """One step of Paull's algorithm on rules that begin with each other.
+
+    Of the rules in order, the first that closes a cycle has the earlier ones written into it,
+    and `a ::= a x | b` becomes `a ::= b x*`. Repeating the step removes every cycle.
+    """
+    if not facts.is_sound:
+        return None
+    # The rule defined first is usually the hub. Taking it last leaves the others as they are.
+    rules = sorted({facts.rules[name] for name in names}, key=lambda rule: -rule.span.start)
+
+    def corners(count: int) -> dict[Node, tuple[Node, ...]]:
+        def step(node: Node) -> tuple[Node, ...]:
+            return () if isinstance(node, Reference) else facts.edge(node)
+
+        return {node: facts.edge(node) for rule in rules[:count] for node in explore(rule, step)}
+
+    def closes_cycle(count: int) -> bool:
+        return bool(cycles(corners(count)))
+
+    count = bisect_left(range(len(rules) + 1), True, key=closes_cycle)
+    if count > len(rules):
+        return None
+    rule = rules[count - 1]
+    users: dict[Node, list[Node]] = {}
+    for node, targets in corners(count).items():
+        for target in targets:
+            users.setdefault(target, []).append(node)
+    try:
+        split = _Splitter(facts, rule.name, set(reachable(users, [rule]))).split(rule)
+    except _TooTangledError:
+        return None
+    return _loop(facts, rule, split)
+
+
+def _loop(facts: Facts, rule: Rule, split: _Split) -> Fix | None:
+    newline, can_be_empty = newline_of(facts.source), rule in facts.nullable
+    others, tails = list(dict.fromkeys(split.others)), [tail for tail in split.tails if tail]
+    if not others:
+        text = '""' if can_be_empty else ""
+    elif can_be_empty and others == tails:
+        text = _group(others, newline) + "*"
+    else:
+        text = others[0] if len(others) == 1 else _group(others, newline)
+        text += f" {_group(tails, newline)}*" if tails else ""
+        text = f"({text})?" if can_be_empty else text
+    if not text:
+        return None
+    fix = replace(Span(rule.alternatives[0].span.start, rule.span.end), text)
+    if not rule.alternatives[0].items:
+        fix = replace(fix.edits[0].span, " " + text)
+    return _keeping_comments(facts, rule, Fix(f"Rewrite {rule.name} as a loop", fix.edits))
+
+
+def _keeping_comments(facts: Facts, rule: Node, fix: Fix) -> Fix:
+    """The fix, with the comments in the text that it replaces moved above the rule."""
+    source, span = facts.source, fix.edits[0].span
+    comments = [
+        word for word in Lexer(source[span.start : span.end]).words if word.kind == "comment"
+    ]
+    moved = "".join(word.text + newline_of(source) for word in comments)
+    above: tuple[Edit, ...] = (insertion(line_start(source, rule.span.start), moved),)
+    return Fix(fix.title, above + fix.edits) if moved else fix

@@ -1,0 +1,123 @@
+"""Names without a rule, and what they most likely meant."""
+
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+
+from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, error, excerpt, replace
+from gbnf_lab.grammar.facts import Facts
+from gbnf_lab.grammar.graphs import reachable
+from gbnf_lab.grammar.lexicon import line_start, newline_of
+from gbnf_lab.grammar.names import renaming, rule_after, valid_spelling
+from gbnf_lab.grammar.nodes import ROOT, Node, Reference, Repeat, Rule, Span
+from gbnf_lab.grammar.table import Table
+from gbnf_lab.text import nearest
+
+# Finding the nearest name compares it with all others, so large grammars get fewer suggestions.
+_MOST_COMPARISONS = 5_000
+_MOST_ROOT_CANDIDATES = 20
+_ENTRY_NAMES = (ROOT, "start", "main")
+_CONVENTIONAL = {
+    name: body
+    for names, body in {
+        "ws whitespace": r"[ \t\n]{0,20}",
+        "sp space": '" "',
+        "nl newline eol lf": r'"\n"',
+        "crlf": r'"\r\n"',
+        "tab": r'"\t"',
+        "digit": "[0-9]",
+        "digits": "[0-9]+",
+        "hex hexdig hexdigit": "[0-9a-fA-F]",
+        "alpha letter": "[a-zA-Z]",
+        "int integer": '"-"? ("0" | [1-9] [0-9]*)',
+        "number": '"-"? ("0" | [1-9] [0-9]*) ("." [0-9]+)?',
+        "bool boolean": '"true" | "false"',
+        "string": r'"\"" ([^"\\\x00-\x1F] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""',
+        "empty epsilon eof": '""',
+    }.items()
+    for name in names.split()
+}
+
+
+def _bare(name: str) -> str:
+    return valid_spelling(name).replace("-", "").lower()
+
+
+def missing_root(facts: Facts) -> Iterator[Diagnostic]:
+    if ROOT in facts.rules or any(valid_spelling(name) == ROOT for name in facts.rules):
+        return
+    message = "There is no rule named root, which is where llama.cpp starts."
+    if not facts.rules:
+        yield error("missing-root", Span(0, 0), message)
+        return
+    entry = _entry_rule(facts)
+    start = line_start(facts.source, entry.span.start)
+    added = f"{ROOT} ::= {entry.name}{newline_of(facts.source)}"
+    fix = replace(Span(start, start), added, f"Start at {excerpt(entry.name)}")
+    message += f" {excerpt(entry.name)} looks like the start."
+    yield error("missing-root", entry.name_span, message, fix)
+
+
+def _entry_rule(facts: Facts) -> Rule:
+    by_bare_name = {_bare(name): rule for name, rule in facts.rules.items()}
+    if named := [by_bare_name[name] for name in _ENTRY_NAMES if name in by_bare_name]:
+        return named[0]
+    candidates = [name for name in facts.rules if name not in facts.referenced]
+    candidates = [next(iter(facts.rules)), *candidates[:_MOST_ROOT_CANDIDATES]]
+    return facts.rules[max(candidates, key=lambda name: len(reachable(facts.uses, [name])))]
+
+
+def undefined_rules(facts: Facts, table: Table) -> Iterator[Diagnostic]:
+    missing = [name for name, row in table.named.items() if not row.node and name != ROOT]
+    if not missing:
+        return
+    last_defined = max(row.number for row in table.rows if row.node)
+    by_bare_name = {_bare(name): name for name in facts.rules}
+    for index, name in enumerate(missing):
+        uses = facts.references[name]
+        # llama.cpp notices a gap in its table of rules, or a reference that it has kept.
+        if table.named[name].number > last_defined and all(_is_dropped(facts, use) for use in uses):
+            continue
+        meant = by_bare_name.get(_bare(name))
+        if not meant and index * len(facts.rules) < _MOST_COMPARISONS and len(name) < 100:
+            meant = nearest(name, facts.rules)
+        message = f"No rule is named {excerpt(name)}."
+        fix = _definition(facts, name)
+        if meant and _clearly_means(facts, name, meant, has_convention=fix is not None):
+            fix = renaming([use.span for use in uses], meant)
+        if meant:
+            message += f" Did you mean {excerpt(meant)}?"
+        elif not fix:
+            message += " To match it as text, put it in quotes."
+        yield error("undefined-rule", uses[0].span, message, fix)
+
+
+def _is_dropped(facts: Facts, reference: Reference) -> bool:
+    """Whether llama.cpp throws the reference away: in x{0}, or with an overwritten rule."""
+    node: Node = reference
+    while isinstance(node := facts.parents[node], Repeat):
+        if node.minimum != node.maximum:
+            return False
+        if node.maximum == 0:
+            return True
+    owner = facts.parents[node]
+    return isinstance(owner, Rule) and facts.rules[owner.name] is not owner
+
+
+def _clearly_means(facts: Facts, name: str, meant: str, *, has_convention: bool) -> bool:
+    typed, other = _bare(name), _bare(meant)
+    if typed == other:
+        return True
+    if has_convention or len(typed) < 4 or name in facts.uses[meant]:
+        return False
+    is_spare = meant not in facts.referenced and meant != ROOT
+    likeness = SequenceMatcher(None, typed, other).ratio()
+    # One changed character, as in step-1 and step-2, more often names a sibling than a typo.
+    is_slip = sorted(typed) == sorted(other) or (len(typed) != len(other) and likeness > 0.85)
+    return likeness >= 0.75 and (is_spare or is_slip)
+
+
+def _definition(facts: Facts, name: str) -> Fix | None:
+    if not (body := _CONVENTIONAL.get(_bare(name))):
+        return None
+    edit = rule_after(facts.source, facts.grammar.definitions[-1], f"{name} ::= {body}")
+    return Fix(f"Define {name} as {excerpt(body)}", (edit,))

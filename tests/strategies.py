@@ -39,7 +39,7 @@ def write_grammar(random, recursion=0.3):
 def is_safe(source):
     """Whether llama.cpp loads the grammar and never hangs on it."""
     judgement = Judgement(source, None)
-    return not judgement.errors and not judgement.hidden_cycles
+    return not judgement.errors and not judgement.corners.cycles
 
 
 def any_grammars():

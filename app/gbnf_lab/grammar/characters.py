@@ -4,13 +4,12 @@ import re
 import sys
 
 from gbnf_lab.grammar.lexicon import ESCAPE
-from gbnf_lab.grammar.nodes import AnyChar, CharClass, Literal, Ranges, Span
+from gbnf_lab.grammar.nodes import CharClass, Literal, Ranges, Span
 from gbnf_lab.text import escape_code_point, quote
 
 _CHARACTER = re.compile(rf"{ESCAPE}|.", re.DOTALL)
 MEMBER = re.compile(rf"({_CHARACTER.pattern})(?:-({_CHARACTER.pattern}))?", re.DOTALL)
 _CONTROLS = {"t": 9, "n": 10, "r": 13}
-EVERYTHING: Ranges = ((0, sys.maxunicode),)
 
 
 def code_of(written: str) -> int:
@@ -31,28 +30,6 @@ def read_class(text: str, span: Span) -> CharClass:
     members = MEMBER.findall(text, 1 + negated, len(text) - 1)
     ranges = tuple((code_of(low), code_of(high or low)) for low, high in members)
     return CharClass(ranges, negated, span)
-
-
-def complement(ranges: Ranges) -> Ranges:
-    gaps, first = [], 0
-    for low, high in sorted(ranges):
-        if low <= min(high, sys.maxunicode):
-            if first < low:
-                gaps.append((first, low - 1))
-            first = max(first, high + 1)
-    return (*gaps, (first, sys.maxunicode)) if first <= sys.maxunicode else tuple(gaps)
-
-
-def matched(item: CharClass | AnyChar) -> Ranges:
-    """The characters that the item matches, as sorted ranges."""
-    if isinstance(item, AnyChar):
-        return EVERYTHING
-    others = complement(item.ranges)
-    return others if item.negated else complement(others)
-
-
-def contains(ranges: Ranges, code: int) -> bool:
-    return any(low <= code <= high for low, high in ranges)
 
 
 def write_member(code: int) -> str:

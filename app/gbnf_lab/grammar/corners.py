@@ -5,6 +5,7 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
+from typing import NamedTuple
 
 from gbnf_lab.grammar.graphs import components, cycles, reachable
 from gbnf_lab.grammar.limits import MAX_DEPTH
@@ -12,6 +13,7 @@ from gbnf_lab.grammar.nodes import ROOT
 from gbnf_lab.grammar.table import Row, Run, Table
 
 Graph = dict[Row, list[Row]]
+SLOW_VISITS = 1e9
 _FEWEST_FACTORED = 4  # llama.cpp factors out a common start from this many alternatives.
 
 
@@ -23,16 +25,22 @@ class Cycle:
     on_load: bool
 
 
+class Search(NamedTuple):
+    depth: int
+    visits: float  # llama.cpp looks at a rule anew on every way that leads to it.
+
+
 class Corners:
     def __init__(self, table: Table) -> None:
         self._table = table
         # llama.cpp only sees that a rule can be empty when one of its alternatives is.
         self._plainly_empty = {row for row in table.rows if not all(row.alternatives)}
         self._graph = _corners(table.rows, self._plainly_empty)
+        self._components = components(self._graph)
 
     @cached_property
     def cycles(self) -> list[Cycle]:
-        if detected := cycles(self._graph):
+        if detected := cycles(self._graph, self._components):
             return [Cycle(rows, self._graph, detected=True, on_load=True) for rows in detected]
         empty = _can_be_empty(self._table.rows)
         if len(empty) == len(self._plainly_empty):
@@ -43,26 +51,30 @@ class Corners:
         at_start = reachable(graph, [root] if root and growing else [])
         return [Cycle(rows, graph, False, rows[0] in at_start) for rows in growing]
 
-    def longest_chain(self) -> Row | None:
-        """The start of a chain of rules that is too long. Only meaningful without cycles."""
-        depths = self._depths(self._graph)
-        # Factoring at most doubles a depth, so it cannot matter to shallow grammars.
-        if max(depths.values(), default=0) > MAX_DEPTH // 2 - 1:
-            factored = _factored(self._graph)
-            graph = {row: _leading(runs, self._plainly_empty) for row, runs in factored.items()}
-            depths = self._depths(graph)
-        deepest = max(depths, key=depths.__getitem__, default=None)
-        return deepest if deepest and depths[deepest] > MAX_DEPTH else None
+    @cached_property
+    def searches(self) -> dict[Row, Search]:
+        """How llama.cpp's check goes from each row, provided that it finds no cycle."""
+        if any(cycle.detected for cycle in self.cycles):
+            return {}
+        found = self._search(self._graph, self._components)
+        # Factoring at most doubles a depth and never adds ways, so it rarely matters.
+        if all(depth < MAX_DEPTH // 2 and visits < SLOW_VISITS for depth, visits in found.values()):
+            return found
+        factored = _factored(self._graph)
+        graph = {row: _leading(runs, self._plainly_empty) for row, runs in factored.items()}
+        return self._search(graph, components(graph))
 
-    def _depths(self, graph: Graph) -> dict[Row, int]:
-        depths: dict[Row, int] = {}
-        for rows in components(graph):
-            row = rows[0]
-            depth = max([depths.get(target, 0) + 1 for target in graph.get(row, ())], default=0)
-            if row.copies > 1 and all(part in self._plainly_empty for part in row.alternatives[0]):
+    def _search(self, graph: Graph, order: list[list[Row]]) -> dict[Row, Search]:
+        found: dict[Row, Search] = {}
+        for row, *_ in order:
+            depth, visits = 0, 1.0
+            for target in graph.get(row, ()):
+                below = found[target]
+                depth, visits = max(depth, below.depth + 1), visits + below.visits
+            if row.copies > 1 and self._plainly_empty.issuperset(row.alternatives[0]):
                 depth += row.copies - 1
-            depths[row] = depth
-        return depths
+            found[row] = Search(depth, visits)
+        return found
 
 
 def _leading(alternatives: list[Run], empty: Container[Row]) -> list[Row]:
@@ -102,7 +114,7 @@ def _can_be_empty(rows: list[Row]) -> set[Row]:
 
 
 def _grows(rows: list[Row], empty: set[Row]) -> bool:
-    """Whether a turn of the cycle leaves something on the stack. If not, llama.cpp sees it repeat."""
+    """Whether going round leaves something on llama.cpp's stack. If not, it sees the repeat."""
     members = set(rows)
     return any(
         not members.isdisjoint(

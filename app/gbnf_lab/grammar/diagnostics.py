@@ -79,7 +79,8 @@ def locate(source: str, offset: int) -> tuple[int, int]:
 
 def apply_edits(source: str, edits: Iterable[Edit]) -> str:
     """Applies edits that do not overlap. Insertions at one place keep their order."""
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for edit in sorted(edits, key=lambda edit: edit.span):
         parts += source[done : edit.span.start], edit.text
         done = edit.span.end

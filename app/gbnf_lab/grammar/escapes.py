@@ -2,7 +2,8 @@
 
 import re
 
-from gbnf_lab.grammar.characters import complement, read_class, write_member, write_members
+from gbnf_lab.grammar.alphabet import characters
+from gbnf_lab.grammar.characters import read_class, write_member, write_members
 from gbnf_lab.grammar.lexicon import CLASS, ESCAPE
 from gbnf_lab.grammar.nodes import Span
 from gbnf_lab.text import quote
@@ -61,7 +62,7 @@ def _shorthand_members(letter: str) -> str:
     members = _SHORTHANDS[letter.lower()]
     if letter.islower():
         return members
-    return write_members(complement(read_class(f"[{members}]", Span(0, 0)).ranges))
+    return write_members(characters(read_class(f"[^{members}]", Span(0, 0))))
 
 
 def _respell_class(text: str) -> str:

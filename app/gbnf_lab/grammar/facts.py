@@ -1,8 +1,10 @@
 """What the checks need to know about a grammar, each worked out once and only when asked for."""
 
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from typing import Protocol, TypeVar, cast
 
 from gbnf_lab.grammar.graphs import reachable
@@ -14,6 +16,7 @@ from gbnf_lab.grammar.nodes import (
     CharClass,
     Grammar,
     Group,
+    Item,
     Literal,
     Node,
     Reference,
@@ -23,6 +26,7 @@ from gbnf_lab.grammar.nodes import (
 )
 
 Kind = TypeVar("Kind", bound=Node)
+_NEIGHBOURS = 20
 
 
 class TokenResolver(Protocol):
@@ -61,8 +65,8 @@ class Facts:
         return {rule: list(walk(rule)) for rule in self.grammar.definitions}
 
     @cached_property
-    def _by_kind(self) -> dict[type[Node], list[Node]]:
-        found = defaultdict(list)
+    def _by_kind(self) -> dict[type, list[Node]]:
+        found: dict[type, list[Node]] = defaultdict(list)
         for nodes in self.nodes.values():
             for node in nodes:
                 found[type(node)].append(node)
@@ -94,18 +98,40 @@ class Facts:
     @cached_property
     def parents(self) -> dict[Node, Node]:
         found: dict[Node, Node] = {}
-        for choice in (*self.all(Rule), *self.all(Group)):
-            for alternative in cast(Group, choice).alternatives:
+        choices: list[Rule | Group] = [*self.all(Rule), *self.all(Group)]
+        for choice in choices:
+            for alternative in choice.alternatives:
                 found[alternative] = choice
                 for item in alternative.items:
                     found[item] = alternative
         found.update((repeat.item, repeat) for repeat in self.all(Repeat))
         return found
 
-    def ancestors(self, node: Node) -> Iterator[Node]:
-        """From the node's parent up to its rule."""
-        while node in self.parents:
-            yield (node := self.parents[node])
+    def rule_of(self, node: Node) -> Rule:
+        while not isinstance(node, Rule):
+            node = self.parents[node]
+        return node
+
+    def users(self, node: Node) -> Sequence[Node]:
+        """The node's parent, or the references to a rule in force."""
+        if isinstance(node, Rule):
+            return self.references.get(node.name, ()) if self.rules[node.name] is node else ()
+        return (self.parents[node],)
+
+    def neighbours(self, node: Node) -> tuple[tuple[Item, ...], tuple[Item, ...]]:
+        """The nearest items before and after the node in its sequence."""
+        if not isinstance(parent := self.parents.get(node), Alternative):
+            return (), ()
+        items = parent.items
+        index = bisect_left(items, node.span, key=lambda item: item.span)
+        return items[max(index - _NEIGHBOURS, 0) : index], items[index + 1 : index + _NEIGHBOURS]
+
+    @cached_property
+    def endings(self) -> set[Node]:
+        """The nodes with which a whole text can end."""
+        if ROOT not in self.rules:
+            return set()
+        return set(explore(self.rules[ROOT], lambda node: self.edge(node, last=True)))
 
     @cached_property
     def references(self) -> dict[str, list[Reference]]:
@@ -131,8 +157,7 @@ class Facts:
                 continue
             found.add(node)
             if type(node) is Rule:
-                if self.rules[node.name] is node:
-                    pending += self.references.get(node.name, ())
+                pending += self.users(node)
             elif type(parent := parents[node]) is Alternative:
                 missing[parent] = left = missing.get(parent, len(parent.items)) - 1
                 if not left:
@@ -161,11 +186,14 @@ class Facts:
         return children[: next(solid, len(children)) + 1]
 
 
-def explore(start: Node, step: Callable[[Node], tuple[Node, ...]]) -> Iterator[Node]:
-    """The start and every node that steps lead to, once each, nearest first."""
+def explore(
+    start: Node, step: Callable[[Node], Sequence[Node]], most: int | None = None
+) -> Iterator[Node]:
+    """The start and the nodes that steps lead to, once each, nearest first, up to `most`."""
     queue, seen = [start], {start}
-    for node in queue:
+    for node in islice(queue, most):
         yield node
-        new = [found for found in step(node) if found not in seen]
-        seen.update(new)
-        queue += new
+        for found in step(node)[:most]:
+            if found not in seen:
+                seen.add(found)
+                queue.append(found)

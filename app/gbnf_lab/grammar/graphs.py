@@ -43,11 +43,13 @@ def components(graph: Mapping[Node, Iterable[Node]]) -> list[list[Node]]:
     return found
 
 
-def cycles(graph: Mapping[Node, Collection[Node]]) -> list[list[Node]]:
-    """The components in which a node leads back to itself."""
+def cycles(
+    graph: Mapping[Node, Collection[Node]], known: list[list[Node]] | None = None
+) -> list[list[Node]]:
+    """The components, which may be `known` already, in which a node leads back to itself."""
     return [
         nodes
-        for nodes in components(graph)
+        for nodes in known or components(graph)
         if len(nodes) > 1 or nodes[0] in graph.get(nodes[0], ())
     ]
 

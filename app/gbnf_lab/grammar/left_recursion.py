@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gbnf_lab.grammar.body import write_counts
-from gbnf_lab.grammar.diagnostics import Edit, Fix, insertion, replace
+from gbnf_lab.grammar.diagnostics import Fix
+from gbnf_lab.grammar.edits import as_sequence, body_of, rewrite, rewrite_body
 from gbnf_lab.grammar.facts import Facts, explore
 from gbnf_lab.grammar.graphs import cycles, reachable
-from gbnf_lab.grammar.lexer import Lexer
 from gbnf_lab.grammar.lexicon import line_start, newline_of
-from gbnf_lab.grammar.nodes import Alternative, Node, Reference, Repeat, Rule, Span
+from gbnf_lab.grammar.nodes import Alternative, Node, Reference, Repeat, Rule
 
 # Inlining can multiply a rule. Past these bounds, the result would be of no use to a reader.
 _DEEPEST = 150
@@ -32,7 +32,7 @@ class _Split:
 
     def add(self, more: "_Split", rest: str = "") -> None:
         for mine, theirs in (self.tails, more.tails), (self.others, more.others):
-            mine += [f"{_sequence(theirs)} {rest}".strip()] if rest and theirs else theirs
+            mine += [f"{as_sequence(theirs)} {rest}".strip()] if rest and theirs else theirs
             if sum(map(len, theirs)) > _LONGEST_TEXT:
                 raise _TooTangledError
 
@@ -67,14 +67,6 @@ class _Splitter:
         return result
 
 
-def _sequence(alternatives: Iterable[str]) -> str:
-    """The alternatives as something that other items can follow."""
-    distinct = list(dict.fromkeys(alternatives))
-    if len(distinct) == 1:
-        return distinct[0]
-    return f"({' | '.join(filter(None, distinct))}){'?' * ('' in distinct)}"
-
-
 def _group(alternatives: Iterable[str], newline: str = "") -> str:
     distinct = list(dict.fromkeys(alternatives))
     if newline and len(distinct) > 1 and sum(map(len, distinct)) > _LINE_WIDTH // 2:
@@ -95,8 +87,7 @@ def without_empty_turns(facts: Facts, repeat: Repeat) -> Fix | None:
         text = facts.line(inner.item) + "*"
     else:
         text = _group(others) + "*" if others else '""'
-    rule = list(facts.ancestors(repeat))[-1]
-    return _keeping_comments(facts, rule, replace(repeat.span, text))
+    return rewrite(facts.source, facts.rule_of(repeat), repeat.span, text)
 
 
 def as_loop(facts: Facts, names: Iterable[str]) -> Fix | None:
@@ -135,7 +126,10 @@ def as_loop(facts: Facts, names: Iterable[str]) -> Fix | None:
 
 
 def _loop(facts: Facts, rule: Rule, split: _Split) -> Fix | None:
-    newline, can_be_empty = newline_of(facts.source), rule in facts.nullable
+    source, start = facts.source, body_of(rule).start
+    margin = source[line_start(source, start) : start]
+    newline = newline_of(source) + (margin if margin.isspace() else "")
+    can_be_empty = rule in facts.nullable
     others, tails = list(dict.fromkeys(split.others)), [tail for tail in split.tails if tail]
     if not others:
         text = '""' if can_be_empty else ""
@@ -145,20 +139,6 @@ def _loop(facts: Facts, rule: Rule, split: _Split) -> Fix | None:
         text = others[0] if len(others) == 1 else _group(others, newline)
         text += f" {_group(tails, newline)}*" if tails else ""
         text = f"({text})?" if can_be_empty else text
-    if not text:
-        return None
-    fix = replace(Span(rule.alternatives[0].span.start, rule.span.end), text)
-    if not rule.alternatives[0].items:
-        fix = replace(fix.edits[0].span, " " + text)
-    return _keeping_comments(facts, rule, Fix(f"Rewrite {rule.name} as a loop", fix.edits))
-
-
-def _keeping_comments(facts: Facts, rule: Node, fix: Fix) -> Fix:
-    """The fix, with the comments in the text that it replaces moved above the rule."""
-    source, span = facts.source, fix.edits[0].span
-    comments = [
-        word for word in Lexer(source[span.start : span.end]).words if word.kind == "comment"
-    ]
-    moved = "".join(word.text + newline_of(source) for word in comments)
-    above: tuple[Edit, ...] = (insertion(line_start(source, rule.span.start), moved),)
-    return Fix(fix.title, above + fix.edits) if moved else fix
+    return (
+        rewrite_body(facts.source, rule, text, f"Rewrite {rule.name} as a loop") if text else None
+    )

@@ -200,7 +200,8 @@ def one_line(text: str) -> str:
 
 def join_words(words: Iterable[Word]) -> str:
     """The words with the usual spaces between them."""
-    parts, previous = [], "open"
+    parts: list[str] = []
+    previous = "open"
     for word in words:
         tight = previous == "open" or word.kind in ("close", "repeat")
         parts.append(

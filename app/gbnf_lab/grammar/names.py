@@ -4,9 +4,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt, insertion
-from gbnf_lab.grammar.lexicon import NAME, line_end, newline_of
-from gbnf_lab.grammar.nodes import Grammar, Reference, Rule, Span, walk
+from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt
+from gbnf_lab.grammar.lexicon import NAME
+from gbnf_lab.grammar.nodes import Grammar, Reference, Span, walk
 
 
 class FreshNames:
@@ -43,11 +43,6 @@ def mentions(grammar: Grammar) -> dict[str, list[Span]]:
 
 def renaming(spans: Iterable[Span], name: str) -> Fix:
     return Fix(f"Rename to {name}", tuple(Edit(span, name) for span in spans))
-
-
-def rule_after(source: str, rule: Rule, text: str) -> Edit:
-    """Adds a rule on the line below another, past any comment that ends it."""
-    return insertion(line_end(source, rule.span.end), newline_of(source) + text)
 
 
 def invalid_names(grammar: Grammar) -> Iterator[Diagnostic]:

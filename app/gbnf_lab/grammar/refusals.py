@@ -7,19 +7,18 @@ from gbnf_lab.grammar.body import read_counts, write_counts
 from gbnf_lab.grammar.corners import Corners, Cycle
 from gbnf_lab.grammar.diagnostics import (
     Diagnostic,
-    Edit,
     Fix,
     Severity,
     error,
     excerpt,
     replace,
 )
+from gbnf_lab.grammar.edits import apart, rule_after
 from gbnf_lab.grammar.facts import Facts, TokenResolver
 from gbnf_lab.grammar.graphs import reachable
 from gbnf_lab.grammar.left_recursion import as_loop, without_empty_turns
 from gbnf_lab.grammar.lexer import Lexer
 from gbnf_lab.grammar.limits import MAX_DEPTH, MAX_DIAGNOSTICS, MAX_REPEATS
-from gbnf_lab.grammar.names import rule_after
 from gbnf_lab.grammar.nodes import Group, Reference, Repeat, Rule, Span, TokenSet
 from gbnf_lab.grammar.parser import parse
 from gbnf_lab.grammar.pasted import pasted_by_mistake
@@ -38,41 +37,37 @@ class Judgement:
             grammar, self.syntax_errors = parse("").grammar, [pasted]
         self.facts = facts = Facts(grammar, resolve, is_sound=not self.syntax_errors)
         self.errors = list(self.syntax_errors)
-        self.hidden_cycles: list[Cycle] = []
+        table = Table(grammar)
+        self.corners = Corners(table)
         # Without the whole grammar in view, further checks would only add noise.
         self.is_readable = not self.errors or (
             bool(grammar.definitions) and len(self.errors) < MAX_DIAGNOSTICS
         )
         if self.is_readable:
-            table = Table(grammar)
             found = chain(
                 missing_root(facts),
                 undefined_rules(facts, table),
                 _unknown_tokens(facts),
                 _empty_repeats(facts, table),
                 (_oversized(facts, *repeat) for repeat in table.oversized),
-                self._beginnings(Corners(table)),
+                _bad_beginnings(facts, self.corners),
             )
             self.errors += islice(found, MAX_DIAGNOSTICS - len(self.errors))
             self.errors.sort(key=lambda found: found.span.start)
 
-    def _beginnings(self, corners: Corners) -> Iterator[Diagnostic]:
-        for cycle in corners.cycles:
-            if cycle.on_load:
-                yield left_recursion(self.facts, cycle)
-            else:
-                self.hidden_cycles.append(cycle)
-        if not any(cycle.detected for cycle in corners.cycles):
-            row = corners.longest_chain()
-            if row and row.rule and row.node:
-                message = (
-                    f"This begins with rules, groups or optional copies more than {MAX_DEPTH} "
-                    "levels deep, which llama.cpp refuses."
-                )
-                yield error("too-deep", _place(row.node), message)
+
+def _bad_beginnings(facts: Facts, corners: Corners) -> Iterator[Diagnostic]:
+    yield from (left_recursion(facts, cycle) for cycle in corners.cycles if cycle.on_load)
+    row = max(corners.searches, key=lambda row: corners.searches[row].depth, default=None)
+    if row and row.node and corners.searches[row].depth > MAX_DEPTH:
+        message = (
+            f"This begins with rules, groups or optional copies more than {MAX_DEPTH} "
+            "levels deep, which llama.cpp refuses."
+        )
+        yield error("too-deep", place(row.node), message)
 
 
-def _place(node: Rule | Group | Repeat) -> Span:
+def place(node: Rule | Group | Repeat) -> Span:
     return node.name_span if isinstance(node, Rule) else node.span
 
 
@@ -82,12 +77,19 @@ def _unknown_tokens(facts: Facts) -> Iterator[Diagnostic]:
     for token in facts.all(TokenSet):
         if token.name and facts.resolve.token_named(token.name) is None:
             message = f"{excerpt(token.name)} is not a single token in this model's vocabulary."
-            bare, fix = token.name[1:-1], None
-            if bare in facts.rules and bare not in facts.referenced and not token.negated:
-                fix = replace(token.span, f" {bare} ", f"Refer to the rule {bare}")
-            elif not token.negated:
+            if not (fix := as_reference(facts, token)) and not token.negated:
                 message += " To match it as text, put it in quotes."
             yield error("unknown-token", token.span, message, fix)
+
+
+def as_reference(facts: Facts, token: TokenSet) -> Fix | None:
+    """For BNF's `<name>`, where a rule of that name is otherwise left unused."""
+    name = (token.name or "")[1:-1]
+    if token.negated or name not in facts.rules or name in facts.referenced:
+        return None
+    if facts.rule_of(token).name == name:
+        return None
+    return Fix(f"Refer to the rule {name}", (apart(facts.source, token.span, name),))
 
 
 def _empty_repeats(facts: Facts, table: Table) -> Iterator[Diagnostic]:
@@ -126,9 +128,10 @@ def _oversized(facts: Facts, rule: Rule, repeat: Repeat, weight: int) -> Diagnos
             name = facts.fresh_names.like(f"{rule.name}-item")
             text = facts.text(repeat.item)
             text = text if isinstance(repeat.item, Group) else f"({text})"
-            space = " " * (facts.source[repeat.span.start - 1] not in " \t\r\n(")
             added = rule_after(facts.source, rule, f"{name} ::= {text}")
-            fix = Fix(f"Move it into a rule {name}", (Edit(repeat.item.span, space + name), added))
+            fix = Fix(
+                f"Move it into a rule {name}", (apart(facts.source, repeat.item.span, name), added)
+            )
     return error("repeat-limit", repeat.span, message, fix)
 
 

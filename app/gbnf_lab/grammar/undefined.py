@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, error, excerpt, replace
+from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, error, excerpt
+from gbnf_lab.grammar.edits import rule_after, rule_before
 from gbnf_lab.grammar.facts import Facts
 from gbnf_lab.grammar.graphs import reachable
-from gbnf_lab.grammar.lexicon import line_start, newline_of
-from gbnf_lab.grammar.names import renaming, rule_after, valid_spelling
+from gbnf_lab.grammar.names import renaming, valid_spelling
 from gbnf_lab.grammar.nodes import ROOT, Node, Reference, Repeat, Rule, Span
 from gbnf_lab.grammar.table import Table
 from gbnf_lab.text import nearest
@@ -50,9 +50,8 @@ def missing_root(facts: Facts) -> Iterator[Diagnostic]:
         yield error("missing-root", Span(0, 0), message)
         return
     entry = _entry_rule(facts)
-    start = line_start(facts.source, entry.span.start)
-    added = f"{ROOT} ::= {entry.name}{newline_of(facts.source)}"
-    fix = replace(Span(start, start), added, f"Start at {excerpt(entry.name)}")
+    added = rule_before(facts.source, entry, f"{ROOT} ::= {entry.name}")
+    fix = Fix(f"Start at {excerpt(entry.name)}", (added,))
     message += f" {excerpt(entry.name)} looks like the start."
     yield error("missing-root", entry.name_span, message, fix)
 

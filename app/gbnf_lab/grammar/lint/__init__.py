@@ -1,0 +1,34 @@
+"""Everything worth saying about a grammar's source."""
+
+from itertools import islice
+
+from gbnf_lab.grammar.diagnostics import Diagnostic
+from gbnf_lab.grammar.facts import TokenResolver
+from gbnf_lab.grammar.limits import MAX_DIAGNOSTICS
+from gbnf_lab.grammar.lint import borrowed, classes, encoding, free_text, repeats, rules
+from gbnf_lab.grammar.refusals import Judgement
+
+_CHECKS = (
+    *encoding.CHECKS,
+    *borrowed.CHECKS,
+    *classes.CHECKS,
+    *free_text.CHECKS,
+    *repeats.CHECKS,
+    *rules.CHECKS,
+)
+
+
+def lint(source: str, resolve: TokenResolver | None = None) -> list[Diagnostic]:
+    """The diagnostics in source order. There is an error exactly when llama.cpp would refuse."""
+    judgement = Judgement(source, resolve)
+    found = list(judgement.errors)
+    if judgement.is_readable:
+        facts = judgement.facts
+        refused = {error.span for error in found}
+        for advice in (
+            *(check(facts) for check in _CHECKS),
+            rules.stalls(facts, judgement.corners),
+        ):
+            fresh = (diagnostic for diagnostic in advice if diagnostic.span not in refused)
+            found += islice(fresh, MAX_DIAGNOSTICS - len(found))
+    return sorted(found, key=lambda diagnostic: diagnostic.span.start)

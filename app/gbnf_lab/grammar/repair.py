@@ -1,0 +1,86 @@
+"""Applying the fixes of errors until a grammar loads, or none is left."""
+
+from bisect import bisect_left, insort
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, apply_edits
+from gbnf_lab.grammar.facts import TokenResolver
+from gbnf_lab.grammar.limits import MAX_DIAGNOSTICS
+from gbnf_lab.grammar.lint import borrowed
+from gbnf_lab.grammar.lint.encoding import byte_order_mark
+from gbnf_lab.grammar.nodes import Span
+from gbnf_lab.grammar.refusals import Judgement
+
+_MOST_ROUNDS = 200
+_MOST_CHARACTERS_READ = 5_000_000
+
+
+class Repair(NamedTuple):
+    text: str
+    fixed: list[Diagnostic]
+    """Spans point into the source as given. The fixes keep only their titles."""
+
+
+def repair(source: str, resolve: TokenResolver | None = None) -> Repair:
+    """A grammar that loads only loses its byte order mark."""
+    judgement = Judgement(source, resolve)
+    was_broken = bool(judgement.errors)
+    text, seen, read = source, {source}, 0
+    rounds: list[list[Edit]] = []
+    fixed = []
+    while len(rounds) < _MOST_ROUNDS and read < _MOST_CHARACTERS_READ:
+        chosen, edits = _compatible(_next_problems(judgement, was_broken))
+        if (changed := apply_edits(text, edits)) in seen:
+            break
+        for problem, fix in chosen:
+            span = Span(*(_original(offset, rounds) for offset in problem.span))
+            fixed.append(replace(problem, span=span, fix=Fix(fix.title, ())))
+        rounds.append(edits)
+        seen.add(text := changed)
+        read += len(text)
+        judgement = Judgement(text, resolve)
+    return Repair(text, sorted(fixed, key=lambda problem: problem.span.start))
+
+
+def _next_problems(judgement: Judgement, was_broken: bool) -> list[Diagnostic]:
+    """One stage at a time, since each can only be judged well once those before it are done."""
+    facts = judgement.facts
+    # In a file that never loaded, borrowed notation cannot have been meant as GBNF.
+    checks = borrowed.CHECKS if was_broken and judgement.is_readable else ()
+    stages = (
+        byte_order_mark(facts),
+        (problem for check in checks for problem in check(facts)),
+        judgement.syntax_errors or [e for e in judgement.errors if e.code == "undefined-rule"],
+        judgement.syntax_errors or judgement.errors,
+    )
+    fixable = (list(islice((p for p in stage if p.fix), MAX_DIAGNOSTICS)) for stage in stages)
+    return next(filter(None, fixable), [])
+
+
+def _compatible(problems: list[Diagnostic]) -> tuple[list[tuple[Diagnostic, Fix]], list[Edit]]:
+    """The problems whose edits do not touch those of an earlier one. The rest wait a round."""
+    chosen = []
+    edits: list[Edit] = []
+
+    def touches(span: Span) -> bool:
+        index = bisect_left(edits, span, key=lambda edit: edit.span)
+        near = edits[max(index - 1, 0) : index + 1]
+        return any(edit.span.start <= span.end and span.start <= edit.span.end for edit in near)
+
+    for problem in problems:
+        if problem.fix and not any(touches(edit.span) for edit in problem.fix.edits):
+            chosen.append((problem, problem.fix))
+            for edit in problem.fix.edits:
+                insort(edits, edit, key=lambda edit: edit.span)
+    return chosen, edits
+
+
+def _original(offset: int, rounds: list[list[Edit]]) -> int:
+    for edits in reversed(rounds):
+        for edit in edits:
+            if offset <= edit.span.start:
+                break
+            offset = max(offset - len(edit.text) + edit.span.end - edit.span.start, edit.span.start)
+    return offset

@@ -1,0 +1,1 @@
+"""The GBNF matcher: masks, examples, prompt acceptance and explanations all run on it."""

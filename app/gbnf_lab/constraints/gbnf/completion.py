@@ -1,0 +1,34 @@
+"""The shortest way to finish a grammar from a matcher state."""
+
+import heapq
+import itertools
+import math
+
+from gbnf_lab.constraints.gbnf.program import Program, remaining_items
+from gbnf_lab.constraints.gbnf.states import State
+from gbnf_lab.grammar.nodes import Item
+
+
+def shortest_completion(program: Program, state: State) -> str | None:
+    """Dijkstra's search down the continuations, each frame costing the rest of its routine."""
+    order = itertools.count()
+    reached: dict[State, tuple[State, list[Item]] | None] = {}
+    pending: list[tuple[float, int, State, tuple[State, list[Item]] | None]] = [
+        (0, -1, state, None)
+    ]
+    while pending:
+        cost, _, current, step = heapq.heappop(pending)
+        if current in reached:
+            continue
+        reached[current] = step
+        if not current.frames:
+            parts = []
+            while step:
+                parts.append(step[1])
+                step = reached[step[0]]
+            return program.shortest.text(itertools.chain(*reversed(parts)))
+        ways = [(list(remaining_items(place)), below) for place, below in current.frames]
+        for items, below in sorted(ways, key=lambda way: [item.span for item in way[0]]):
+            if (total := cost + sum(map(program.shortest.length, items))) < math.inf:
+                heapq.heappush(pending, (total, next(order), below, (current, items)))
+    return None

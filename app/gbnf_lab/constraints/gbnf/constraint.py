@@ -1,0 +1,246 @@
+"""GBNF behind the Constraint protocol."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from typing import TYPE_CHECKING
+
+from gbnf_lab.constraints.gbnf import explain
+from gbnf_lab.constraints.gbnf.completion import shortest_completion
+from gbnf_lab.constraints.gbnf.derivation import Derivation, derive
+from gbnf_lab.constraints.gbnf.program import Program, WholeToken
+from gbnf_lab.constraints.gbnf.states import Node, Partial, State, States, follow
+from gbnf_lab.constraints.gbnf.utf8 import still_owed
+from gbnf_lab.constraints.protocol import (
+    END_OF_TEXT,
+    NO_ID,
+    Refusal,
+    Terminal,
+    Token,
+    Tokenizer,
+    VocabularyNeededError,
+    refusal_at,
+)
+from gbnf_lab.constraints.vocabulary import Vocabulary
+from gbnf_lab.grammar.alphabet import contains
+from gbnf_lab.grammar.nodes import Grammar, Ranges, TokenSet, walk
+from gbnf_lab.text import quote
+
+if TYPE_CHECKING:
+    from gbnf_lab.constraints.gbnf.masks import Masks
+    from gbnf_lab.constraints.protocol import Mask
+
+MASK_CACHE_BYTES = 48 << 20
+MAX_FORCED = 256
+MAX_RIVALS = 12  # With more terminals than this for one character, the first few stand for all.
+
+
+class GbnfConstraint:
+    """Masks need a whole Vocabulary, token terminals any Tokenizer, and plain text neither."""
+
+    def __init__(self, grammar: Grammar, tokenizer: Tokenizer | None = None) -> None:
+        self.grammar = grammar
+        self.program = Program(grammar)
+        self.states = States(self.program)
+        self._tokenizer = tokenizer
+        rules = grammar.rules.values() if "<" in grammar.source else ()
+        self._ids = {
+            node: self._resolve(node)
+            for rule in rules
+            for node in walk(rule)
+            if isinstance(node, TokenSet)
+        }
+        # llama.cpp never reads a token as text once any token terminal names it.
+        self.opaque = tuple(pair for ranges in self._ids.values() for pair in ranges)
+        self.reads_tokens = bool(self._ids)
+        kept = MASK_CACHE_BYTES // tokenizer.size if tokenizer else 0
+        self.mask_at = functools.lru_cache(maxsize=min(kept, 4096))(self._mask_at)
+        self.terminals_at = functools.lru_cache(maxsize=2048)(self._terminals_at)
+
+    def start(self) -> GbnfCursor:
+        return GbnfCursor(self, self.states.start, self.states.start)
+
+    def derive(self, text: str) -> Derivation | None:
+        return derive(self.program, self.states, text)
+
+    def takes(self, token: int, place: WholeToken) -> bool:
+        return contains(self._ids[place.node], token) != place.node.negated
+
+    def _resolve(self, terminal: TokenSet) -> Ranges:
+        if self._tokenizer is None:
+            raise VocabularyNeededError
+        if terminal.name is None:
+            return terminal.ranges
+        token = self._tokenizer.token_named(terminal.name)
+        assert token is not None, "loading the grammar checked its token names"
+        return ((token, token),)
+
+    @functools.cached_property
+    def _masks(self) -> Masks:
+        # Imported late, so that judging text never waits for NumPy.
+        from gbnf_lab.constraints.gbnf.index import index_of
+        from gbnf_lab.constraints.gbnf.masks import Masks
+
+        assert isinstance(self._tokenizer, Vocabulary)
+        return Masks(index_of(self._tokenizer))
+
+    def _mask_at(self, text: Node | None, whole: State | None, owed: int) -> Mask:
+        masks = self._masks
+        mask = masks.of_text(text)
+        if self.reads_tokens:
+            mask &= ~masks.of_ids(self.opaque)
+            for node in {place.node for place, _ in whole.closure.tokens} if whole else ():
+                mask |= (masks.of_ids(self._ids[node]) ^ node.negated) & masks.index.following(owed)
+        if whole and whole.closure.complete:
+            mask[masks.index.ends] = True
+        mask.flags.writeable = False
+        return mask
+
+    def _terminals_at(self, state: State) -> tuple[Terminal, ...]:
+        """One for each of the state's characters, then its tokens, then the end."""
+        chars, tokens, complete = state.closure
+        source = self.grammar.source
+        found = [explain.terminal(source, place, below) for place, below in chars]
+        found += [explain.terminal(source, place, below) for place, below in tokens]
+        return (*found, Terminal(END_OF_TEXT)) if complete else tuple(found)
+
+
+class GbnfCursor:
+    """`text` takes bytes; `whole` takes token terminals and the end.
+
+    They are one state except inside a character, where `whole` is only what token terminals
+    reached, and `owed` counts the bytes that the character lacks.
+    """
+
+    __slots__ = ("_grammar", "_owed", "_text", "_whole")
+    finished = False
+
+    def __init__(
+        self, grammar: GbnfConstraint, text: Node | None, whole: State | None, owed: int = 0
+    ) -> None:
+        self._grammar = grammar
+        self._text = text
+        self._whole = whole
+        self._owed = owed
+
+    @property
+    def complete(self) -> bool:
+        return self._whole is not None and self._whole.closure.complete
+
+    def advance(self, token: Token) -> GbnfCursor | None:
+        if token.is_end:
+            return self if self.complete else None
+        grammar, piece = self._grammar, _readable(token)
+        if not piece:
+            return self if token.id == NO_ID else None
+        text = follow(self._text, piece) if self._text else None
+        if not grammar.reads_tokens:
+            whole = text if isinstance(text, State) else None
+            return GbnfCursor(grammar, text, whole) if text else None
+        if (owed := still_owed(self._owed, piece)) is None:
+            return None
+        if contains(grammar.opaque, token.id):
+            text = None
+        whole = None
+        if self._whole and token.id != NO_ID:
+            whole = self._whole.after_token(functools.partial(grammar.takes, token.id))
+        if not owed and isinstance(text, State):
+            whole = grammar.states.merge(text.frames | whole.frames) if whole else text
+        return GbnfCursor(grammar, text if owed else whole, whole, owed) if text or whole else None
+
+    def mask(self) -> Mask:
+        return self._grammar.mask_at(self._text, self._whole, self._owed)
+
+    def expected(self) -> tuple[Terminal, ...]:
+        return self._grammar.terminals_at(self._state)
+
+    def refusal(self, token: Token) -> Refusal:
+        if token.id != NO_ID and contains(self._grammar.opaque, token.id) and not token.is_end:
+            found = f"the token {quote(token.text)} (only token terminals can match it)"
+            return Refusal(0, found, self.expected())
+        node, state, fitting = self._text, self._state, 0
+        for byte in b"" if token.is_end else _readable(token):
+            if not node or not (node := node.row.get(byte)):
+                break
+            fitting += 1
+            state = node if isinstance(node, State) else state
+        return refusal_at(token, fitting, self._grammar.terminals_at(state))
+
+    def matched(self, token: Token) -> tuple[Terminal, ...]:
+        grammar, piece = self._grammar, _readable(token)
+        if token.is_end:
+            return ()
+        found: list[Terminal] = []
+        if self._whole and grammar.reads_tokens:
+            chars, tokens, _ = self._whole.closure
+            terminals = grammar.terminals_at(self._whole)[len(chars) :]
+            found += [
+                terminals[index]
+                for index, (place, _) in enumerate(tokens)
+                if grammar.takes(token.id, place)
+            ]
+        node = self._text
+        if node and not contains(grammar.opaque, token.id) and follow(node, piece):
+            if isinstance(node, Partial):
+                found += self._consuming(node.origin, b"")
+            for index, byte in enumerate(piece):
+                if isinstance(node, State):
+                    found += self._consuming(node, piece[index:])
+                node = node.row[byte]
+        first_by_span: dict[object, Terminal] = {}
+        for terminal in found:
+            first_by_span.setdefault(terminal.span, terminal)
+        return tuple(first_by_span.values())
+
+    def forced(self) -> bytes:
+        node, text = self._text, bytearray()
+        while node and len(node.row) == 1 and len(text) < MAX_FORCED:
+            if isinstance(node, State) and (node.closure.complete or node.closure.tokens):
+                break
+            [(byte, node)] = node.row.items()
+            text.append(byte)
+        return bytes(text)
+
+    def completion(self) -> str | None:
+        """From inside a character, it starts after that character."""
+        node = self._whole or self._text
+        while isinstance(node, Partial):
+            node = node.row[min(node.row)]
+        return shortest_completion(self._grammar.program, node) if node else None
+
+    def remaining_grammar(self) -> str | None:
+        """GBNF for all that can follow. None inside a character, where GBNF cannot start."""
+        from gbnf_lab.constraints.gbnf.remainder import remaining_grammar
+
+        if self._owed or not self._whole:
+            return None
+        return remaining_grammar(self._grammar.program, self._whole)
+
+    @property
+    def _state(self) -> State:
+        node = self._whole or self._text
+        assert node
+        return node.origin if isinstance(node, Partial) else node
+
+    def _consuming(self, state: State, rest: bytes) -> list[Terminal]:
+        """The terminals at the state through which `rest` can pass; any non-ASCII one for b""."""
+        chars, terminals = state.closure.chars, self._grammar.terminals_at(state)
+        first = ord(rest[:1]) if rest and rest[0] < 0x80 else None
+        rivals = [
+            index
+            for index, (place, _) in enumerate(chars)
+            if (contains(place.characters, first) if first else _beyond_ascii(place.characters))
+        ]
+        merge = self._grammar.states.merge
+        passing = (i for i in rivals if len(rivals) == 1 or follow(merge([chars[i]]), rest))
+        return [terminals[index] for index in itertools.islice(passing, MAX_RIVALS)]
+
+
+def _readable(token: Token) -> bytes:
+    """llama.cpp reads a piece only up to its first NUL."""
+    return token.piece if token.id == NO_ID else token.piece.partition(b"\0")[0]
+
+
+def _beyond_ascii(characters: Ranges) -> bool:
+    return bool(characters) and characters[-1][1] > 0x7F

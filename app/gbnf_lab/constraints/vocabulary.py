@@ -1,0 +1,58 @@
+"""A model's tokens as bytes."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from gbnf_lab.constraints.protocol import NO_ID, Token
+
+
+def exact_tokens(text: str, tokenize: Callable[[str], list[Token]]) -> list[Token]:
+    """Tokenizes text as the middle of a document, without SentencePiece's leading space."""
+    wanted = text.encode()
+    # A newline takes the added space, and merges with nothing in the vocabularies that add one.
+    for lead in ("", "\n"):
+        tokens = tokenize(lead + text)
+        surplus = sum(len(token.piece) for token in tokens) - len(wanted)
+        while lead and tokens and surplus > 0:
+            surplus -= len(tokens.pop(0).piece)
+        if b"".join(token.piece for token in tokens) == wanted:
+            return tokens
+    # Some tokenizers normalise, or add a space after each special token.
+    aligned, rest = [], wanted
+    for token in tokenize(text):
+        piece = token.piece if rest.startswith(token.piece) else token.piece.removeprefix(b" ")
+        if not rest.startswith(piece):
+            break
+        if piece:
+            aligned.append(token if piece == token.piece else Token(NO_ID, piece))
+        rest = rest[len(piece) :]
+    return [*aligned, Token(NO_ID, rest)] if rest else aligned
+
+
+class Vocabulary:
+    """`tokenize(text, special)` is the model's own; `special` lets it produce control tokens."""
+
+    def __init__(
+        self,
+        pieces: Sequence[bytes],
+        ends: Iterable[int],
+        controls: Iterable[int],
+        tokenize: Callable[[str, bool], list[int]],
+    ) -> None:
+        self.pieces = pieces
+        self.ends = frozenset(ends)
+        self.controls = frozenset(controls)
+        self.tokenize = tokenize
+
+    @property
+    def size(self) -> int:
+        return len(self.pieces)
+
+    def token(self, token: int) -> Token:
+        return Token(token, self.pieces[token], token in self.ends, token in self.controls)
+
+    def token_named(self, name: str) -> int | None:
+        tokens = self.tokenize(name, True)
+        return tokens[0] if len(tokens) == 1 else None
+
+    def split(self, text: str, *, special: bool = False) -> list[Token]:
+        return exact_tokens(text, lambda part: list(map(self.token, self.tokenize(part, special))))

@@ -1,4 +1,14 @@
+import functools
+
+import pytest
 from hypothesis import HealthCheck, settings
+
+from gbnf_lab.generation.stage import Stage
+from gbnf_lab.models import native
+from gbnf_lab.models.default import ensure_default
+from gbnf_lab.models.loading import load_model
+from gbnf_lab.models.protocol import ModelOptions
+from tests import oracle
 
 settings.register_profile(
     "seeded",
@@ -8,3 +18,35 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def quietly(*_):
+    pass
+
+
+@pytest.fixture(scope="session")
+def model_path():
+    """The default model, from the real cache so that it is downloaded only once."""
+    return ensure_default(quietly)
+
+
+@pytest.fixture(scope="session")
+def model(model_path):
+    return load_model(ModelOptions(str(model_path)), quietly)
+
+
+@pytest.fixture
+def stage(model):
+    return Stage(model)
+
+
+@pytest.fixture(scope="session")
+def vocabularies():
+    """Loads one of llama.cpp's sample vocabularies by name."""
+    return functools.cache(lambda name: native.load_vocabulary(oracle.vocabulary_path(name)))
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, monkeypatch):
+    """No test reads or writes the settings, presets or drafts of whoever runs it."""
+    monkeypatch.setenv("GBNF_LAB_HOME", str(tmp_path / "home"))

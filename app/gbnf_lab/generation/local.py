@@ -1,0 +1,146 @@
+"""Decoding on a model in this process, where every logit can be seen."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gbnf_lab.constraints.protocol import NO_ID, Token
+from gbnf_lab.generation.decoder import TOP, Look, Weighed
+from gbnf_lab.generation.gate import Gate
+from gbnf_lab.generation.request import Sampling
+from gbnf_lab.generation.sampler import Chances, chances
+from gbnf_lab.generation.scores import Scores, ScoreStore, highest, log_sum_exp
+from gbnf_lab.generation.trace import Step, Timing
+from gbnf_lab.models.protocol import LocalModel, Prompt
+
+if TYPE_CHECKING:
+    from gbnf_lab.constraints.protocol import Mask
+
+MAX_DRAFT = 16
+
+
+class LocalDecoder:
+    def __init__(
+        self,
+        model: LocalModel,
+        store: ScoreStore,
+        prompt: Prompt,
+        sampling: Sampling,
+        checkpoint: Callable[[], None],
+    ) -> None:
+        self._model = model
+        self._vocabulary = model.tokenizer
+        self._store = store
+        self._prompt = prompt
+        self._prompt_ids = [token.id for token in prompt.tokens]
+        self._sampling = sampling
+        self._checkpoint = checkpoint
+        self._drafts = sampling.draft and model.rewinds_cheaply
+        # Drafts round differently, so their logits never serve a run without them.
+        self._root = hash((prompt.batches, self._drafts))
+        self._run = object()
+        self._ahead: dict[int, Scores] = {}
+        self._ends = np.array(sorted(self._vocabulary.ends), np.intp)
+        self._model_seconds = self._mask_seconds = 0.0
+        self._replayed = 0
+
+    @property
+    def timing(self) -> Timing:
+        return Timing(0, 0, self._model_seconds, self._mask_seconds, self._replayed)
+
+    def close(self) -> None:
+        self._ahead.clear()
+
+    def choose(self, reply: Sequence[int], gate: Gate) -> Look:
+        scores, mask = self.scores(reply, gate), self._mask(gate)
+        if scores.last and scores.last[1] == self._sampling and _same(scores.last[0], mask):
+            return scores.last[2]
+        look = self._look(reply, scores, mask, None)
+        scores.last = mask, self._sampling, look
+        return look
+
+    def weigh(self, reply: Sequence[int], gate: Gate, token: Token, earlier: Step | None) -> Look:
+        return self._look(reply, self.scores(reply, gate), self._mask(gate), token.id)
+
+    def chances(self, reply: Sequence[int], scores: Scores, allowed: NDArray[np.intp]) -> Chances:
+        sampling = self._sampling
+        if sampling.ignore_eos:
+            allowed = np.setdiff1d(allowed, self._ends, assume_unique=True)
+        recent = (
+            [*self._prompt_ids, *reply][-sampling.repeat_last_n :] if sampling.penalises else []
+        )
+        return chances(scores.logits, allowed, sampling, recent)
+
+    def scores(self, reply: Sequence[int], gate: Gate) -> Scores:
+        key = self._key(reply)
+        if stored := self._store.get(key, self._run):
+            self._replayed += 1
+            return stored
+        if key not in self._ahead:
+            draft = self._draft(len(reply), gate) if self._drafts and reply else []
+            started = time.perf_counter()
+            rows = self._model.evaluate(self._prompt, reply, draft, self._checkpoint)
+            self._model_seconds += time.perf_counter() - started
+            keys = [key, *(self._key([*reply, *draft[: n + 1]]) for n in range(len(draft)))]
+            self._ahead = dict(zip(keys, map(Scores, rows), strict=True))
+        self._store.put(key, self._run, scores := self._ahead.pop(key))
+        return scores
+
+    def _key(self, reply: Sequence[int]) -> int:
+        return hash((self._root, *reply))
+
+    def _draft(self, length: int, gate: Gate) -> list[int]:
+        """The tokens of the forced text. The last one tends to merge with what follows."""
+        forced = gate.cursor.forced().decode(errors="ignore") if gate.cursor else ""
+        tokens = [token.id for token in self._vocabulary.split(forced)][:-1] if forced else []
+        room = self._model.info.context - len(self._prompt_ids) - length
+        return [] if NO_ID in tokens else tokens[: min(MAX_DRAFT, room)]
+
+    def _mask(self, gate: Gate) -> Mask | None:
+        started = time.perf_counter()
+        mask = gate.mask()
+        self._mask_seconds += time.perf_counter() - started
+        return mask
+
+    def _look(
+        self, reply: Sequence[int], scores: Scores, mask: Mask | None, given: int | None
+    ) -> Look:
+        logits = scores.logits
+        if mask is None:
+            ids, best, log_allowed = np.arange(len(logits)), scores.top, scores.log_total
+        else:
+            ids = np.flatnonzero(mask)
+            kept = logits[ids]
+            best, log_allowed = ids[highest(kept, TOP)], log_sum_exp(kept)
+
+        def weighed(token: int) -> Weighed:
+            logit = float(logits[token])
+            possible = logit > -math.inf and (mask is None or mask[token])
+            masked = min(math.exp(logit - log_allowed), 1.0) if possible else 0.0
+            return Weighed(
+                self._vocabulary.token(token), math.exp(logit - scores.log_total), masked
+            )
+
+        odds = self.chances(reply, scores, ids)
+        token = odds.draw(self._sampling.seed, len(reply)) if given is None else given
+        return Look(
+            chosen=None if token is None else weighed(token),
+            top=tuple(map(weighed, scores.top.tolist())),
+            allowed=tuple(map(weighed, best.tolist())),
+            rejected_mass=max(0.0, -math.expm1(log_allowed - scores.log_total)),
+            end_probability=math.exp(log_sum_exp(logits[self._ends]) - scores.log_total),
+            chance=None if token is None else odds.of(token),
+            emptied_by=odds.emptied_by,
+        )
+
+
+def _same(first: Mask | None, second: Mask | None) -> bool:
+    if first is None or second is None:
+        return first is second
+    return first is second or first.tobytes() == second.tobytes()

@@ -1,0 +1,96 @@
+"""A reply as it grows: its steps, its text, and where the grammar stands."""
+
+import codecs
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gbnf_lab.constraints.protocol import Refusal, plain
+from gbnf_lab.generation.decoder import Look, Weighed
+from gbnf_lab.generation.gate import Gate
+from gbnf_lab.generation.trace import Candidate, Misfit, Step
+
+MAX_TERMINALS = 16  # Kept with each step and refusal; a rule can have thousands.
+
+
+def settled(text: str, stops: Sequence[str]) -> str:
+    """The text that can be shown already: short of a stop string, or of what may become one."""
+    found = [at for stop in stops if stop and (at := text.find(stop)) >= 0]
+    begun = [size for stop in stops for size in range(1, len(stop)) if text.endswith(stop[:size])]
+    return text[: min(found, default=len(text) - max(begun, default=0))]
+
+
+class Reply:
+    def __init__(self, gate: Gate, stops: Sequence[str]) -> None:
+        self.gate = gate
+        self.steps: list[Step] = []
+        self.ids: list[int] = []
+        self.text = ""
+        self.stop_string = ""
+        self.misfit: Misfit | None = None
+        self._stops = [stop for stop in stops if stop]
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._marks = [(0, gate)]  # Text lengths and gates, back to where a stop string can start.
+
+    def candidates(self, weighed: Sequence[Weighed]) -> tuple[Candidate, ...]:
+        return tuple([self._candidate(one) for one in weighed])
+
+    def record(self, look: Look, *, forced: bool) -> Step:
+        assert look.chosen
+        token, cursor = look.chosen.token, self.gate.cursor
+        moved = self.gate.advance(token)
+        after = self.gate if isinstance(moved, Refusal) else moved
+        step = Step(
+            chosen=Candidate(*look.chosen),
+            text="" if token.is_end else self._decoder.decode(token.piece),
+            candidates=self.candidates(look.top),
+            allowed=tuple([Candidate(*one) for one in look.allowed]),
+            rejected_mass=look.rejected_mass,
+            end_probability=look.end_probability,
+            expected=cursor.expected()[:MAX_TERMINALS] if cursor else (),
+            matched=cursor.matched(token) if cursor and after.cursor else (),
+            constrained=cursor is not None,
+            complete=after.complete,
+            forced=forced,
+            exact=look.exact,
+        )
+        self._append(step, moved)
+        return step
+
+    def keep(self, step: Step) -> None:
+        """Takes over a step that was recorded under the same grammar."""
+        self._decoder.decode(step.token.piece)
+        self._append(step, self.gate.advance(step.token))
+
+    def _candidate(self, weighed: Weighed) -> Candidate:
+        refusal = None if weighed.masked else self.gate.refusal(weighed.token)
+        if refusal and len(refusal.expected) > MAX_TERMINALS:
+            refusal = replace(refusal, expected=refusal.expected[:MAX_TERMINALS])
+        return Candidate(*weighed, refusal)
+
+    def _append(self, step: Step, moved: Gate | Refusal) -> None:
+        length = len(self.text)
+        self.steps.append(step)
+        self.ids.append(step.token.id)
+        self.text += step.text
+        if isinstance(moved, Refusal):
+            self.misfit = Misfit(len(self.steps) - 1, step.token, length + moved.offset, moved)
+        else:
+            self.gate = moved
+        if self._stops:
+            self._cut_at_stop(length)
+
+    def _cut_at_stop(self, checked: int) -> None:
+        """The stop string is not part of the reply, so the grammar goes back to before it too."""
+        earliest = max(checked - max(map(len, self._stops)) + 1, 0)
+        found = [(at, stop) for stop in self._stops if (at := self.text.find(stop, earliest)) >= 0]
+        if not found:
+            if not self._decoder.getstate()[0]:
+                self._marks.append((len(self.text), self.gate))
+            while len(self._marks) > 1 and self._marks[1][0] <= earliest:
+                del self._marks[0]
+            return
+        end, self.stop_string = min(found)
+        self.text, self.misfit = self.text[:end], None
+        length, self.gate = next(mark for mark in reversed(self._marks) if mark[0] <= end)
+        if isinstance(moved := self.gate.advance(plain(self.text[length:])), Gate):
+            self.gate = moved

@@ -1,0 +1,66 @@
+"""Why a reply did not go on with some other text."""
+
+from dataclasses import dataclass
+
+from gbnf_lab.generation.control import Control
+from gbnf_lab.generation.gate import Gate
+from gbnf_lab.generation.opening import fit
+from gbnf_lab.generation.stage import Stage
+from gbnf_lab.generation.trace import Branch, Misfit
+from gbnf_lab.text import percent, quote
+
+
+@dataclass(frozen=True)
+class WhyNot:
+    """The figures are for the text's usual tokens."""
+
+    text: str
+    probability: float | None  # The model's own; None if a server did not list one of the tokens.
+    chance: float | None  # Of being sampled, under the grammar.
+    misfit: Misfit | None
+
+    @property
+    def message(self) -> str:
+        text = quote(self.text)
+        own = "The server does not rank it among its top candidates."
+        if self.probability is not None:
+            own = f"The model gave it {_fine(self.probability)}."
+        if self.misfit:
+            refusal = self.misfit.refusal
+            where = f"at character {self.misfit.offset + 1}"
+            return f"The grammar ruled out {text} {where}: {refusal.reason}. {own}"
+        if self.chance is None:
+            return f"The grammar allows {text}, so it was the model's choice. {own}"
+        if not self.chance:
+            return (
+                f"The grammar allows {text}, but the model ruled it out. {own} The samplers cut it."
+            )
+        return f"The grammar allows {text}. {own} Its chance of being sampled was {_fine(self.chance)}."
+
+
+def _fine(probability: float) -> str:
+    return f"{probability:.1e}" if 0 < probability < 0.001 else percent(probability)
+
+
+def why_not(stage: Stage, branch: Branch, index: int, text: str, control: Control) -> WhyNot:
+    setup = stage.set_up(branch.request, control)
+    before = [step.token for step in branch.steps[:index]]
+    gate = fit(setup.opening.gate, before)[0]
+    tokens = setup.split(text)[: branch.context - branch.prompt_tokens - index]
+    misfit = fit(gate, tokens)[1]
+    ids = [token.id for token in before]
+    probability: float | None = 1.0
+    chance: float | None = 1.0
+    try:
+        for token in tokens:
+            control.checkpoint()
+            look = setup.decoder.weigh(ids, gate, token, None)
+            assert look.chosen
+            known = look.exact or look.chosen.probability
+            probability = probability and (probability * look.chosen.probability if known else None)
+            chance = None if chance is None or look.chance is None else chance * look.chance
+            ids.append(token.id)
+            gate = moved if isinstance(moved := gate.advance(token), Gate) else Gate()
+    finally:
+        setup.decoder.close()
+    return WhyNot(text, probability, chance, misfit)

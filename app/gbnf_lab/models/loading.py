@@ -1,0 +1,30 @@
+"""From what the user named to a model that is ready. llama.cpp is only imported here, on demand."""
+
+from pathlib import Path
+
+from gbnf_lab.constraints.vocabulary import Vocabulary
+from gbnf_lab.models.default import ensure_default
+from gbnf_lab.models.protocol import Model, ModelOptions, Progress
+
+
+def find_file(name: str | None, progress: Progress) -> Path:
+    if name is None:
+        return ensure_default(progress)
+    return Path(name).expanduser()
+
+
+def load_model(options: ModelOptions, progress: Progress) -> Model:
+    path = find_file(options.model, progress)
+    progress(f"Loading {path.name}", None)
+    from gbnf_lab.constraints.gbnf.index import index_of
+    from gbnf_lab.models.local import LlamaModel
+
+    model = LlamaModel(path, options)
+    index_of(model.tokenizer)  # Now, so that the first token does not wait for it.
+    return model
+
+
+def load_vocabulary(options: ModelOptions, progress: Progress) -> Vocabulary:
+    from gbnf_lab.models import native
+
+    return native.load_vocabulary(find_file(options.model, progress))

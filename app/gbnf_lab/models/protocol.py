@@ -1,0 +1,99 @@
+"""What generation needs from a model, wherever it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+from gbnf_lab.constraints.protocol import Token, Tokenizer
+from gbnf_lab.constraints.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Logits = NDArray[np.float32]
+
+Progress = Callable[[str, float | None], None]
+"""Told what is going on, and how far along it is from 0 to 1 if that is known."""
+
+
+@dataclass(frozen=True)
+class ModelOptions:
+    """None picks the default."""
+
+    model: str | None = None
+    server: str | None = None
+    threads: int | None = None
+    gpu_layers: int | None = None
+    context: int | None = None
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    name: str
+    quantisation: str
+    context: int
+    has_template: bool
+    path: Path | None = None
+
+
+@dataclass(frozen=True)
+class Message:
+    role: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """All that the model reads before its first token.
+
+    Each batch is decoded by itself. llama.cpp's rounding depends on where batches end, so they
+    follow from the conversation alone and never from what happens to be cached.
+    """
+
+    text: str
+    batches: tuple[tuple[Token, ...], ...]
+
+    @property
+    def tokens(self) -> list[Token]:
+        return [token for batch in self.batches for token in batch]
+
+
+class Model(Protocol):
+    @property
+    def info(self) -> ModelInfo: ...
+
+    @property
+    def tokenizer(self) -> Tokenizer: ...
+
+    def chat_prompt(self, messages: Sequence[Message], prefill: str) -> Prompt:
+        """Through the model's chat template. Messages and prefill stay text."""
+
+    def raw_prompt(self, text: str) -> Prompt:
+        """As typed. This is how a template is written by hand, so special tokens count."""
+
+    def close(self) -> None: ...
+
+
+@runtime_checkable
+class LocalModel(Model, Protocol):
+    @property
+    def tokenizer(self) -> Vocabulary: ...
+
+    @property
+    def rewinds_cheaply(self) -> bool: ...
+
+    def evaluate(
+        self,
+        prompt: Prompt,
+        reply: Sequence[int],
+        draft: Sequence[int],
+        checkpoint: Callable[[], None],
+    ) -> list[Logits]:
+        """The logits after the reply, and after each draft token.
+
+        `checkpoint` is called between batches, and may raise to give up.
+        """

@@ -1,0 +1,1 @@
+"""Ways to take a set-up or a run out of gbnf-lab."""

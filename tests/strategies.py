@@ -53,3 +53,26 @@ def grammars(draw):
     while not is_safe(source := write_grammar(random, recursion=0.2)):
         pass
     return source
+
+
+FRAGMENTS = (
+    *'()|*+?{}[]<>"\\^-,.#!_\'/;:= \t\n\r', "\r\n", "::=", "\nx ::= ", "\nroot ::= ", "z", "x",
+    "root", '""', "[]", "{0}", "{1,", "{45}", "{0,300}", "{2001}", "{1,2001}", "{3,2}", "<[5]>",
+    "!<[1-3,9]>", "\\d", "\\-", "\\u00", "# note\n", "(*", "//", "\0", "\xa0", "é", "x?",
+)  # fmt: skip
+
+
+def mutate(source, random):
+    """The source after a few slips of the hand."""
+    for _ in range(random.choice((1, 1, 2, 4))):
+        start = random.randint(0, len(source))
+        if random.random() < 0.5:
+            start = max(source.find(" ", start), 0)  # Between items, most fragments are valid.
+        end = start + random.choice((0, 0, 0, 1, 3))
+        source = source[:start] + random.choice(("", *FRAGMENTS)) + source[end:]
+    return source
+
+
+def mutated_grammars():
+    randoms = st.randoms(use_true_random=True)
+    return randoms.map(lambda random: mutate(write_grammar(random, recursion=0.15), random))

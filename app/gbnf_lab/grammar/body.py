@@ -14,7 +14,7 @@ OPERATORS: dict[str, tuple[int, int | None]] = {"*": (0, None), "+": (1, None), 
 
 def read_counts(operator: str) -> tuple[int, int | None]:
     """The minimum and maximum of a repeat operator, as written."""
-    if not (found := COUNT.fullmatch(operator)):
+    if operator in OPERATORS or not (found := COUNT.fullmatch(operator)):
         return OPERATORS[operator]
     low, comma, high = found.groups()
     return read_number(low), None if comma and not high else read_number(high or low)
@@ -27,6 +27,11 @@ def write_counts(minimum: int, maximum: int | None) -> str:
     if minimum == maximum:
         return "" if minimum == 1 else f"{{{minimum}}}"
     return f"{{{minimum},{'' if maximum is None else maximum}}}"
+
+
+def is_hopeless(errors: list[Diagnostic]) -> bool:
+    """Whether the latest error is one after which the parser stops reading."""
+    return len(errors) >= MAX_DIAGNOSTICS or errors[-1].code == "too-deep"
 
 
 @dataclass(slots=True)
@@ -45,7 +50,7 @@ class _Level:
 
 
 class BodyParser:
-    """Keeps its own stack, as groups nest deeper than Python's would allow."""
+    """Keeps its own stack, as groups may nest deeper than Python's calls."""
 
     def __init__(self, name: Word, operator: Word, words: list[Word], has_next: bool) -> None:
         self.errors: list[Diagnostic] = []
@@ -65,9 +70,11 @@ class BodyParser:
                 level.items.append(word.item)
             elif word.kind == "bar":
                 level.end_alternative(last.span.end)
-            elif len(self.errors) < MAX_DIAGNOSTICS:
+            else:
                 self._structure(word, last)
                 level = self._levels[-1]
+                if self.errors and is_hopeless(self.errors):
+                    return
             last = word
         self.end = last.span.end
         self._close_open_groups()
@@ -82,12 +89,16 @@ class BodyParser:
     def _report(self, code: str, span: Span, message: str, fix: Fix | None = None) -> None:
         self.errors.append(error(code, span, message, fix))
 
+    def _is_clear(self) -> bool:
+        """Whether all so far was understood. If not, the rule may not be what it seems."""
+        return all(found.code != "unexpected-character" for found in self.errors)
+
     def _structure(self, word: Word, last: Word) -> None:
         if word.kind == "repeat":
             self._stacked = self._stacked + 1 if last.kind == "repeat" else 0
             self._repeat(word)
         elif word.kind == "open":
-            if len(self._levels) == MAX_DEPTH + 1:
+            if len(self._levels) > MAX_DEPTH:
                 self._report("too-deep", word.span, f"Groups nest at most {MAX_DEPTH} deep.")
             self._levels.append(_Level(word))
         elif word.kind == "define":
@@ -108,11 +119,10 @@ class BodyParser:
             self._report("nothing-to-repeat", word.span, message)
             return
         if self._stacked >= MAX_DEPTH:
-            if self._stacked == MAX_DEPTH:
-                message = f"gbnf-lab takes at most {MAX_DEPTH} repeat operators in a row."
-                self._report("too-deep", word.span, message)
+            message = f"gbnf-lab takes at most {MAX_DEPTH} repeat operators in a row."
+            self._report("too-deep", word.span, message)
             return
-        if len(self._levels) == 1 and LINE_BREAK.search(word.text):
+        if word.text[0] == "{" and len(self._levels) == 1 and LINE_BREAK.search(word.text):
             message = "Outside parentheses, a count must stay on one line."
             fix = replace(word.span, write_counts(minimum, maximum))
             self._report("bad-count", word.span, message, fix)
@@ -134,8 +144,7 @@ class BodyParser:
             message = 'GBNF repeats with ( … )*, not { … }. To match a brace, write "{".'
             fix = Fix("Write ( … )*", (Edit(opener.span, "("), Edit(closer.span, ")*")))
             # With a colon inside, the braces are JSON that lacks its quotes.
-            is_clear = not self.errors or self.errors[-1].code != "unexpected-character"
-            self._report("foreign-syntax", opener.span, message, fix if is_clear else None)
+            self._report("foreign-syntax", opener.span, message, fix if self._is_clear() else None)
             self._levels[-1].items[-1] = Repeat(group, 0, None, group.span)
         elif opener.text + closer.text != "()":
             message = f"This {closer.text} closes a group that opened with {opener.text}."
@@ -164,7 +173,8 @@ class BodyParser:
         if first.kind == "bar" and words[0] is not first:
             # A list with a bar before every line does not mean an empty first alternative.
             start = Edit(first.span, "(")
-        fix = Fix("Put the rule in parentheses", (start, insertion(self.end, ")")))
+        edits = start, insertion(self.end, ")")
+        fix = Fix("Put the rule in parentheses", edits) if self._is_clear() else None
         ended = f"The line break before this ended the rule {excerpt(self._name.text)}."
         if cut_off[0].kind == "bar":
             message = f"{ended} Put the | at the end of the line above, or use parentheses."

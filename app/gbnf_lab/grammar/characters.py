@@ -2,6 +2,7 @@
 
 import re
 import sys
+from functools import lru_cache
 
 from gbnf_lab.grammar.lexicon import ESCAPE
 from gbnf_lab.grammar.nodes import CharClass, Literal, Ranges, Span
@@ -26,10 +27,13 @@ def read_string(text: str, span: Span) -> Literal:
 
 
 def read_class(text: str, span: Span) -> CharClass:
-    negated = text[1] == "^"
-    members = MEMBER.findall(text, 1 + negated, len(text) - 1)
-    ranges = tuple((code_of(low), code_of(high or low)) for low, high in members)
-    return CharClass(ranges, negated, span)
+    return CharClass(_ranges(text), text[1] == "^", span)
+
+
+@lru_cache(maxsize=256)
+def _ranges(text: str) -> Ranges:
+    members = MEMBER.findall(text, 1 + (text[1] == "^"), len(text) - 1)
+    return tuple((code_of(low), code_of(high or low)) for low, high in members)
 
 
 def write_member(code: int) -> str:

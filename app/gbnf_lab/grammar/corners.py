@@ -36,27 +36,32 @@ class Corners:
         # llama.cpp only sees that a rule can be empty when one of its alternatives is.
         self._plainly_empty = {row for row in table.rows if not all(row.alternatives)}
         self._graph = _corners(table.rows, self._plainly_empty)
-        self._components = components(self._graph)
+        self._empty = _can_be_empty(table.rows, self._plainly_empty)
+        self._true_graph = self._graph
+        if len(self._empty) > len(self._plainly_empty):
+            self._true_graph = _corners(table.rows, self._empty)
+        self._components = components(self._true_graph)
 
     @cached_property
     def cycles(self) -> list[Cycle]:
-        if detected := cycles(self._graph, self._components):
-            return [Cycle(rows, self._graph, detected=True, on_load=True) for rows in detected]
-        empty = _can_be_empty(self._table.rows)
-        if len(empty) == len(self._plainly_empty):
+        graph = self._true_graph
+        if not (found := cycles(graph, self._components)):
             return []
-        graph = _corners(self._table.rows, empty)
-        growing = [rows for rows in cycles(graph) if _grows(rows, empty)]
+        if detected := cycles(self._graph):
+            return [Cycle(rows, self._graph, detected=True, on_load=True) for rows in detected]
         root = self._table.named.get(ROOT)
-        at_start = reachable(graph, [root] if root and growing else [])
-        return [Cycle(rows, graph, False, rows[0] in at_start) for rows in growing]
+        at_start = reachable(graph, [root] if root else [])
+        growing = (rows for rows in found if _grows(rows, self._empty))
+        return [Cycle(rows, graph, detected=False, on_load=rows[0] in at_start) for rows in growing]
 
     @cached_property
     def searches(self) -> dict[Row, Search]:
         """How llama.cpp's check goes from each row, provided that it finds no cycle."""
         if any(cycle.detected for cycle in self.cycles):
             return {}
-        found = self._search(self._graph, self._components)
+        is_ordered = all(len(rows) == 1 for rows in self._components)
+        order = self._components if is_ordered else components(self._graph)
+        found = self._search(self._graph, order)
         # Factoring at most doubles a depth and never adds ways, so it rarely matters.
         if all(depth < MAX_DEPTH // 2 and visits < SLOW_VISITS for depth, visits in found.values()):
             return found
@@ -66,10 +71,13 @@ class Corners:
 
     def _search(self, graph: Graph, order: list[list[Row]]) -> dict[Row, Search]:
         found: dict[Row, Search] = {}
-        for row, *_ in order:
-            depth, visits = 0, 1.0
-            for target in graph.get(row, ()):
-                below = found[target]
+        leaf = Search(0, 1.0)
+        for (row,) in order:
+            if row not in graph:
+                continue
+            depth, visits = leaf
+            for target in graph[row]:
+                below = found.get(target, leaf)
                 depth, visits = max(depth, below.depth + 1), visits + below.visits
             if row.copies > 1 and self._plainly_empty.issuperset(row.alternatives[0]):
                 depth += row.copies - 1
@@ -94,15 +102,16 @@ def _corners(rows: list[Row], empty: Container[Row]) -> Graph:
     return {row: found for row in rows if (found := _leading(row.alternatives, empty))}
 
 
-def _can_be_empty(rows: list[Row]) -> set[Row]:
+def _can_be_empty(rows: list[Row], plainly_empty: set[Row]) -> set[Row]:
     waiting: defaultdict[object, list[tuple[Row, Iterator[object]]]] = defaultdict(list)
     pending: list[tuple[Row, Iterator[object]]] = [
         (row, iter(run))
         for row in rows
+        if row not in plainly_empty
         for run in row.alternatives
-        if not run or isinstance(run[-1], Row)
+        if isinstance(run[-1], Row)
     ]
-    empty: set[Row] = set()
+    empty = set(plainly_empty)
     while pending:
         row, rest = task = pending.pop()
         if blocker := next((part for part in rest if part not in empty), None):

@@ -174,7 +174,7 @@ class Facts:
             return (self.rules[node.name],) if node.name in self.rules else ()
         if isinstance(node, Repeat):
             return () if node.maximum == 0 else (node.item,)
-        return node.alternatives if isinstance(node, Rule | Group) else ()
+        return node.alternatives if isinstance(node, (Group, Rule)) else ()
 
     def edge(self, node: Node, *, last: bool = False) -> tuple[Node, ...]:
         """The children that can match the node's first character, or its last."""

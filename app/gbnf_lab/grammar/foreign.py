@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, replace
+from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt, replace
 from gbnf_lab.grammar.escapes import from_regex
 from gbnf_lab.grammar.lexicon import LINE_BREAK, LOOSE_NAME, line_end, newline_of
 from gbnf_lab.grammar.nodes import Span
@@ -13,9 +13,12 @@ from gbnf_lab.text import escape_code_point, quote
 
 OPERATOR = r"::?[ ]?:?=+|::?|=>?|-+>|<-|→|←|⩴|≔"
 _BRACKETED = r"<[^\W\d][\w -]{0,80}>"
-_HEAD = rf"({LOOSE_NAME}|{_BRACKETED})\s*+(?:{OPERATOR})"
+_DECORATED = r"[$@]\w[\w.-]*+|\w[\w-]*+(?:\.[\w-]++)++"
+_ANY_NAME = rf"{_DECORATED}|{LOOSE_NAME}|{_BRACKETED}"
+_HEAD = rf"(?:{_ANY_NAME})\s*+(?:{OPERATOR})"
 _LINE_START = r"(?<![^\r\n\ufeff])"
-HEAD_LINE = re.compile(rf"{_LINE_START}[ \t]*+(?:\?|fragment )?{_HEAD}")
+HEAD_LINE = re.compile(rf"{_LINE_START}[ \t]*+(?:\?|fragment )?(?={_HEAD})({_ANY_NAME})")
+_COMMENT_MESSAGE = "A GBNF comment starts with # and runs to the end of its line."
 _WORDS = re.compile(r"[\w-]+")
 
 
@@ -44,6 +47,12 @@ class ForeignReader:
             return self._prose(text, span)
         if kind == "bracketed":
             return Reading(span, "name") if self._is_bnf else None
+        if kind == "decorated":
+            return Reading(span, "name") if text in self._defined else None
+        if kind == "placeholder" and text.strip("{ }") in self._defined:
+            return Reading(Span(span.start, span.start + 1), "open")
+        if kind == "separator":
+            return self._separator(Span(offset, span.end), span)
         if kind == "block_comment":
             return self._block_comment(text, span)
         if kind in ("define", "open", "close"):
@@ -54,6 +63,14 @@ class ForeignReader:
         if not self._defined or self._defined.intersection(_WORDS.findall(text)[:2]):
             return None
         return _stray_line(text, span)
+
+    def _separator(self, with_space: Span, span: Span) -> Reading:
+        message = {
+            ";": "A GBNF rule ends with its line, not with a semicolon.",
+            ",": 'Items follow each other without commas. To match a comma, write ",".',
+        }[self._source[span.start]]
+        fix = replace(with_space, " " if self._source[span.end : span.end + 1].strip() else "")
+        return Reading(span, None, error("stray-separator", span, message, fix))
 
     def _block_comment(self, text: str, span: Span) -> Reading:
         lines = [line.strip(" \t*") for line in LINE_BREAK.split(text[2:-2].strip("* \t\r\n"))]
@@ -68,27 +85,24 @@ class ForeignReader:
         return Reading(span, None, error("foreign-comment", span, _COMMENT_MESSAGE, fix))
 
 
-_COMMENT_MESSAGE = "A GBNF comment starts with # and runs to the end of its line."
-
-
 @cache
 def _notation() -> re.Pattern[str]:
     """Compiled on first use, since a grammar that loads never needs it."""
     return re.compile(
         rf"""
         {_LINE_START}(?:
-            (?P<fence>[ \t]*+(?:```|~~~)[\w+-]*+[ \t]*+(?![^\r\n])(?:\r\n?|\n)?)
+            (?P<fence>[ \t]*+(?:```|~~~|\'{{3}}|\"{{3}})[\w+-]*+[ \t]*+(?![^\r\n])(?:\r\n?|\n)?)
           | (?P<modifier>\?|fragment[ ]+)(?={_HEAD})
           | (?P<stray_line>(?:[-=*_]{{3,}}[ \t]*+(?![^\r\n])|%[a-z]{{4}}
                               |grammar[ ]+[\w.]+[ ]*[;\r\n](?<![\r\n]))[^\r\n]*+)
           | (?P<prose>(?!{_HEAD})[^\W\d_][\w'-]*+,?[ ][^\W\d_](?:(?!::=)[^\r\n])*+(?![^\r\n]))
         )
-      | [ \t]*+(?:
+      | [ \t]*+(?!["\[)*+?.\n]|[A-Za-z][\w-]*+[ )])(?:  # Plain GBNF fails at once.
             (?P<line_comment>//+|--(?=[ ])|;+(?![ \t]*+(?:[\r\n\#]|//|/\*|\(\*|\Z|{_HEAD})))
                 [^\r\n]*+
           | (?P<block_comment>/\*.*?(?:\*/|\Z)|\(\*(?=[\s\w*]).*?(?:\*\)|\Z))
           | (?P<separator>[;,])
-          | (?P<quoted>'\\'(?=[\s)|]|\Z)(?![^'\r\n]'|[^'\r\n]*+'[\s)|])|'(?:[^'\\\r\n]|\\[^\r\n])*+'
+          | (?P<quoted>'\\'(?=[\s)|*+?]|\Z)(?![^'\r\n]'(?![^\s)|*+?]))|'(?:[^'\\\r\n]|\\[^\r\n])*+'
                 |[“”„][^“”„"\r\n]*+[“”"]|[‘’][^‘’\r\n]*+[‘’]|`[^`\r\n]++`)
           | (?P<bar>/(?=\s)|\|\|(?=[ ]))
           | (?P<regex>/(?:[^/\\\[\r\n]|\\[^\r\n]|\[(?:[^\]\\\r\n]|\\[^\r\n]){{0,200}}+\])++/[a-z]*+)
@@ -98,6 +112,9 @@ def _notation() -> re.Pattern[str]:
           | (?P<plain_group>\(\?:)
           | (?P<count>\{{[ ]*+(?:,[ ]*+[0-9]*+|[0-9]++[ ]*+(?:-|\.\.|:)[ ]*+[0-9]++)[ ]*+\}})
           | (?P<bracketed>{_BRACKETED})
+          | (?P<decorated>{_DECORATED})
+          | (?P<placeholder>\$?\{{\{{?[ ]*+[^\W\d][\w-]*+[ ]*+\}}\}}?)
+          | (?P<negation>~[ ]*+\[(?!\^)(?:[^\]\\\r\n]|\\[^\r\n]){{1,200}}+\])
           | (?P<define>{OPERATOR})
           | (?P<open>\{{(?![\s\#]*+[0-9]))
           | (?P<close>\}})
@@ -129,14 +146,6 @@ def _modifier(text: str, span: Span) -> Reading:
 
 def _line_comment(text: str, span: Span) -> Reading:
     return _respelled(span, "comment", "foreign-comment", _COMMENT_MESSAGE, "#")
-
-
-def _separator(text: str, span: Span) -> Reading:
-    message = {
-        ";": "A GBNF rule ends with its line, not with a semicolon.",
-        ",": 'Items follow each other without commas. To match a comma, write ",".',
-    }[text]
-    return _respelled(span, None, "stray-separator", message, " " if text == "," else "")
 
 
 def _quoted(text: str, span: Span) -> Reading:
@@ -178,6 +187,16 @@ def _code_point(text: str, span: Span) -> Reading:
     return _respelled(span, "string", "foreign-syntax", message, native)
 
 
+def _negation(text: str, span: Span) -> Reading:
+    native = "[^" + text.partition("[")[2]
+    return _respelled(span, "string", "foreign-syntax", "GBNF negates a class with [^.", native)
+
+
+def _placeholder(text: str, span: Span) -> Reading:
+    message = f"{excerpt(text)} looks like a template's placeholder that was never filled in."
+    return _respelled(span, "string", "placeholder", message, None)
+
+
 def _empty(text: str, span: Span) -> Reading:
     return _respelled(span, "string", "foreign-syntax", 'GBNF writes the empty text as "".', '""')
 
@@ -209,12 +228,13 @@ _READERS: dict[str, Callable[[str, Span], Reading]] = {
     "modifier": _modifier,
     "stray_line": _stray_line,
     "line_comment": _line_comment,
-    "separator": _separator,
     "quoted": _quoted,
     "bar": _bar,
     "regex": _regex,
     "escape": _escape,
     "code_point": _code_point,
+    "negation": _negation,
+    "placeholder": _placeholder,
     "empty": _empty,
     "plain_group": _plain_group,
     "count": _count,

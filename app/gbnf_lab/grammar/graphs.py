@@ -24,12 +24,16 @@ def components(graph: Mapping[Node, Iterable[Node]]) -> list[list[Node]]:
         while path:
             node, depth, targets = path[-1]
             for target in targets:
-                if target not in lowest:
+                if target not in lowest and target not in graph:
+                    lowest[target] = 0
+                    placed.add(target)
+                    found.append([target])
+                elif target not in lowest:
                     lowest[target] = len(unplaced)
-                    path.append((target, len(unplaced), iter(graph.get(target, ()))))
+                    path.append((target, len(unplaced), iter(graph[target])))
                     unplaced.append(target)
                     break
-                if target not in placed:
+                elif target not in placed:
                     lowest[node] = min(lowest[node], lowest[target])
             else:
                 path.pop()

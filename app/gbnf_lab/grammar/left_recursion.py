@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gbnf_lab.grammar.body import write_counts
-from gbnf_lab.grammar.diagnostics import Fix
+from gbnf_lab.grammar.diagnostics import Fix, insertion
 from gbnf_lab.grammar.edits import as_sequence, body_of, rewrite, rewrite_body
 from gbnf_lab.grammar.facts import Facts, explore
 from gbnf_lab.grammar.graphs import cycles, reachable
@@ -14,7 +14,8 @@ from gbnf_lab.grammar.nodes import Alternative, Node, Reference, Repeat, Rule
 
 # Inlining can multiply a rule. Past these bounds, the result would be of no use to a reader.
 _DEEPEST = 150
-_MOST_STEPS = 5_000
+_STEPS_FOR_A_RULE = 5_000
+_STEPS_FOR_A_REPEAT = 100
 _LONGEST_TEXT = 50_000
 _LINE_WIDTH = 100
 
@@ -41,12 +42,12 @@ class _Splitter:
     def __init__(self, facts: Facts, name: str | None, recursive: set[Node]) -> None:
         self._facts, self._name = facts, name
         self._recursive = recursive  # The nodes that can begin with the rule.
-        self._steps = 0
+        self._steps_left = _STEPS_FOR_A_RULE if name else _STEPS_FOR_A_REPEAT
 
     def split(self, node: Node, depth: int = 0) -> _Split:
         facts, result = self._facts, _Split()
-        self._steps += 1
-        if depth > _DEEPEST or self._steps > _MOST_STEPS:
+        self._steps_left -= 1
+        if depth > _DEEPEST or self._steps_left < 0:
             raise _TooTangledError
         if isinstance(node, Reference) and node.name == self._name:
             result.tails.append("")
@@ -72,6 +73,23 @@ def _group(alternatives: Iterable[str], newline: str = "") -> str:
     if newline and len(distinct) > 1 and sum(map(len, distinct)) > _LINE_WIDTH // 2:
         return f"({newline}  " + f" |{newline}  ".join(distinct) + f"{newline})"
     return f"({' | '.join(distinct)})"
+
+
+def past_the_check(facts: Facts, repeat: Repeat) -> Fix | None:
+    """For a repeat of something empty that llama.cpp refuses."""
+    # Writing out a rule that refers to others could copy this very repeat, and so on for ever.
+    inlined = (
+        node for node in explore(repeat.item, facts.edge, _DEEPEST) if node in facts.nullable
+    )
+    rule = facts.rule_of(repeat)
+    if not any(
+        isinstance(node, Rule) and (node is rule or set(facts.uses[node.name]) - {node.name})
+        for node in inlined
+    ):
+        return without_empty_turns(facts, repeat)
+    start, end = repeat.item.span
+    edits = insertion(start, "("), insertion(end, ")")
+    return Fix("Add parentheses, which llama.cpp accepts", edits) if facts.is_sound else None
 
 
 def without_empty_turns(facts: Facts, repeat: Repeat) -> Fix | None:

@@ -18,6 +18,10 @@ _UNCLOSED = {'"': "string", "[": "class", "<": "token terminal"}
 _SLIPS = (('"\\"', '"\\\\"'), ('"""', '"\\""'), ("\\]", "\\\\]"), ("”", '"'), ('""', '"'))
 
 
+# Half the cost of calling a NamedTuple, which is felt on every word of every edit.
+_make = tuple.__new__
+
+
 class Word(NamedTuple):
     kind: str  # A group name of `lexicon.WORD`.
     text: str  # In GBNF's spelling, where the source has another.
@@ -39,16 +43,25 @@ class Lexer:
         self._source = source = source.partition("\0")[0]
         self._foreign = ForeignReader(source) if recovering else None
         offset = int(source.startswith(BOM))
-        most_errors = MAX_DIAGNOSTICS if recovering else 1
-        while len(self.errors) < most_errors:
-            if self._foreign and (reading := self._foreign.read(offset)):
+        if self._foreign:
+            self._recover(self._foreign, offset)
+            return
+        # Every character starts some word, so the matches leave no gaps.
+        for found in WORD.finditer(source.rstrip(" \t"), offset):
+            self._add(found)
+            if self.errors:
+                break
+
+    def _recover(self, foreign: ForeignReader, offset: int) -> None:
+        while len(self.errors) < MAX_DIAGNOSTICS:
+            if reading := foreign.read(offset):
                 offset = reading.span.end
                 self.errors += filter(None, [reading.problem])
                 if reading.kind == "comment":
-                    offset = line_end(source, offset)
+                    offset = line_end(self._source, offset)
                 elif reading.kind:
                     self._add_foreign(reading.kind, reading.native, reading.span)
-            elif found := WORD.match(source, offset):
+            elif found := WORD.match(self._source, offset):
                 offset = self._add(found)
             else:
                 break
@@ -65,7 +78,7 @@ class Lexer:
 
     def _add(self, found: re.Match[str]) -> int:
         kind = found.lastgroup or ""
-        text, span = found[kind], Span(*found.span(kind))
+        text, span = found[kind], _make(Span, found.span(kind))
         item: Item | None = None
         if kind == "name":
             item = Reference(text, span)
@@ -77,7 +90,7 @@ class Lexer:
             item = AnyChar(span)
         elif kind == "other":
             return self._unexpected(span)
-        self.words.append(Word(kind, text, span, item))
+        self.words.append(_make(Word, (kind, text, span, item)))
         return span.end
 
     def _terminal(self, kind: str, text: str, span: Span) -> Item:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt
 from gbnf_lab.grammar.lexicon import NAME
 from gbnf_lab.grammar.nodes import Grammar, Reference, Span, walk
+from gbnf_lab.text import quote
 
 
 class FreshNames:
@@ -27,7 +28,7 @@ class FreshNames:
 
 def valid_spelling(name: str) -> str:
     unaccented = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-    return re.sub(r"[^A-Za-z0-9-]", "-", unaccented.strip("<>_ ")) or "rule"
+    return re.sub(r"[^A-Za-z0-9-]", "-", unaccented.strip("<>_$@ ")) or "rule"
 
 
 def mentions(grammar: Grammar) -> dict[str, list[Span]]:
@@ -56,7 +57,9 @@ def invalid_names(grammar: Grammar) -> Iterator[Diagnostic]:
         valid_part = NAME.match(name)
         skipped = valid_part.end() if valid_part else 0
         first = places[name][0]
-        cause = {"_": "an underscore", "<": "angle brackets"}.get(name[skipped], name[skipped])
+        cause = {"_": "an underscore", "<": "angle brackets"}.get(
+            name[skipped], quote(name[skipped])
+        )
         yield error(
             "invalid-name",
             Span(first.start + skipped, first.end),

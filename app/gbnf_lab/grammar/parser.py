@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from gbnf_lab.grammar.body import BodyParser
+from gbnf_lab.grammar.body import BodyParser, is_hopeless
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt, insertion, replace
 from gbnf_lab.grammar.lexer import Lexer, Word
 from gbnf_lab.grammar.lexicon import DEFINE, NAME, newline_of
@@ -41,26 +41,25 @@ def parse(source: str) -> Parsed:
 
 
 def _parse_words(source: str, lexer: Lexer) -> Parsed:
+    # A grammar that was only read in part is left empty: checks on it would only mislead.
+    if len(lexer.errors) >= MAX_DIAGNOSTICS:
+        return Parsed(Grammar(source, ()), lexer.errors)
     words = [word for word in lexer.words if word.kind != "comment"]
     heads = list(_heads(words))
     errors = list(_before_first_rule(words[: heads[0].name] if heads else words))
-    rules = []
+    rules: list[Rule] = []
     ends = [head.name for head in heads[1:]] + [len(words)]
     for head, end in zip(heads, ends, strict=False):
         name, operator = words[head.name], words[head.operator]
         errors += _check_head(source, words, head)
         body = BodyParser(name, operator, words[head.operator + 1 : end], end < len(words))
         errors += body.errors
-        span = Span(name.span.start, body.end)
-        rules.append(Rule(name.text, body.alternatives, name.span, span))
-        if len(errors) >= MAX_DIAGNOSTICS:
+        if errors and is_hopeless(errors):
+            rules.clear()
             break
+        rules.append(Rule(name.text, body.alternatives, name.span, Span(name.span.start, body.end)))
     grammar = Grammar(source, tuple(rules))
-    # Past the cap only part of the source was read, and a renaming would miss the rest.
-    if len(lexer.errors) >= MAX_DIAGNOSTICS:
-        return Parsed(grammar, lexer.errors)
-    names = {word.text for word in words if word.kind == "name"}
-    if len(errors) < MAX_DIAGNOSTICS and not all(map(NAME.fullmatch, names)):
+    if not all(map(NAME.fullmatch, {word.text for word in words if word.kind == "name"})):
         errors += islice(invalid_names(grammar), MAX_DIAGNOSTICS)
     errors = sorted(lexer.errors + errors, key=lambda found: found.span.start)
     return Parsed(grammar, errors[:MAX_DIAGNOSTICS])

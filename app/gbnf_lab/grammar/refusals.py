@@ -16,7 +16,7 @@ from gbnf_lab.grammar.diagnostics import (
 from gbnf_lab.grammar.edits import apart, rule_after
 from gbnf_lab.grammar.facts import Facts, TokenResolver
 from gbnf_lab.grammar.graphs import reachable
-from gbnf_lab.grammar.left_recursion import as_loop, without_empty_turns
+from gbnf_lab.grammar.left_recursion import as_loop, past_the_check
 from gbnf_lab.grammar.lexer import Lexer
 from gbnf_lab.grammar.limits import MAX_DEPTH, MAX_DIAGNOSTICS, MAX_REPEATS
 from gbnf_lab.grammar.nodes import Group, Reference, Repeat, Rule, Span, TokenSet
@@ -39,10 +39,7 @@ class Judgement:
         self.errors = list(self.syntax_errors)
         table = Table(grammar)
         self.corners = Corners(table)
-        # Without the whole grammar in view, further checks would only add noise.
-        self.is_readable = not self.errors or (
-            bool(grammar.definitions) and len(self.errors) < MAX_DIAGNOSTICS
-        )
+        self.is_readable = bool(grammar.definitions) or not self.errors
         if self.is_readable:
             found = chain(
                 missing_root(facts),
@@ -143,7 +140,7 @@ def left_recursion(facts: Facts, cycle: Cycle) -> Diagnostic:
             f"{excerpt(facts.text(repeat.item))} can be empty, so this repeat could go round "
             "without reading anything. llama.cpp refuses that as left recursion."
         )
-        return error("empty-loop", repeat.span, message, without_empty_turns(facts, repeat))
+        return error("empty-loop", repeat.span, message, past_the_check(facts, repeat))
     first = min(named, key=lambda row: row.node.span if row.node else Span(0, 0))
     path = [row.node for row in _way_round(cycle, first) if isinstance(row.node, Rule)]
     names = [excerpt(rule.name) for rule in (*path, path[0])]

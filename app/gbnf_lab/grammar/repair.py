@@ -13,8 +13,9 @@ from gbnf_lab.grammar.lint.encoding import byte_order_mark
 from gbnf_lab.grammar.nodes import Span
 from gbnf_lab.grammar.refusals import Judgement
 
-_MOST_ROUNDS = 200
-_MOST_CHARACTERS_READ = 5_000_000
+# Each round reads the whole text again, so a long text gets fewer.
+_FEWEST_ROUNDS, _MOST_ROUNDS = 12, 200
+_CHARACTERS_READ = 1_000_000
 
 
 class Repair(NamedTuple):
@@ -30,7 +31,7 @@ def repair(source: str, resolve: TokenResolver | None = None) -> Repair:
     text, seen, read = source, {source}, 0
     rounds: list[list[Edit]] = []
     fixed = []
-    while len(rounds) < _MOST_ROUNDS and read < _MOST_CHARACTERS_READ:
+    while len(rounds) < _FEWEST_ROUNDS or (len(rounds) < _MOST_ROUNDS and read < _CHARACTERS_READ):
         chosen, edits = _compatible(_next_problems(judgement, was_broken))
         if (changed := apply_edits(text, edits)) in seen:
             break

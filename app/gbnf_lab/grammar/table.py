@@ -78,8 +78,12 @@ class Table:
             elif type(task) is Literal:
                 runs.append([(False, (task.codes[:1] * 2,))] if task.codes else [])
                 weight = 1
+            elif type(task) is CharClass:
+                runs.append([(task.negated, task.ranges)] if task.ranges else [])
+                weight = 1
             elif type(task) is Alternative:
-                pending.append((task,))
+                if len(task.items) != 1:
+                    pending.append((task,))
                 pending += task.items[::-1]
             elif type(task) is Repeat:
                 pending += (task,), task.item
@@ -90,12 +94,18 @@ class Table:
                     weight = self._repeat(rule, done, runs, weight)
                 else:
                     runs.append(_joined(_pop(runs, len(done.items))))
-            elif isinstance(task, Row) and isinstance(task.node, Rule | Group):
+            elif isinstance(task, Row) and isinstance(task.node, (Group, Rule)):
                 task.alternatives = _pop(runs, len(task.node.alternatives))
                 runs.append([task])
                 weight = self._symbols - task.number
             else:
-                runs.append(_terminal(task))
+                runs.append(
+                    [
+                        (task.negated, task.ranges[:1], task.name)
+                        if isinstance(task, TokenSet)
+                        else ()
+                    ]
+                )
                 weight = 1
 
     def _repeat(self, rule: Rule, repeat: Repeat, runs: list[Run], weight: int) -> int:
@@ -115,14 +125,6 @@ class Table:
             parts.append([row])
         runs[-1] = _joined(parts)
         return weight
-
-
-def _terminal(item: object) -> Run:
-    if isinstance(item, CharClass):
-        return [(item.negated, item.ranges)] if item.ranges else []
-    if isinstance(item, TokenSet):
-        return [(item.negated, item.ranges[:1], item.name)]
-    return [()]
 
 
 def _pop(runs: list[Run], count: int) -> list[Run]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, error, excerpt
+from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt
 from gbnf_lab.grammar.edits import rule_after, rule_before
 from gbnf_lab.grammar.facts import Facts
 from gbnf_lab.grammar.graphs import reachable
@@ -32,6 +32,9 @@ _CONVENTIONAL = {
         "number": '"-"? ("0" | [1-9] [0-9]*) ("." [0-9]+)?',
         "bool boolean": '"true" | "false"',
         "string": r'"\"" ([^"\\\x00-\x1F] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""',
+        "true": '"true"',
+        "false": '"false"',
+        "null": '"null"',
         "empty epsilon eof": '""',
     }.items()
     for name in names.split()
@@ -80,7 +83,7 @@ def undefined_rules(facts: Facts, table: Table) -> Iterator[Diagnostic]:
         if not meant and index * len(facts.rules) < _MOST_COMPARISONS and len(name) < 100:
             meant = nearest(name, facts.rules)
         message = f"No rule is named {excerpt(name)}."
-        fix = _definition(facts, name)
+        fix = _usual_meaning(facts, name)
         if meant and _clearly_means(facts, name, meant, has_convention=fix is not None):
             fix = renaming([use.span for use in uses], meant)
         if meant:
@@ -115,7 +118,10 @@ def _clearly_means(facts: Facts, name: str, meant: str, *, has_convention: bool)
     return likeness >= 0.75 and (is_spare or is_slip)
 
 
-def _definition(facts: Facts, name: str) -> Fix | None:
+def _usual_meaning(facts: Facts, name: str) -> Fix | None:
+    if name.isdigit():
+        edits = (Edit(use.span, f'"{name}"') for use in facts.references[name])
+        return Fix("Put it in quotes", tuple(edits))
     if not (body := _CONVENTIONAL.get(_bare(name))):
         return None
     edit = rule_after(facts.source, facts.grammar.definitions[-1], f"{name} ::= {body}")

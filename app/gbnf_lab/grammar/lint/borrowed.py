@@ -9,8 +9,9 @@ from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, excerpt, replace
 from gbnf_lab.grammar.facts import Facts
 from gbnf_lab.grammar.foreign import spell_code_points
 from gbnf_lab.grammar.lexicon import LOOSE_NAME
-from gbnf_lab.grammar.nodes import Alternative, AnyChar, CharClass, Literal, Repeat, Span, TokenSet
+from gbnf_lab.grammar.nodes import CharClass, Literal, Repeat, Span, TokenSet
 from gbnf_lab.grammar.refusals import as_reference
+from gbnf_lab.text import quote
 
 CODE = "borrowed-notation"
 _LONGEST_OPTION = 1000
@@ -18,6 +19,7 @@ _OPTION_PART = re.compile(
     r"""(?P<string>"(?:[^"\\\]\n]|\\.)+"|'[^'\]\n]+')"""
     rf"|(?P<name>{LOOSE_NAME}|<[\w -]+>)|(?P<open>\[)|(?P<close>\])|[\s|,(){{}}*+?]+"
 )
+_UP_TO = re.compile(r" *(?:\.\.\.?|-|\| *\.\.\.? *\|) *")
 _HAS_WORDS = re.compile(r"""\[\s*(?:["'<]|[\w-]{2})""")
 
 
@@ -51,17 +53,47 @@ def _option_end(facts: Facts, item: CharClass) -> Span | None:
     return None
 
 
-def dotted_range(facts: Facts) -> Iterator[Diagnostic]:
-    for alternative in facts.all(Alternative) if ".." in facts.source else ():
-        solid = [item for item in alternative.items if not isinstance(item, AnyChar)]
-        for low, high in pairwise(solid):
-            match low, high.item if isinstance(high, Repeat) else high:
-                case Literal(codes=(first,)), Literal(codes=(last,), span=Span(end=end)):
-                    between = facts.source[low.span.end : high.span.start].strip()
-                    if first < last and between in ("..", "..."):
-                        span, meant = Span(low.span.start, end), write_members(((first, last),))
-                        message = f"Each dot matches any character. A range is written [{meant}]."
-                        yield warning(CODE, span, message, replace(span, f"[{meant}]"))
+def spelled_range(facts: Facts) -> Iterator[Diagnostic]:
+    """As in "a".."z", "a"-"z" and "0" | ... | "9"."""
+    if ".." not in facts.source and "-" not in facts.references:
+        return
+    for low, high in pairwise(facts.all(Literal)):
+        between = _UP_TO.fullmatch(facts.source, low.span.end, high.span.start)
+        if between and len(low.codes) == len(high.codes) == 1 and low.codes < high.codes:
+            # A list only shortens to a class where its ends are whole alternatives.
+            is_whole = not any((*facts.neighbours(low), *facts.neighbours(high)))
+            if "-" not in facts.rules and (is_whole or "|" not in between[0]):
+                span = Span(low.span.start, high.span.end)
+                meant = f"[{write_members(((low.codes[0], high.codes[0]),))}]"
+                message = f"A range is written {meant}. A dot matches any character."
+                yield warning(CODE, span, message, replace(span, meant))
+
+
+def quote_in_quotes(facts: Facts) -> Iterator[Diagnostic]:
+    """Two of these balance each other, and make a string of all that lies between."""
+    for literal in facts.all(Literal) if '"""' in facts.source else ():
+        start, end = literal.span
+        if literal.codes and facts.source[start - 2 : start] == facts.source[end : end + 2] == '""':
+            spans = Span(start - 2, start + 1), Span(end - 1, end + 2)
+            fix = Fix("Escape the quotes", tuple(Edit(span, r'"\""') for span in spans))
+            message = r'Three quotes are an empty string and the start of another. Write "\"".'
+            yield warning(CODE, spans[0], message, fix)
+
+
+def any_case(facts: Facts) -> Iterator[Diagnostic]:
+    for flag in () if "i" in facts.rules else facts.references.get("i", ()):
+        before = facts.neighbours(flag)[0]
+        literal = before[-1] if before else None
+        if not isinstance(literal, Literal) or literal.span.end != flag.span.start:
+            continue
+        if literal.codes and max(literal.codes) < 0x80:
+            letters = (
+                f"[{char.lower()}{char.upper()}]" if char.isalpha() else quote(char)
+                for char in map(chr, literal.codes)
+            )
+            span = Span(literal.span.start, flag.span.end)
+            message = "GBNF strings have no flag to ignore case. Use a class for each letter."
+            yield warning(CODE, span, message, replace(span, f"({' '.join(letters)})"))
 
 
 def code_points_in_class(facts: Facts) -> Iterator[Diagnostic]:
@@ -88,7 +120,9 @@ def rule_in_angle_brackets(facts: Facts) -> Iterator[Diagnostic]:
 
 CHECKS = (
     optional_in_brackets,
-    dotted_range,
+    spelled_range,
+    quote_in_quotes,
+    any_case,
     code_points_in_class,
     lazy_repeat,
     rule_in_angle_brackets,

@@ -15,6 +15,7 @@ from gbnf_lab.grammar.nodes import (
     Alternative,
     AnyChar,
     CharClass,
+    Group,
     Item,
     Literal,
     Node,
@@ -24,7 +25,6 @@ from gbnf_lab.grammar.nodes import (
 )
 from gbnf_lab.grammar.refusals import place, written_counts
 
-_WHITESPACE = frozenset(map(ord, " \t\n\v\f\r"))
 _SHORTEST_CHAIN = 3
 
 
@@ -50,19 +50,17 @@ def unbounded_whitespace(facts: Facts) -> Iterator[Diagnostic]:
 def _is_whitespace(facts: Facts, loop: Loop) -> bool:
     has_space = False
     for count, node in enumerate(explore(loop, facts.children, NEARBY), 1):
-        if count == NEARBY or isinstance(node, AnyChar | TokenSet):
+        if type(node) is Literal:
+            ranges = tuple((code, code) for code in node.codes[:NEARBY])
+        elif type(node) is CharClass and not node.negated:
+            ranges = node.ranges
+        elif count == NEARBY or isinstance(node, (CharClass, AnyChar, TokenSet)):
             return False
-        if isinstance(node, Literal):
-            codes = node.codes
-        elif isinstance(node, CharClass):
-            if node.negated or any(high - low > len(_WHITESPACE) for low, high in node.ranges):
-                return False
-            codes = tuple(code for pair in node.ranges for code in pair)
         else:
             continue
-        if not _WHITESPACE.issuperset(codes):
+        if not all(0x09 <= low <= high <= 0x0D or low == high == 0x20 for low, high in ranges):
             return False
-        has_space = has_space or bool(codes)
+        has_space = has_space or bool(ranges)
     return has_space
 
 
@@ -123,7 +121,9 @@ def dropped_maximum(facts: Facts) -> Iterator[Diagnostic]:
                     "so this repeat has no limit."
                 )
                 fix = replace(span, write_counts(minimum, MAX_REPEATS))
-                yield warning("dropped-maximum", span, message, fix)
+                # llama.cpp multiplies a maximum by the rules inside, and would refuse the product.
+                is_plain = not isinstance(repeat.item, Group | Repeat)
+                yield warning("dropped-maximum", span, message, fix if is_plain else None)
 
 
 CHECKS = unbounded_whitespace, empty_turns, chained_optionals, dropped_maximum

@@ -1,0 +1,132 @@
+import pytest
+from hypothesis import given, settings
+
+from gbnf_lab.grammar.repair import repair
+from tests.grammar.helpers import errors, judged, language
+from tests.strategies import any_grammars, mutated_grammars
+
+DIALECTS = {
+    "bnf": (
+        "<sum> ::= <sum> '+' <one digit>\n      | <one digit>\n<one digit> ::= '0' | '1'\n",
+        ["1+0+1"], ["1+"],
+    ),
+    "iso ebnf": (
+        '(* signed *)\nnumber = [ "-" ], digit, { digit }, [ ".", digit, [ digit ] ] ;\n'
+        'digit = "0".."9" ;\n',
+        ["7", "-12.50"], ['"7', "1.", "1.234"],
+    ),
+    "w3c": (
+        "Doc ::= Word (#x20 Word)*\nWord ::= [#x41-#x5A]+ /* capitals */ '!'?\n",
+        ["AB! C"], ["#", "x"],
+    ),
+    "antlr": (
+        "grammar List;\n\n// entry\nlist\n  : '[' ITEM (',' ITEM)* ']'\n  | 'nil'\n  ;\n"
+        "fragment LOW : 'a'..'z' ;\nITEM : LOW+ ;\n",
+        ["[ab,c]", "nil"], ["[]"],
+    ),
+    "lark": (
+        '%import common.DIGIT\n?start: _pair+\n_pair: /[a-z]\\w*/ "=" DIGIT\n', ["a_1=2"], ["=2"],
+    ),
+    "abnf": ('code = %x41-43 / "x" ; a letter\n', ["B", "x"], ["D"]),
+    "peg": ("word <- 'a' tail\ntail -> 'b' / ε\n", ["a", "ab"], ["b"]),
+    "chat reply": (
+        "Here's a grammar:\n\n```gbnf\nroot\xa0::= “yes” | ‘no’\n```\n\nHope that helps!\n",
+        ["yes", "no"], ["“yes”"],
+    ),
+    "json in single quotes": (
+        "root ::= '{' ws\n  '\"a\"' ':' string // value\n  '}'\nstring ::= '\"' [^\"\\\\]* '\"'\n",
+        ['{ "a":"x"}'], ["{}"],
+    ),
+    "leading bars": ('root ::=\n  | "a"\n  | "b"\n', ["a", "b"], [""]),
+    "trailing bars": ('root ::=\n  "a" |\n  b |\nb ::= "b" |\nc ::= "c"', ["a", "b", ""], ["c"]),
+    "regex habits": (
+        r'root ::= (?:\d{,2}) "\." [\w.-]+? "\s*" [\^\/] "\u{1F422}" "\(\'"',
+        ["1.a-b  ^🐢('"], ["1. ^🐢('"],
+    ),
+    "shorthand beside a hyphen": (r"root ::= [\s-z] [\S]", ["-a", "za"], ["aa", "z "]),
+    "meant backslashes": (r'root ::= "\begin" "\u" "\b"', ["\\begin\\u\b"], []),
+    "unescaped marks": (
+        'root ::= """ char* """\nchar ::= [^"\\] | esc\nesc ::= "\\" "n"\n', ['"a\\n"'], ['"\\"'],
+    ),
+    "backslash in single quotes": ("root ::= '\\' 'n' | '\\'' | '\\\\'", ["\\n", "'", "\\"], []),
+    "colliding names": ('root ::= a_b a-b\na_b ::= "1"\na-b ::= "2"\n', ["12"], ["11", "22"]),
+    "mismatched names": (
+        'Root ::= Item list_end größe\nitem ::= "1"\nlist-end ::= "2"\ngröße ::= "3"', ["123"], [],
+    ),
+    "decorated names": ('root ::= $a json.b\n$a ::= "1"\njson.b ::= "2"', ["12"], []),
+    "bare terminals": ("root ::= (0 | 1) true", ["0true"], ["2true"]),
+    "spelled ranges": (
+        """root ::= ('0' | '1' | ... | '9') 'a'-'c' "ok"i ~[x]""", ["5bOky"], ["xxxaoky", "5bokx"],
+    ),
+    "one line": ('root ::= a b; a ::= "1"; b ::= "2";', ["12"], ["1"]),
+    "open group": ('root ::= ("a" | b\nb ::= "b")\n', ["a", "b"], []),
+    "escaped whole": (r'"root ::= a\na ::= \"x\""', ["x"], []),
+    "joined lines": ('root ::= "a" \\\n  "b"\n', ["ab"], ["a"]),
+    "large counts": ('root ::= ("a" "b"?){2100}', ["a" * 2100], ["a" * 2099]),
+    "empty loops": ('root ::= "a"*+ gap* "."\ngap ::= | " "', ["aa  .", "."], []),
+    "indirect recursion": (
+        'root ::= sum | call | "x"\nsum ::= root "+" root\ncall ::= (root | "f") "()"\n',
+        ["x+f()()+x"], ["f", "x+"],
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"], ids=["lf", "crlf"])
+@pytest.mark.parametrize("name", DIALECTS)
+def test_repairs(name, newline):
+    source, accept, reject = DIALECTS[name]
+    text = repair(source.replace("\n", newline)).text
+    assert judged(text, accept, reject)
+    if "\n" in source:
+        assert not {"\r", "\n"} & set(text.replace(newline, ""))
+
+
+def test_keeps_comments_and_layout():
+    source = "# top\nroot  ::=  a_b   # why\n\na_b ::= a_b 'x' | # more\n  'y' # last\n"
+    expected = '# top\nroot  ::=  a-b   # why\n\n# more\na-b ::= "y" ("x")* # last\n'
+    assert repair(source).text == expected
+
+
+def test_reports_places_in_the_source_as_given():
+    source = "\ufeffroot := 'a' vlaue\nvalue ::= [0-9]"
+    found = [(each.code, source[slice(*each.span)]) for each in repair(source).fixed]
+    assert found == [
+        ("byte-order-mark", "\ufeff"),
+        ("wrong-operator", ":="),
+        ("wrong-quotes", "'a'"),
+        ("undefined-rule", "vlaue"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        'root ::= step-1 step-2\nstep-1 ::= "a"',
+        'root ::= root "a"',
+        "root ::= /(?=a)b/",
+        "root ::= /yes/i",
+        r"root ::= [\p{L}]",
+        'root ::= { "key": "value" }',
+        'root ::= "a | b',
+        "Just some words.",
+        'root ::= "a" {tools}',
+    ],
+)
+def test_leaves_what_is_unclear(source):
+    assert repair(source) == (source, [])
+    assert errors(source)
+
+
+@settings(max_examples=150)
+@given(mutated_grammars())
+def test_only_changes_what_does_not_load(source):
+    text, fixed = repair(source)
+    assert (text == source) == (not fixed)
+    assert errors(source) or text == source
+
+
+@settings(max_examples=120)
+@given(any_grammars().filter(errors))
+def test_removing_left_recursion_keeps_the_language(source):
+    before, after = language(source, 2), language(repair(source).text, 2)
+    assert before == {name: after[name] for name in before}

@@ -53,6 +53,7 @@ DIALECTS = {
     "mismatched names": (
         'Root ::= Item list_end größe\nitem ::= "1"\nlist-end ::= "2"\ngröße ::= "3"', ["123"], [],
     ),
+    "backslash that shifts the quotes": (r'root ::= ("\" | "_") ")"', ["\\)", "_)"], ["_"]),
     "decorated names": ('root ::= $a json.b\n$a ::= "1"\njson.b ::= "2"', ["12"], []),
     "bare terminals": ("root ::= (0 | 1) true", ["0true"], ["2true"]),
     "spelled ranges": (

@@ -57,6 +57,8 @@ class BodyParser:
         self._name = name
         self._levels = [level := _Level(operator)]
         self._stacked = 0
+        # With something unreadable in it, the rule may not be what it seems: no fix is safe.
+        self._is_clear = all(word.kind not in ("other", "define") for word in words)
         cut_off: list[Word] = []  # Words that start a line after the rule has ended.
         last, line_ended = operator, False
         for word in words:
@@ -87,11 +89,7 @@ class BodyParser:
             self._dangling(last, words)
 
     def _report(self, code: str, span: Span, message: str, fix: Fix | None = None) -> None:
-        self.errors.append(error(code, span, message, fix))
-
-    def _is_clear(self) -> bool:
-        """Whether all so far was understood. If not, the rule may not be what it seems."""
-        return all(found.code != "unexpected-character" for found in self.errors)
+        self.errors.append(error(code, span, message, fix if self._is_clear else None))
 
     def _structure(self, word: Word, last: Word) -> None:
         if word.kind == "repeat":
@@ -143,8 +141,7 @@ class BodyParser:
         if opener.text + closer.text == "{}":
             message = 'GBNF repeats with ( … )*, not { … }. To match a brace, write "{".'
             fix = Fix("Write ( … )*", (Edit(opener.span, "("), Edit(closer.span, ")*")))
-            # With a colon inside, the braces are JSON that lacks its quotes.
-            self._report("foreign-syntax", opener.span, message, fix if self._is_clear() else None)
+            self._report("foreign-syntax", opener.span, message, fix)
             self._levels[-1].items[-1] = Repeat(group, 0, None, group.span)
         elif opener.text + closer.text != "()":
             message = f"This {closer.text} closes a group that opened with {opener.text}."
@@ -173,8 +170,7 @@ class BodyParser:
         if first.kind == "bar" and words[0] is not first:
             # A list with a bar before every line does not mean an empty first alternative.
             start = Edit(first.span, "(")
-        edits = start, insertion(self.end, ")")
-        fix = Fix("Put the rule in parentheses", edits) if self._is_clear() else None
+        fix = Fix("Put the rule in parentheses", (start, insertion(self.end, ")")))
         ended = f"The line break before this ended the rule {excerpt(self._name.text)}."
         if cut_off[0].kind == "bar":
             message = f"{ended} Put the | at the end of the line above, or use parentheses."

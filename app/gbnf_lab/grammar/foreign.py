@@ -194,7 +194,7 @@ def _negation(text: str, span: Span) -> Reading:
 
 def _placeholder(text: str, span: Span) -> Reading:
     message = f"{excerpt(text)} looks like a template's placeholder that was never filled in."
-    return _respelled(span, "string", "placeholder", message, None)
+    return _respelled(span, "string", "unfilled-placeholder", message, None)
 
 
 def _empty(text: str, span: Span) -> Reading:

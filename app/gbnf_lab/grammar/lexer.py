@@ -155,7 +155,10 @@ class Lexer:
         what = _UNCLOSED.get(source[start], "token terminal")
         span = Span(start, line.end)
         message = f"This {what} is not closed. Check its backslashes and its closing mark."
-        self.errors.append(error("unclosed-terminal", span, message, _close(source, line, start)))
+        fix = _close(source, line, start)
+        while fix and self.words and self.words[-1].span.end > fix.edits[0].span.start:
+            span = Span(self.words.pop().span.start, line.end)
+        self.errors.append(error("unclosed-terminal", span, message, fix))
         self._add_stand_in(span)
         return line.end
 

@@ -20,14 +20,15 @@ _OPTION_PART = re.compile(
     rf"|(?P<name>{LOOSE_NAME}|<[\w -]+>)|(?P<open>\[)|(?P<close>\])|[\s|,(){{}}*+?]+"
 )
 _UP_TO = re.compile(r" *(?:\.\.\.?|-|\| *\.\.\.? *\|) *")
-_HAS_WORDS = re.compile(r"""\[\s*(?:["'<]|[\w-]{2})""")
+_HAS_WORDS = re.compile(r"""\[\s*(?:["'<]|[^\W\d]\w)""")
+_REPEAT = re.compile(r"[*+?]|\{[0-9]")
 
 
 def optional_in_brackets(facts: Facts) -> Iterator[Diagnostic]:
     for item in facts.all(CharClass):
         if closer := _option_end(facts, item):
             start = item.span.start
-            is_repeated = facts.source[closer.end : closer.end + 1] in ("*", "+", "?")
+            is_repeated = bool(_REPEAT.match(facts.source, closer.end))
             edits = Edit(Span(start, start + 1), "("), Edit(closer, ")" if is_repeated else ")?")
             message = "Square brackets match one character of a set. An option is written ( … )?."
             yield warning(CODE, item.span, message, Fix("Use parentheses", edits))

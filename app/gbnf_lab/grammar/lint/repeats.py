@@ -20,6 +20,7 @@ from gbnf_lab.grammar.nodes import (
     Literal,
     Node,
     Repeat,
+    Rule,
     Span,
     TokenSet,
 )
@@ -121,8 +122,9 @@ def dropped_maximum(facts: Facts) -> Iterator[Diagnostic]:
                     "so this repeat has no limit."
                 )
                 fix = replace(span, write_counts(minimum, MAX_REPEATS))
-                # llama.cpp multiplies a maximum by the rules inside, and would refuse the product.
-                is_plain = not isinstance(repeat.item, Group | Repeat)
+                # llama.cpp multiplies nested counts, and would refuse the product.
+                is_outermost = isinstance(facts.parents.get(facts.parents[repeat]), Rule)
+                is_plain = is_outermost and not isinstance(repeat.item, Group | Repeat)
                 yield warning("dropped-maximum", span, message, fix if is_plain else None)
 
 

@@ -1,0 +1,37 @@
+"""The limits that keep a conversion short. Work is counted, not timed, so results repeat."""
+
+MAX_SCHEMA_LENGTH = 2_000_000
+MAX_SUBSCHEMAS = 20_000
+MAX_JSON_DEPTH = 128
+MAX_NUMBER_DIGITS = 400
+MAX_COMBINATOR_DEPTH = 48
+MAX_KEYS = 5_000
+MAX_PATTERN_LENGTH = 50_000
+MAX_PATTERN_DEPTH = 48
+
+MAX_CASES = 128  # What multiplying two lists of alternatives may grow to.
+MAX_STATES = 2_500  # In one automaton.
+
+# A step is roughly a microsecond or two.
+SCHEMA_STEPS = 600_000
+STEPS_PER_CHARACTER = 2
+AUTOMATON_STEPS = 600_000
+
+
+class TooComplex(Exception):
+    """One construct is too large to enforce. The caller leaves it out, with a warning."""
+
+
+class OutOfWork(Exception):
+    """The schema as a whole has used up its work."""
+
+
+class Budget:
+    def __init__(self, steps: int, error: type[Exception] = TooComplex) -> None:
+        self._left = steps
+        self._error = error
+
+    def spend(self, steps: int) -> None:
+        self._left -= steps
+        if self._left < 0:
+            raise self._error

@@ -1,0 +1,49 @@
+"""Regular expression to GBNF."""
+
+from gbnf_lab.convert.automata import to_expression
+from gbnf_lab.convert.ecmascript import PatternError
+from gbnf_lab.convert.expressions import Rule
+from gbnf_lab.convert.limits import AUTOMATON_STEPS, MAX_STATES, Budget, TooComplex
+from gbnf_lab.convert.patterns import is_plain, parse_pattern
+from gbnf_lab.convert.result import Conversion, SchemaOptions
+from gbnf_lab.convert.scanner import Scanner
+from gbnf_lab.convert.writer import write
+from gbnf_lab.grammar.diagnostics import Diagnostic, GrammarError, Severity
+from gbnf_lab.grammar.nodes import ROOT, Span
+
+
+def convert_regex(source: str, options: SchemaOptions) -> Conversion:
+    """A grammar for the texts that the pattern matches as a whole. Raises `GrammarError`."""
+    start = int(source.startswith("\ufeff"))
+    pattern = source[start:].removesuffix("\n").removesuffix("\r")
+    try:
+        return Conversion(_convert(pattern.replace("\r\n", "\n"), options), ())
+    except PatternError as error:
+        span = Span(*(start + _with_returns(pattern, offset) for offset in error.span))
+        message = f"{error.reason[0].upper()}{error.reason[1:]}."
+        raise GrammarError(source, [Diagnostic(Severity.ERROR, "regex", span, message)]) from error
+
+
+def _convert(pattern: str, options: SchemaOptions) -> str:
+    everywhere = Span(0, len(pattern))
+    root = Rule(ROOT, parse_pattern(pattern, whole=True, dot_all=options.dot_all))
+    if not is_plain(root.body):
+        try:
+            root.body = to_expression(Scanner(root.body, Budget(AUTOMATON_STEPS)).automaton, root)
+        except TooComplex as error:
+            reason = (
+                "the pattern's assertions, or its repeats of what can be empty, need too large an"
+                f" automaton (the limit is {MAX_STATES:,} states)"
+            )
+            raise PatternError(everywhere, reason) from error
+    if (gbnf := write(root)) is None:
+        raise PatternError(everywhere, "the pattern matches no text")
+    return gbnf
+
+
+def _with_returns(pattern: str, offset: int) -> int:
+    """An offset into the pattern with LF line endings, moved to the pattern as written."""
+    position = 0
+    for _ in range(offset):
+        position += 2 if pattern.startswith("\r\n", position) else 1
+    return position

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from gbnf_lab.convert.document import Node
-from gbnf_lab.convert.ecmascript import PatternError
+from gbnf_lab.convert.ecmascript import PatternError, respell
 from gbnf_lab.convert.expressions import Rule
 from gbnf_lab.convert.formats import FORMATS
 from gbnf_lab.convert.jsontext import Path, is_number
@@ -78,7 +78,8 @@ def _enumerated(values: list[Any], path: Path) -> list[Shape]:
 
 
 class Assertions:
-    def __init__(self, dot_all: bool) -> None:
+    def __init__(self, dot_all: bool, work: Budget) -> None:
+        self._work = work
         self.budget = Budget(AUTOMATON_STEPS)
         self._dot_all = dot_all
         self._scanners: dict[tuple[str, bool], Scanner] = {}
@@ -106,13 +107,12 @@ class Assertions:
 
     def _scanner(self, source: str, *, is_format: bool = False) -> Scanner:
         if (source, is_format) not in self._scanners:
+            respelled = respell(FORMATS[source] if is_format else source)
+            self._work.spend(100 + 5 * respelled.weight)
+            body = parse_pattern(respelled, whole=is_format, dot_all=self._dot_all)
             if is_format:
-                body = parse_pattern(FORMATS[source], whole=True, dot_all=False)
-                scanner = Scanner(Rule(source, body, is_shared=True), self.budget)
-            else:
-                body = parse_pattern(source, whole=False, dot_all=self._dot_all)
-                scanner = Scanner(body, self.budget)
-            self._scanners[source, is_format] = scanner
+                body = Rule(source, body, is_shared=True)
+            self._scanners[source, is_format] = Scanner(body, self.budget)
         return self._scanners[source, is_format]
 
     def _shape(self, node: Node, keyword: str, value: Any) -> Shape | None:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from gbnf_lab.convert.charsets import EVERY, CharSet
+from gbnf_lab.convert.charsets import EVERY, CharSet, weight
 from gbnf_lab.convert.expressions import (
     EMPTY,
     NOTHING,
@@ -27,7 +27,7 @@ _INLINE_DEPTH = 4
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Automaton:
-    """State 0 is the start, and states are numbered breadth first. Each can reach acceptance."""
+    """State 0 is the start. Each state comes after one that leads to it, and can reach the end."""
 
     edges: tuple[dict[int, CharSet], ...]  # For each state, the characters that lead to a target.
     accepting: frozenset[int]
@@ -55,7 +55,7 @@ def explore(
         edges.append(row)
         for members, target in moves(state):
             if members:
-                budget.spend(2 + members.bit_length() // 4096)
+                budget.spend(2 + weight(members))
                 if (index := numbers.setdefault(target, len(states))) == len(states):
                     states.append(target)
                 row[index] = row.get(index, 0) | members
@@ -107,19 +107,25 @@ def of_length(low: int, high: int | None) -> Automaton:
     return Automaton(edges, frozenset(range(low, last + 1)))
 
 
-def of_words(words: Iterable[str]) -> Automaton:
-    """A trie. Every state still comes after its parent, which is all that the numbering is for."""
+def of_words(words: Iterable[str], depth: int | None, budget: Budget) -> Automaton:
+    """A trie. A word longer than `depth` stands for every text that starts as it does."""
     branches: list[dict[str, int]] = [{}]
-    accepting = set()
+    accepting, cut = set(), set()
     for word in words:
         state = 0
-        for character in word:
+        for character in word[:depth]:
             state = branches[state].setdefault(character, len(branches))
             if state == len(branches):
+                budget.spend(2 + weight(1 << ord(character)))
                 branches.append({})
         accepting.add(state)
-    edges = tuple({to: 1 << ord(on) for on, to in row.items()} for row in branches)
-    return Automaton(edges, frozenset(accepting))
+        if word[:depth] != word:
+            cut.add(state)
+    edges = (
+        {state: EVERY} if state in cut else {to: 1 << ord(on) for on, to in row.items()}
+        for state, row in enumerate(branches)
+    )
+    return Automaton(tuple(edges), frozenset(accepting))
 
 
 def minimize(automaton: Automaton, budget: Budget) -> Automaton:
@@ -133,24 +139,24 @@ def minimize(automaton: Automaton, budget: Budget) -> Automaton:
             merged[groups[target]] = merged.get(groups[target], 0) | members
         return groups[state], frozenset(merged.items())
 
-    size = sum(2 + members.bit_length() // 4096 for row in edges for members in row.values())
+    def moves(state: int) -> Iterable[tuple[CharSet, int]]:
+        return ((members, groups[target]) for target, members in edges[state].items())
+
+    size = sum(2 + weight(members) for row in edges for members in row.values())
     # Long chains take one round a state, and have little to gain.
     for _ in range(min(64, 50_000 // (size + 1))):
         budget.spend(size // 2)
-        numbers: dict[Hashable, int] = {}
-        split = [numbers.setdefault(signature(state), len(numbers)) for state in range(len(edges))]
-        if len(numbers) == len(set(groups)):
-            leaders: dict[int, int] = {}
-            leader = [leaders.setdefault(group, state) for state, group in enumerate(split)]
-            return explore(
-                0,
-                lambda state: ((on, leader[to]) for to, on in edges[state].items()),  # noqa: B023
-                automaton.accepting.__contains__,
-                budget,
-                len(edges),
-            )
-        groups = split
+        # A group is known by its first state.
+        firsts: dict[Hashable, int] = {}
+        count = len(set(groups))
+        groups = [firsts.setdefault(signature(state), state) for state in range(len(edges))]
+        if len(firsts) == count:
+            return explore(0, moves, automaton.accepting.__contains__, budget, len(edges))
     return automaton
+
+
+def pay_for_writing(automaton: Automaton, budget: Budget) -> None:
+    budget.spend(12 * sum(map(len, automaton.edges)))
 
 
 def to_expression(

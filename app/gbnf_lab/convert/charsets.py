@@ -4,7 +4,6 @@ A set that reaches the end of Unicode is a negative number, which keeps `[^a]` a
 """
 
 import functools
-import re
 import sys
 from collections.abc import Iterable
 
@@ -22,17 +21,22 @@ def of(characters: Iterable[str]) -> CharSet:
     return sum(1 << ord(character) for character in set(characters))
 
 
+def weight(members: CharSet) -> int:
+    """What a set costs to keep and combine, in steps, beyond what an ASCII one does."""
+    return members.bit_length() // 2048
+
+
 def has(members: CharSet, character: str) -> bool:
     return bool(members >> ord(character) & 1)
 
 
 @functools.lru_cache(maxsize=512)
 def ranges(members: CharSet) -> Ranges:
-    bits = f"{members & (1 << members.bit_length() + 1) - 1:b}"[::-1]
-    found = [(run.start(), run.end() - 1) for run in re.finditer("1+", bits)]
-    if members < 0:
-        found[-1] = found[-1][0], sys.maxunicode
-    return tuple(found)
+    changes, edges = members ^ members << 1, [sys.maxunicode + 1] * (members < 0)
+    while changes:
+        edges.append(changes.bit_length() - 1)
+        changes ^= 1 << edges[-1]
+    return tuple((low, end - 1) for low, end in zip(edges[::-2], edges[-2::-2], strict=True))
 
 
 def without_surrogates(members: CharSet) -> CharSet:

@@ -16,7 +16,7 @@ from gbnf_lab.convert.strings import Strings
 
 class Context:
     def __init__(self, options: SchemaOptions, work: Budget, *, is_exact: bool) -> None:
-        assertions = Assertions(options.dot_all)
+        assertions = Assertions(options.dot_all, work)
         self.options = options
         self.work = work
         self.is_exact = is_exact

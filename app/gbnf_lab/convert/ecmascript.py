@@ -30,7 +30,7 @@ _SET_MEMBER = re.compile(rf"{_ESCAPE} | \[:[a-z]+:\] | .", re.VERBOSE | re.DOTAL
 _SHORTHANDS = {"d": charsets.DIGITS, "w": charsets.WORD, "s": charsets.SPACES}
 _CONTROLS = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 _ASSERTIONS = {r"\b": r"\b", r"\B": r"\B", r"\A": r"\A", r"\Z": r"\Z", r"\z": r"\Z"}
-_MAX_RESPELLED_LENGTH = 8 * MAX_PATTERN_LENGTH
+_MAX_WEIGHT = 4 * MAX_PATTERN_LENGTH
 _MAX_COUNT_DIGITS = 9
 
 
@@ -48,6 +48,7 @@ class Respelled:
     pieces: tuple[tuple[str, Span], ...]  # Each with its place in the original.
     group_names: tuple[str | None, ...]
     obstacle: PatternError | None  # Why the pattern can be matched, but not written as a grammar.
+    weight: int  # Its length, with more for large classes.
 
     @property
     def text(self) -> str:
@@ -67,7 +68,7 @@ def respell(source: str) -> Respelled:
     names: list[str | None] = []
     obstacle = None
     open_groups: list[str | None] = []
-    length = 0
+    weight = 0
     for token in _TOKEN.finditer(source):
         text, kind, span = token[0], token.lastgroup, Span(*token.span())
         looks_ahead = kind == "ahead" or text in ("$", r"\b", r"\B", r"\Z", r"\z")
@@ -82,14 +83,15 @@ def respell(source: str) -> Respelled:
         elif text == ")" and open_groups:
             open_groups.pop()
         try:
-            pieces.append((_piece(text, kind, names), span))
+            pieces.append((piece := _piece(text, kind, names), span))
         except ValueError as error:
             raise PatternError(span, str(error)) from error
         if len(open_groups) > MAX_PATTERN_DEPTH:
             raise PatternError(span, f"groups may nest {MAX_PATTERN_DEPTH} deep")
-        if (length := length + len(pieces[-1][0])) > _MAX_RESPELLED_LENGTH:
+        weight += len(piece) + charsets.weight(charsets.of(max(piece)))
+        if weight > _MAX_WEIGHT:
             raise PatternError(span, "the pattern's character classes are too large")
-    return Respelled(tuple(pieces), tuple(names), obstacle)
+    return Respelled(tuple(pieces), tuple(names), obstacle, weight)
 
 
 def _obstacle(text: str, kind: str | None, looks_both_ways: bool) -> str | None:

@@ -73,8 +73,7 @@ def named_keys(shape: Object, context: Context, *, is_open: bool) -> dict[str, T
 
 def key_classes(shape: Object, owner: Rule, context: Context, *, is_open: bool) -> list[KeyClass]:
     if any(
-        not term_keys.pattern and not term_keys.but_patterns and term == NEVER
-        for term_keys, term in shape.ruled
+        not keys.pattern and not keys.but_patterns and term == NEVER for keys, term in shape.ruled
     ):
         return []
     offered = {keys.pattern for keys, _ in shape.ruled}

@@ -11,11 +11,14 @@ MAX_PATTERN_DEPTH = 48
 
 MAX_CASES = 128  # What multiplying two lists of alternatives may grow to.
 MAX_STATES = 2_500  # In one automaton.
+# Past so many characters of excluded keys and strings, only the start of each is spelled out.
+MAX_EXCLUDED_LENGTH = 12_000
+EXCLUDED_STEM = 3
 
 # A step is roughly a microsecond or two.
-SCHEMA_STEPS = 600_000
-STEPS_PER_CHARACTER = 2
-AUTOMATON_STEPS = 600_000
+SCHEMA_STEPS = 450_000
+STEPS_PER_CHARACTER = 1
+AUTOMATON_STEPS = 350_000
 
 
 class TooComplex(Exception):

@@ -1,7 +1,8 @@
 """Works out the shapes of a term: references, "allOf", "anyOf", "oneOf", "not" and conditions."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -23,6 +24,7 @@ from gbnf_lab.convert.shapes import (
     Number,
     Object,
     Shape,
+    Shapes,
     String,
     Term,
     both,
@@ -30,8 +32,7 @@ from gbnf_lab.convert.shapes import (
     term_of,
 )
 from gbnf_lab.convert.simplify import simplify
-
-Shapes = Sequence[Shape]
+from gbnf_lab.convert.unions import any_of, listed_values, union
 
 _TOO_MANY = "with the rest of the schema it makes too many cases"
 _LOOK_DEPTH = 3  # How far into properties and items to look for a contradiction.
@@ -41,25 +42,9 @@ class _Unfinished(Exception):
     """Looking for a contradiction has led back to a schema that is still being worked out."""
 
 
-def _union(shapes: Iterable[Shape]) -> list[Shape]:
-    found = dict.fromkeys(shapes)
-    free = {type(shape) for shape in ANYTHING if shape in found}
-    merged: dict[object, Any] = {}
-    for shape in found:
-        if type(shape) in free and shape not in ANYTHING:
-            continue
-        if (values := getattr(shape, "values", None)) is None:
-            merged[shape] = shape
-            continue
-        key = type(shape), shape.gaps, isinstance(shape, Number) and shape.is_integer
-        earlier = merged.setdefault(key, shape)
-        if earlier is not shape:
-            merged[key] = replace(earlier, values=joined(earlier.values, values))
-    return list(merged.values())
-
-
-def _loosened(shapes: Shapes, path: Path) -> list[Shape]:
-    return [replace(shape, gaps=joined(shape.gaps, (Gap(path, _TOO_MANY),))) for shape in shapes]
+def _loosened(shapes: Shapes, *paths: Path) -> list[Shape]:
+    gaps = tuple(Gap(path, _TOO_MANY) for path in paths)
+    return [replace(shape, gaps=joined(shape.gaps, gaps)) for shape in shapes]
 
 
 def _size(shape: Shape) -> int:
@@ -130,43 +115,43 @@ class Logic:
             return self._without(self.shapes(tuple(earlier)), self.shapes(last.term), last.cause)
         if not earlier:
             return self._of_node(last)
-        first, second = self.shapes(tuple(earlier)), self.shapes((last,))
+        return self._with(self.shapes(tuple(earlier)), last)
+
+    def _with(self, shapes: Shapes, node: Node) -> Shapes:
         try:
-            return self._meet(first, second)
+            return self._meet(shapes, self.shapes(term_of(node)))
         except TooComplex:
-            combinator = next((k for k in ("anyOf", "oneOf", "allOf") if k in last.keywords), None)
-            return _loosened(first, last.at(combinator) if combinator else last.path)
+            self._budget.spend(len(shapes) * (10 + len(shapes[0].gaps)))
+            return _loosened(shapes, *map(node.at, node.keywords))
 
     def _of_node(self, node: Node) -> Shapes:
         shapes: Shapes = ANYTHING
-        for keyword in node.keywords:
-            try:
-                if keyword == "not":
-                    rivals = self.shapes(term_of(node.keywords[keyword]))
-                    shapes = self._without(shapes, rivals, node.at(keyword))
-                    continue
-                for demand in self._demands(node, keyword):
-                    shapes = self._meet(shapes, demand)
-            except TooComplex:
-                shapes = _loosened(shapes, node.at(keyword))
+        for keyword, value in node.keywords.items():
+            if keyword == "not":
+                shapes = self._without(shapes, self.shapes(term_of(value)), node.at(keyword))
+            elif keyword == "allOf" or KEYWORDS[keyword] is REFERENCE:
+                for schema in value if keyword == "allOf" else [value]:
+                    shapes = self._with(shapes, schema)
+            else:
+                try:
+                    for demand in self._demands(node, keyword):
+                        shapes = self._meet(shapes, demand)
+                except TooComplex:
+                    shapes = _loosened(shapes, *_with_branches(node, keyword))
         return [_with_unevaluated(shape, node) for shape in shapes]
 
     def _demands(self, node: Node, keyword: str) -> Iterator[Shapes]:
         value, path = node.keywords[keyword], node.at(keyword)
-        if KEYWORDS[keyword] is REFERENCE:
-            yield self.shapes(term_of(value))
-        elif KEYWORDS[keyword] is DEPENDENCIES:
+        if KEYWORDS[keyword] is DEPENDENCIES:
             yield from (self._dependency(key, schema, path) for key, schema in value.items())
-        elif keyword == "allOf":
-            yield from (self.shapes(term_of(schema)) for schema in value)
         elif keyword == "anyOf":
-            yield _any_of([self.shapes(term_of(schema)) for schema in value], path)
+            yield any_of([self.shapes(term_of(schema)) for schema in value], path)
         elif keyword == "oneOf":
             yield self._one_of([self.shapes(term_of(schema)) for schema in value], path)
         elif keyword == "if":
             yield self._condition(node)
         elif (shapes := self._assertions.shapes(node, keyword)) is not None:
-            yield _union(shapes)
+            yield union(shapes)
 
     def _condition(self, node: Node) -> Shapes:
         then, otherwise = (
@@ -179,14 +164,9 @@ class Logic:
         # The keys of a condition are offered, but do not close an object that lists no others.
         test = [replace(s, is_described=False) if isinstance(s, Object) else s for s in test]
         failing = self._without(self.shapes(otherwise), test, node.at("if"))
-        found = _union([*self._meet(test, self.shapes(then)), *failing])
-        blamed = tuple(node.at(key) for key in ("then", "else") if key in node.keywords)
-        return [
-            replace(shape, gaps=shape.gaps + tuple(Gap(path, _TOO_MANY) for path in blamed))
-            if Gap(node.at("if"), _TOO_MANY) in shape.gaps
-            else shape
-            for shape in found
-        ]
+        if any(Gap(node.at("if"), _TOO_MANY) in shape.gaps for shape in failing):
+            raise TooComplex
+        return union([*self._meet(test, self.shapes(then)), *failing])
 
     def _dependency(self, key: str, schema: Node, path: Path) -> Shapes:
         if schema.keywords.keys() == {"required"}:
@@ -196,24 +176,39 @@ class Logic:
         return [*only(Object(named=((key, NEVER),))), *present]
 
     def _one_of(self, branches: list[Shapes], path: Path) -> Shapes:
-        # Different strings, as in a list of titled constants, need not be compared in pairs.
-        texts = [
-            value
-            for shapes in branches
-            for shape in shapes
-            if isinstance(shape, String)
-            for value in shape.values or (None, None)
+        numbered = [(index, shape) for index, shapes in enumerate(branches) for shape in shapes]
+        left: list[Shapes] = [()] * len(numbered)
+        for kind in map(type, ANYTHING):
+            places = [place for place, (_, shape) in enumerate(numbered) if type(shape) is kind]
+            tags = dict(zip(places, self._tags([numbered[p][1] for p in places]), strict=True))
+            holders = defaultdict(list)
+            for place in places:
+                for tag in tags[place]:
+                    holders[tag].append(place)
+            for place in places:
+                near = sorted({other for tag in tags[place] for other in holders[tag]})
+                self._budget.spend(len(near) // 2)
+                branch, shape = numbered[place]
+                rivals = [numbered[other][1] for other in near if numbered[other][0] != branch]
+                left[place] = self._without([shape], rivals, path)
+        return union(shape for shapes in left for shape in shapes)
+
+    def _tags(self, shapes: Shapes) -> list[tuple[Any, ...]]:
+        """Tags for each shape, such that those with none in common share no value.
+
+        They are its listed values, or those of a key that tells all the objects apart.
+        """
+        objects = [shape for shape in shapes if isinstance(shape, Object)]
+        candidates: list[list[Shapes]] = [[[shape] for shape in shapes]]
+        for key in objects[0].required if objects else ():
+            terms = [dict(shape.named).get(key, ()) for shape in objects if key in shape.required]
+            self._budget.spend(sum(map(_size, objects)) // 4)
+            if len(terms) == len(objects) and all(map(self.possible, terms)):
+                candidates.append([self._known.get(term, ANYTHING) for term in terms])
+        listed = [
+            tags for found in candidates if all(tags := [listed_values(one) for one in found])
         ]
-        apart = String if len(set(texts)) == len(texts) else None
-        tagged = [(index, shape) for index, shapes in enumerate(branches) for shape in shapes]
-        found: list[Shape] = []
-        for index, shape in tagged:
-            if type(shape) is apart:
-                found.append(shape)
-            else:
-                self._budget.spend(len(tagged) // 8)
-                found += self._without([shape], [s for i, s in tagged if i != index], path)
-        return _union(found)
+        return max(listed, key=lambda tags: len(set(tags)), default=[(None,)] * len(shapes))
 
     def _pair(self, first: Shape, second: Shape) -> Shape | None:
         self._budget.spend(12 + _size(first) + _size(second))
@@ -244,31 +239,20 @@ class Logic:
                 with contextlib.suppress(TooComplex):
                     left = self._subtract(shape, same_type, cause)
             found += _loosened([shape], cause) if left is None else left
-        return _union(found)
+        return union(found)
 
     def _subtract(self, shape: Shape, rivals: Shapes, cause: Path) -> Shapes:
         left: Shapes = [shape]
         for rival in rivals:
             if left and self._pair(shape, rival):
-                left = _union(self._meet(left, complement(rival, cause)))
+                left = union(self._meet(left, complement(rival, cause)))
         return left
 
 
-def _any_of(branches: list[Shapes], path: Path) -> Shapes:
-    """Objects that only ask for one key each become one clause, which keeps parsing unambiguous."""
-    shapes = _union(shape for branch in branches for shape in branch)
-    needing = [
-        shape
-        for shape in shapes
-        if isinstance(shape, Object)
-        and len(shape.required) == 1
-        and shape == Object(required=shape.required)
-    ]
-    if len(needing) < 2:
-        return shapes
-    clause = tuple(Has(shape.required[0]) for shape in needing)
-    merged = set(needing)
-    return [Object(clauses=(clause,), origins=(path,)), *(s for s in shapes if s not in merged)]
+def _with_branches(node: Node, keyword: str) -> list[Path]:
+    """The keyword's path, and for "if" those of "then" and "else", which fall with it."""
+    names = ("if", "then", "else") if keyword == "if" else (keyword,)
+    return [node.at(name) for name in names if name in node.keywords]
 
 
 def _with_unevaluated(shape: Shape, node: Node) -> Shape:

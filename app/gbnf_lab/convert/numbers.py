@@ -67,33 +67,53 @@ def _places(value: Fraction) -> int:
 def _interval(shape: Number, owner: Rule, budget: Budget) -> Expression:
     musts = [step for step, wanted in shape.steps if wanted]
     if not shape.steps:
-        return _signed(shape, None)
+        return _any_between(shape)
     if not musts:
         return _stepped(shape, _signed(shape, FRACTION_DIGITS), owner, budget)
     step = Fraction(
         math.lcm(*(must.numerator for must in musts)), math.gcd(*(m.denominator for m in musts))
     )
-    places = _places(step)
-    # Closed bounds on the grid of steps keep the digits exact.
-    low = shape.low and (
-        shape.low.value // step + 1 if shape.low.is_open else -(-shape.low.value // step)
-    )
-    high = shape.high and (
-        -(-shape.high.value // step) - 1 if shape.high.is_open else shape.high.value // step
-    )
-    shape = replace(
-        shape,
-        low=None if low is None else Bound(low * step),
-        high=None if high is None else Bound(high * step),
-    )
-    if step * 10**places == 1 and len(musts) == len(shape.steps):
-        found = _signed(shape, places)
-    elif not places and low is not None and high is not None and high - low < _MAX_LISTED:
+    found = _on_grid(shape, step, owner, budget)
+    return found if _places(step) or shape.is_integer else sequence(found, optional(Text(".0")))
+
+
+def _any_between(shape: Number) -> Expression:
+    found = _signed(shape, None)
+    if found is NOTHING and shape.low and shape.high and is_interval(shape.low, shape.high):
+        # The bounds are closer than the digits on offer can tell apart.
+        middle = (shape.low.value + shape.high.value) / 2
+        return Text(str(Decimal(f"{middle * 10 ** _places(middle)}e-{_places(middle)}")))
+    return found
+
+
+def _rounds(bound: Bound, step: Fraction) -> int:
+    """The first count of steps that is not below the bound."""
+    return bound.value // step + 1 if bound.is_open else -(-bound.value // step)
+
+
+def _on_grid(shape: Number, step: Fraction, owner: Rule, budget: Budget) -> Expression:
+    """The multiples of the step, which is one of every step that the shape wants."""
+    low = shape.low and _rounds(shape.low, step)
+    high = shape.high and -_rounds(Bound(-shape.high.value, shape.high.is_open), step)
+
+    def in_steps_of(size: Fraction) -> Number:
+        # Closed bounds on the grid keep the count of digits exact.
+        first, last = (None if end is None else Bound(end * size) for end in (low, high))
+        return replace(shape, low=first, high=last)
+
+    places, is_only_step = _places(step), all(wanted for _, wanted in shape.steps)
+    if is_only_step and step * 10**places == 1:
+        return _signed(in_steps_of(step), places)
+    if not places and low is not None and high is not None and high - low < _MAX_LISTED:
         values = (count * step for count in range(low, high + 1))
-        found = choice(*(Text(str(value)) for value in values if takes_number(shape, value)))
-    else:
-        found = _stepped(shape, _signed(shape, places), owner, budget)
-    return found if places or shape.is_integer else sequence(found, optional(Text(".0")))
+        return choice(*(Text(str(value)) for value in values if takes_number(shape, value)))
+    if is_only_step and step % 10 == 0:  # Smaller numbers with zeros after them.
+        core = Fraction(str(step).rstrip("0"))
+        smaller = replace(in_steps_of(core), steps=((core, True),), excluded=(0,), is_integer=True)
+        zeros = str(step).removeprefix(str(core))
+        zero = Text("0") if takes_number(shape, _ZERO) else NOTHING
+        return choice(zero, sequence(write_number(smaller, owner, budget), zeros))
+    return _stepped(shape, _signed(in_steps_of(step), places), owner, budget)
 
 
 def _signed(shape: Number, places: int | None) -> Expression:
@@ -142,13 +162,16 @@ def _power_below(value: Fraction) -> int:
 def _stepped(shape: Number, numerals: Expression, owner: Rule, budget: Budget) -> Expression:
     """Those of the numerals that meet the steps, by following the remainder digit by digit."""
     found = Scanner(numerals, budget).automaton
+    has_point = any(charsets.has(on, ".") for row in found.edges for on in row.values())
     for step, wanted in shape.steps:
-        multiples = automata.minimize(_multiples(step, budget), budget)
+        multiples = automata.minimize(_multiples(step, has_point, budget), budget)
         found = automata.product(found, multiples, wanted, budget)
-    return automata.to_expression(automata.minimize(found, budget), owner)
+    found = automata.minimize(found, budget)
+    automata.pay_for_writing(found, budget)
+    return automata.to_expression(found, owner)
 
 
-def _multiples(step: Fraction, budget: Budget) -> automata.Automaton:
+def _multiples(step: Fraction, has_point: bool, budget: Budget) -> automata.Automaton:
     places = _places(step)
     modulus = int(step * 10**places)
     State = tuple[int, int | None]  # The remainder, and the decimals read if past the point.
@@ -157,6 +180,7 @@ def _multiples(step: Fraction, budget: Budget) -> automata.Automaton:
         remainder, read = state
         if read is None:
             yield charsets.of("-"), state
+        if read is None and has_point:
             yield charsets.of("."), (remainder, 0)
         if read == places:
             yield charsets.of("0"), state

@@ -64,12 +64,17 @@ class _State(NamedTuple):
 class _Ahead(NamedTuple):
     """What may come from some key on."""
 
-    more: Expression  # One member or more.
+    named: Expression  # Members that start with a named key.
+    unnamed: Expression  # Members that skip all the named keys.
     may_end: bool
-    options: tuple[Expression, ...] = ()  # `more`, spelled out as far as the next stride.
+    options: tuple[Expression, ...] = ()  # `named`, spelled out as far as the next stride.
+
+    @property
+    def more(self) -> Expression:
+        return choice(self.named, self.unnamed)
 
 
-_DEAD_END = _Ahead(NOTHING, False)
+_DEAD_END = _Ahead(NOTHING, NOTHING, False)
 _Moves = list[tuple[Expression | None, _State]]  # None leaves the key out.
 
 
@@ -87,13 +92,28 @@ class _Writer:
             self._high = None
         # That there is one member is known without counting.
         self._low = shape.low if shape.low > max(1, len(self._required)) else 0
+        self._other = part_of(
+            owner,
+            "other",
+            choice(*(self._other_member(keys, keys.value) for keys in self._classes)),
+        )
 
     def write(self) -> Expression:
-        shape = self._shape
-        if self._required and not (shape.clauses or self._low or self._high is not None):
-            return self._syntax.enclose("{}", self._in_a_row(), may_be_empty=False)
+        shape, syntax = self._shape, self._syntax
+        is_counted = self._low or self._high is not None
+        # Documents often open with a key such as "$schema" that their schema does not name.
+        may_lead = self._context.options.open_objects and self._keys and not is_counted
+        leader = self._other if may_lead else NOTHING
+        if self._required and not (shape.clauses or is_counted):
+            leading = repeat(sequence(leader, syntax.comma, is_line=True), 0, None)
+            return syntax.enclose("{}", sequence(leading, self._in_a_row()), may_be_empty=False)
         ahead = self._by_states()
-        return self._syntax.enclose("{}", ahead.more, may_be_empty=ahead.may_end and not shape.low)
+        members = ahead.more
+        if leader is not NOTHING and members is not NOTHING:
+            members = Rule("members", parent=self._owner, is_part=True)
+            led = sequence(leader, syntax.then(members, may_end=ahead.may_end))
+            members.body = choice(led, ahead.named if ahead.may_end else ahead.more)
+        return syntax.enclose("{}", members, may_be_empty=ahead.may_end and not shape.low)
 
     def _member(self, key: str, term: Term) -> Expression:
         self._context.work.spend(30)
@@ -103,9 +123,6 @@ class _Writer:
     def _other_member(self, keys: KeyClass, term: Term) -> Expression:
         value = self._context.rule(term, "value", self._owner, is_part=True)
         return self._syntax.member(keys.key, value)
-
-    def _other_members(self) -> Expression:
-        return choice(*(self._other_member(keys, keys.value) for keys in self._classes))
 
     def _in_a_row(self) -> Expression:
         """The plain case. Commas lean toward the last required member, which is always there."""
@@ -118,7 +135,7 @@ class _Writer:
             line = sequence(*parts, is_line=True)
             lines.append(line if key in self._required else optional(line))
             is_past = is_past or key == last
-        others = sequence(comma, self._other_members(), is_line=True)
+        others = sequence(comma, self._other, is_line=True)
         return sequence(*lines, repeat(others, 0, None))
 
     def _by_states(self) -> _Ahead:
@@ -133,8 +150,7 @@ class _Writer:
             states = [state for state in dict.fromkeys(targets) if not state.pending & overdue]
             if (room := room - len(states)) < 0:
                 raise TooComplex
-        other = part_of(self._owner, "other", self._other_members())
-        after = {state: self._others(state, other) for state in states}
+        after = {state: self._others(state) for state in states}
         for index, key in reversed(list(enumerate(self._keys))):
             is_stride = index % _STRIDE == 0 and len(self._keys) > 2 * _STRIDE
             after = {
@@ -199,17 +215,18 @@ class _Writer:
                 )
         if choice(*options) is NOTHING:
             return skipped
-        spelled_out = (*options, *(skipped.options or [skipped.more]))
-        body = choice(*spelled_out) if is_stride else choice(*options, skipped.more)
-        more = part_of(self._owner, f"from-{key}", body)
-        return _Ahead(more, skipped.may_end, () if is_stride else spelled_out)
+        spelled_out = (*options, *(skipped.options or [skipped.named]))
+        body = choice(*spelled_out) if is_stride else choice(*options, skipped.named)
+        named = part_of(self._owner, f"from-{key}", body)
+        return skipped._replace(named=named, options=() if is_stride else spelled_out)
 
-    def _others(self, state: _State, other: Expression) -> _Ahead:
+    def _others(self, state: _State) -> _Ahead:
         """The members with unnamed keys that may end the object."""
+        other = self._other
         missing, room = self._low - state.members, minus(self._high, state.members)
         may_end = missing <= 0 and not state.pending
         if other is NOTHING or room == 0:
-            return _Ahead(NOTHING, may_end)
+            return _Ahead(NOTHING, NOTHING, may_end)
         if missing > 1:
             reason = "a grammar cannot keep unnamed keys from being repeated"
             self._context.gaps += (Gap(path, reason) for path in self._shape.blame("minProperties"))
@@ -219,10 +236,10 @@ class _Writer:
             leading = repeat(
                 sequence(other, self._syntax.comma), max(missing - 1, 0), minus(room, 1)
             )
-            more = sequence(leading, choice(*self._deciders(state, other, room is None)))
-        return _Ahead(part_of(self._owner, "others", more), may_end)
+            more = sequence(leading, choice(*self._deciders(state, room is None)))
+        return _Ahead(NOTHING, part_of(self._owner, "others", more), may_end)
 
-    def _deciders(self, state: _State, other: Expression, has_room: bool) -> Iterator[Expression]:
+    def _deciders(self, state: _State, has_room: bool) -> Iterator[Expression]:
         """Unnamed members that satisfy all the pending clauses."""
         for keys in self._classes:
 
@@ -233,5 +250,5 @@ class _Writer:
                 if not pending:
                     # Where the value decides, it stands last: the same key again would replace it.
                     most = None if has_room and term == keys.value else 0
-                    trailing = repeat(sequence(self._syntax.comma, other), 0, most)
+                    trailing = repeat(sequence(self._syntax.comma, self._other), 0, most)
                     yield sequence(self._other_member(keys, term), trailing)

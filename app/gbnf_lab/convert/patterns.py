@@ -1,12 +1,13 @@
 """Reads a regular expression into an expression, with the parser behind Python's `re`."""
 
+import functools
 import importlib
 import re
 import warnings
 from typing import Any
 
 from gbnf_lab.convert import charsets
-from gbnf_lab.convert.ecmascript import PatternError, Respelled, respell
+from gbnf_lab.convert.ecmascript import PatternError, Respelled
 from gbnf_lab.convert.expressions import (
     ANY_CHAR,
     ANY_TEXT,
@@ -36,12 +37,11 @@ _START = Look(ANY_CHAR, behind=True, negated=True)
 _END = Look(ANY_CHAR, behind=False, negated=True)
 _WORD = Chars(charsets.WORD)
 _IN_LINE = Chars(~charsets.LINE_BREAKS)
-_CASED_END = 0x1E944  # No later character has a case.
+_CASED_END = 0x600  # Case is folded for Latin, Greek, Cyrillic and Armenian.
 
 
-def parse_pattern(source: str, *, whole: bool, dot_all: bool) -> Expression:
+def parse_pattern(respelled: Respelled, *, whole: bool, dot_all: bool) -> Expression:
     """The texts that match the pattern as a whole, or else that hold a match somewhere."""
-    respelled = respell(source)
     tree = python_tree(respelled)
     if respelled.obstacle:
         raise respelled.obstacle
@@ -103,16 +103,14 @@ def _rounds(item: Expression) -> Expression:
     return choice(*map(_rounds, inside))
 
 
+@functools.lru_cache(maxsize=256)
 def _with_both_cases(members: charsets.CharSet) -> charsets.CharSet:
     if members < 0:
         return ~_with_both_cases(~members)
-    text = "".join(
-        chr(code)
-        for low, high in charsets.ranges(members)
-        for code in range(low, min(high + 1, _CASED_END))
-    )
-    others = (char.swapcase() for char in text if char.swapcase().swapcase() == char)
-    return members | charsets.of(other for other in others if len(other) == 1 and other not in text)
+    codes = (range(low, min(high + 1, _CASED_END)) for low, high in charsets.ranges(members))
+    own = {chr(code) for run in codes for code in run}
+    others = {char.swapcase() for char in own if char.swapcase().swapcase() == char} - own
+    return members | charsets.of(other for other in others if len(other) == 1)
 
 
 def _assertion(name: str, flags: int) -> Expression:

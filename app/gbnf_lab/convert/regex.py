@@ -1,7 +1,7 @@
 """Regular expression to GBNF."""
 
 from gbnf_lab.convert.automata import to_expression
-from gbnf_lab.convert.ecmascript import PatternError
+from gbnf_lab.convert.ecmascript import PatternError, respell
 from gbnf_lab.convert.expressions import Rule
 from gbnf_lab.convert.limits import AUTOMATON_STEPS, MAX_STATES, Budget, TooComplex
 from gbnf_lab.convert.patterns import is_plain, parse_pattern
@@ -26,7 +26,7 @@ def convert_regex(source: str, options: SchemaOptions) -> Conversion:
 
 def _convert(pattern: str, options: SchemaOptions) -> str:
     everywhere = Span(0, len(pattern))
-    root = Rule(ROOT, parse_pattern(pattern, whole=True, dot_all=options.dot_all))
+    root = Rule(ROOT, parse_pattern(respell(pattern), whole=True, dot_all=options.dot_all))
     if not is_plain(root.body):
         try:
             root.body = to_expression(Scanner(root.body, Budget(AUTOMATON_STEPS)).automaton, root)

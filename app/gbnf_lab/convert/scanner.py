@@ -96,6 +96,7 @@ class Scanner:
                 yield block, target
 
     def _awaited(self, threads: _Threads) -> Iterator[CharSet]:
+        self._budget.spend(len(threads) + 2)
         for place, lookaheads in threads:
             yield self._members(place)
             for _, inner in lookaheads:
@@ -116,7 +117,7 @@ class Scanner:
         return moved
 
     def _advance(self, threads: _Threads, block: CharSet, behinds: _State) -> _Threads:
-        self._budget.spend(len(threads) * (1 + block.bit_length() // 8192))
+        self._budget.spend(len(threads) * (1 + charsets.weight(block) // 4))
         moved = []
         for place, lookaheads in threads:
             if self._members(place) & block:
@@ -143,7 +144,8 @@ class Scanner:
         return [_Thread(thread.place, frozenset(undecided))]
 
     def _takes_all(self, threads: _Threads) -> bool:
-        return _Thread(self._place(ANY_TEXT.item, 0, self._any_text)) in threads
+        looping = _Thread(self._place(ANY_TEXT.item, 0, self._any_text))
+        return looping in threads and _Thread(_DONE) in threads
 
     def _settle(self, pending: list[_Thread], behinds: _State) -> _Threads:
         """Follows the threads until each is done or waits for a character."""

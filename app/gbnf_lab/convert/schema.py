@@ -8,21 +8,31 @@ from gbnf_lab.convert.context import Context
 from gbnf_lab.convert.document import Node, read_schema
 from gbnf_lab.convert.expressions import NOTHING, Expression, Rule, Text, choice, part_of
 from gbnf_lab.convert.limits import (
-    MAX_KEYS,
     SCHEMA_STEPS,
     STEPS_PER_CHARACTER,
     Budget,
     OutOfWork,
     TooComplex,
 )
-from gbnf_lab.convert.logic import Shapes
 from gbnf_lab.convert.numbers import write_number
 from gbnf_lab.convert.objects import write_object
 from gbnf_lab.convert.primitives import BOOLEAN
 from gbnf_lab.convert.report import Report
 from gbnf_lab.convert.result import Conversion, SchemaOptions
-from gbnf_lab.convert.shapes import WHOLE, Array, Number, Object, Shape, String, Term, Word, term_of
+from gbnf_lab.convert.shapes import (
+    WHOLE,
+    Array,
+    Number,
+    Object,
+    Shape,
+    Shapes,
+    String,
+    Term,
+    Word,
+    term_of,
+)
 from gbnf_lab.convert.writer import write
+from gbnf_lab.grammar.limits import MAX_GRAMMAR_BYTES
 from gbnf_lab.grammar.nodes import ROOT
 
 
@@ -36,10 +46,11 @@ def convert_schema(source: str, options: SchemaOptions) -> Conversion:
         with contextlib.suppress(OutOfWork, RecursionError):
             if (gbnf := write(_build(schema, context))) is None:
                 raise report.error((), "unsatisfiable", "is satisfied by no JSON value")
-            for gap in context.gaps:
-                report.warn(*gap)
-            return Conversion(gbnf, report.diagnostics())
-    reason = f"is too large or too intricate to convert (an object may name {MAX_KEYS:,} keys)"
+            if len(gbnf.encode()) <= MAX_GRAMMAR_BYTES:
+                for gap in context.gaps:
+                    report.warn(*gap)
+                return Conversion(gbnf, report.diagnostics())
+    reason = "is too large or too intricate to convert. Split it, or remove some of its parts"
     raise report.error((), "limit", reason)
 
 
@@ -96,7 +107,7 @@ def _write(shape: Shape, owner: Rule, context: Context) -> Expression:
 
 
 def _number(shape: Number, owner: Rule, context: Context) -> Expression:
-    context.work.spend(200 * (1 + len(shape.excluded)) * (shape.values is None))
+    context.work.spend(100 * (bool(shape.low) + bool(shape.high) + 2 * len(shape.excluded)))
     try:
         return write_number(shape, owner, context.automaton_work)
     except TooComplex:

@@ -6,6 +6,7 @@ A shape is a set of constraints on one JSON type. What it asks of items and prop
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
@@ -149,7 +150,9 @@ class Object(Shape):
         return both(self._named.get(key, ()), *ruled)
 
 
-ANYTHING: tuple[Shape, ...] = (Object(), Array(), String(), Number(), Word())
+Shapes = Sequence[Shape]
+
+ANYTHING: Shapes = (Object(), Array(), String(), Number(), Word())
 NEVER: Term = (Not((), ()),)
 WHOLE = Fraction(1), True
 

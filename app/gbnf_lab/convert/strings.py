@@ -27,7 +27,13 @@ from gbnf_lab.convert.expressions import (
     sequence,
 )
 from gbnf_lab.convert.jsontext import string_text
-from gbnf_lab.convert.limits import MAX_STATES, Budget, TooComplex
+from gbnf_lab.convert.limits import (
+    EXCLUDED_STEM,
+    MAX_EXCLUDED_LENGTH,
+    MAX_STATES,
+    Budget,
+    TooComplex,
+)
 from gbnf_lab.convert.patterns import is_plain
 from gbnf_lab.convert.primitives import CHAR, NEEDS_ESCAPE, STRING, shared
 from gbnf_lab.convert.shapes import String
@@ -96,6 +102,7 @@ class Strings:
         self._budget = budget
         self._work = work
         self._give_up = give_up
+        self._room_to_exclude = MAX_EXCLUDED_LENGTH
         self._classes: dict[CharSet, Expression] = {EVERY: CHAR}
         self._endings: dict[CharSet, Expression] = {}
         self._rules: dict[Rule, Rule] = {}
@@ -165,13 +172,18 @@ class Strings:
         if len(shape.patterns) > 1:
             found = automata.minimize(found, self._budget)
         if shape.excluded:
-            words = automata.of_words(shape.excluded)
+            size = sum(map(len, shape.excluded))
+            depth = None if size <= self._room_to_exclude else EXCLUDED_STEM
+            self._room_to_exclude -= 0 if depth else size
+            words = automata.of_words(shape.excluded, depth, self._work)
             # Excluding words alone takes linear work, which the schema's own size pays for.
             budget = self._budget if shape.patterns else self._work
             found = automata.product(found, words, False, budget, MAX_STATES + len(words.edges))
         if shape.low or shape.high is not None:
             length = automata.of_length(shape.low, shape.high)
             found = automata.product(found, length, True, self._budget)
+        if shape.patterns:
+            automata.pay_for_writing(found, self._budget)
         return found
 
     def _escaped(self, item: Expression) -> Expression:

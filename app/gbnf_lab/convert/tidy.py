@@ -19,8 +19,8 @@ from gbnf_lab.convert.expressions import (
     sequence,
     walk,
 )
+from gbnf_lab.grammar.limits import MAX_REPEATS
 
-_REPEAT_LIMIT = 2000  # llama.cpp's, on a count times the rules made for what it repeats.
 _BLOCK = 1000
 
 
@@ -108,8 +108,8 @@ class _Tidier:
 
     def _repeat(self, item: Expression, low: int, high: int | None) -> Expression:
         count = high or low or 1
-        if count <= _REPEAT_LIMIT:
-            if _rules_made(item) * count > _REPEAT_LIMIT:
+        if count <= MAX_REPEATS:
+            if _rules_made(item) * count > MAX_REPEATS:
                 item = self._named(item)
             return repeat(item, low, high)
         item = self._named(item)

@@ -25,6 +25,13 @@ from gbnf_lab.text import inert, quote, shorten
 _SECONDS = 2.0
 _MAX_MESSAGES = 20
 _MAX_PATTERN_MINIMUM = 100_000  # `regex` unrolls a repeat's minimum in memory.
+# Where Python's meaning is not ECMAScript's, each with the flag that calls for Python's.
+_RESPELLINGS = {
+    "$": (r"\Z", "m"),
+    ".": (r"[^\n\r\u2028\u2029]", "s"),
+    r"\b": (r"(?a:\b)", "u"),
+    r"\B": (r"(?a:\B)", "u"),
+}
 _DATA = ("enum", "const")
 _STOCK = Draft202012Validator.VALIDATORS
 _WORDING = {
@@ -172,15 +179,11 @@ def _compile(pattern: str) -> regex.Pattern[str] | None:
         respelled = respell(pattern)
         if _unrolled(python_tree(respelled)) > _MAX_PATTERN_MINIMUM:
             return None
-        # In Python, "$" also matches before a last line break.
-        is_multiline = re.search(r"\(\?[a-z]*m", pattern)
-        pieces = (r"\Z" if p == "$" and not is_multiline else p for p, _ in respelled.pieces)
-        return regex.compile("".join(_ASCII_EDGES.get(piece, piece) for piece in pieces))
+        flags = "".join(re.findall(r"\(\?([a-z]+)", pattern))
+        differing = {piece: new for piece, (new, flag) in _RESPELLINGS.items() if flag not in flags}
+        return regex.compile("".join(differing.get(piece, piece) for piece, _ in respelled.pieces))
     except (PatternError, regex.error):
         return None
-
-
-_ASCII_EDGES = {r"\b": r"(?a:\b)", r"\B": r"(?a:\B)"}
 
 
 def _unrolled(tree: Any) -> int:

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from gbnf_lab.convert.charsets import EVERY, CharSet, ranges
+from gbnf_lab.convert.charsets import DIGITS, EVERY, CharSet, ranges
 from gbnf_lab.convert.expressions import (
     Chars,
     Choice,
@@ -17,14 +17,16 @@ from gbnf_lab.convert.expressions import (
     children,
 )
 from gbnf_lab.convert.tidy import tidy
+from gbnf_lab.grammar.characters import write_members
 from gbnf_lab.grammar.nodes import ROOT
-from gbnf_lab.text import escape_code_point, quote
+from gbnf_lab.text import quote
 
 _WIDTH = 100
 _NAME_LENGTH = 40
 _INDENT = "  "
 _OPERATORS = {(0, 1): "?", (0, None): "*", (1, None): "+"}
-_CLASS_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t", "\\": r"\\", "]": r"\]", "[": r"\["}
+_RUN = re.compile("[0-9]{3,}|[A-Z]{3,}|[a-z]{3,}|.", re.DOTALL)
+_DASH = ord("-"), ord("-")
 
 
 def write(root: Rule) -> str | None:
@@ -71,27 +73,25 @@ def _names(root: Rule, rules: Iterable[Rule]) -> dict[Rule, str]:
     return names
 
 
-def _class_member(code: int) -> str:
-    character = chr(code)
-    if character in _CLASS_ESCAPES:
-        return _CLASS_ESCAPES[character]
-    return character if " " <= character <= "~" and character != "-" else escape_code_point(code)
+def _legible(low: int, high: int) -> Iterator[tuple[int, int]]:
+    """A range in parts that hide nothing: [A-z] and [&-.] hold more than they seem to."""
+    if high - low > 1 and (low <= ord(" ") or high >= ord("~")):
+        yield low, high
+        return
+    for run in _RUN.findall("".join(map(chr, range(low, high + 1)))):
+        yield ord(run[0]), ord(run[-1])
 
 
 def _char_class(members: CharSet) -> str:
     if members == EVERY:
         return "."
-    parts, dash = [], ""
-    for low, high in ranges(~members if members < 0 else members):
-        if high - low > 1:
-            parts.append(f"{_class_member(low)}-{_class_member(high)}")
-        else:
-            # Last in a class, a dash needs no escape in any version of llama.cpp.
-            dash = dash or "-" * (ord("-") in (low, high))
-            parts += (_class_member(code) for code in range(low, high + 1) if code != ord("-"))
-    inside = "".join(parts) + dash
-    if inside.startswith("^"):
-        inside = escape_code_point(ord("^")) + inside[1:]
+    parts = [
+        part for whole in ranges(~members if members < 0 else members) for part in _legible(*whole)
+    ]
+    if members > 0 and not members & ~DIGITS and len(parts) > 1:  # [13-9] reads like "13 to 9".
+        parts = [(code, code) for low, high in parts for code in range(low, high + 1)]
+    # Last in a class, a dash needs no escape.
+    inside = write_members(tuple(part for part in parts if part != _DASH)) + "-" * (_DASH in parts)
     return f"[{'^' * (members < 0)}{inside}]"
 
 

@@ -10,6 +10,8 @@ from gbnf_lab.models.loading import load_model
 from gbnf_lab.models.protocol import ModelOptions
 from tests import oracle
 
+pytest_plugins = ["tests.llama_server"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

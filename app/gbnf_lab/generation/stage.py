@@ -8,7 +8,6 @@ from gbnf_lab.constraints.protocol import NO_ID, Constraint, Token, Tokenizer
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.control import Control
 from gbnf_lab.generation.decoder import Decoder
-from gbnf_lab.generation.local import LocalDecoder
 from gbnf_lab.generation.opening import Opening, open_reply
 from gbnf_lab.generation.request import Mode, Request
 from gbnf_lab.generation.scores import ScoreStore
@@ -71,7 +70,15 @@ class Stage:
         return Setup(blank, opening, self._decoder(request, prompt, control), self.model.tokenizer)
 
     def _decoder(self, request: Request, prompt: Prompt, control: Control) -> Decoder:
-        assert isinstance(self.model, LocalModel)
+        # Imported late: a server needs no llama.cpp here, and a local model no HTTP client.
+        if not isinstance(self.model, LocalModel):
+            from gbnf_lab.generation.remote import RemoteDecoder
+            from gbnf_lab.models.server import ServerModel
+
+            assert isinstance(self.model, ServerModel)
+            return RemoteDecoder(self.model, prompt, request, control.checkpoint)
+        from gbnf_lab.generation.local import LocalDecoder
+
         return LocalDecoder(self.model, self._store, prompt, request.sampling, control.checkpoint)
 
     def _build(self, source: Source) -> Constraint:

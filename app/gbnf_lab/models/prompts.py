@@ -1,17 +1,36 @@
-"""Turns messages or raw text into the tokens of a local model."""
+"""Turns messages or raw text into the tokens of a model."""
 
 import functools
 import string
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
+from typing import Protocol
 
-from gbnf_lab.models.native import NativeVocabulary
+from gbnf_lab.constraints.protocol import Token
 from gbnf_lab.models.protocol import Message, Prompt
 from gbnf_lab.models.template import ChatTemplate
 
 
+class PromptVocabulary(Protocol):
+    """`bos` and `eos` are negative where the model has none."""
+
+    bos: int
+    eos: int
+    adds_bos: bool
+
+    @property
+    def controls(self) -> Iterable[int]: ...
+
+    @property
+    def tokenize(self) -> Callable[[str, bool], list[int]]: ...
+
+    def token(self, token: int) -> Token: ...
+
+    def strips(self, token: int) -> tuple[bool, bool]: ...
+
+
 class Prompter:
-    def __init__(self, vocabulary: NativeVocabulary, template: str) -> None:
+    def __init__(self, vocabulary: PromptVocabulary, template: str) -> None:
         self._vocabulary = vocabulary
         self._specials = {vocabulary.token(token).text: token for token in vocabulary.controls}
         bos, eos = (

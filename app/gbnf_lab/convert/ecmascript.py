@@ -91,6 +91,8 @@ def respell(source: str) -> Respelled:
         weight += len(piece) + charsets.weight(charsets.of(max(piece)))
         if weight > _MAX_WEIGHT:
             raise PatternError(span, "the pattern's character classes are too large")
+    if re.match(r"\^\(\?[a-z]+\)", source):  # Python wants flags first, but ^(?i) is common.
+        pieces[:2] = pieces[1::-1]
     return Respelled(tuple(pieces), tuple(names), obstacle, weight)
 
 

@@ -82,7 +82,7 @@ def _any_between(shape: Number) -> Expression:
     if found is NOTHING and shape.low and shape.high and is_interval(shape.low, shape.high):
         # The bounds are closer than the digits on offer can tell apart.
         middle = (shape.low.value + shape.high.value) / 2
-        return Text(str(Decimal(f"{middle * 10 ** _places(middle)}e-{_places(middle)}")))
+        return Text(str(Decimal(f"{middle * 10 ** _places(middle)}e-{_places(middle)}")).lower())
     return found
 
 

@@ -22,7 +22,8 @@ from gbnf_lab.convert.keys import KeyClass, is_within, key_classes, named_keys
 from gbnf_lab.convert.limits import MAX_KEYS, MAX_STATES, OutOfWork, TooComplex
 from gbnf_lab.convert.shapes import Gap, Has, Keys, Lacks, Object, Term
 
-# llama.cpp refuses over 256 rules that each start with the next, so long runs take big strides.
+# llama.cpp refuses over 256 rules that each start with the next, and a wrapped rule counts twice.
+# Long runs of optional keys therefore take strides, which is enough for MAX_KEYS.
 _STRIDE = 64
 _CLAUSE_KEYWORDS = ("dependencies", "dependentRequired", "dependentSchemas", "anyOf")
 
@@ -152,7 +153,7 @@ class _Writer:
                 raise TooComplex
         after = {state: self._others(state) for state in states}
         for index, key in reversed(list(enumerate(self._keys))):
-            is_stride = index % _STRIDE == 0 and len(self._keys) > 2 * _STRIDE
+            is_stride = index % _STRIDE == 0 and len(self._keys) > _STRIDE
             after = {
                 state: self._ahead(key, moves, after, is_stride)
                 for state, moves in layers[index].items()

@@ -22,6 +22,7 @@ from gbnf_lab.convert.expressions import (
 from gbnf_lab.grammar.limits import MAX_REPEATS
 
 _BLOCK = 1000
+_LONGEST = 10**18  # No text is longer, and larger counts would nest blocks too deep.
 
 
 def tidy(root: Rule) -> dict[Rule, Expression]:
@@ -107,6 +108,7 @@ class _Tidier:
         return self._repeat(item.item, item.low, item.high) if isinstance(item, Repeat) else item
 
     def _repeat(self, item: Expression, low: int, high: int | None) -> Expression:
+        low, high = min(low, _LONGEST), None if high is None or high > _LONGEST else high
         count = high or low or 1
         if count <= MAX_REPEATS:
             if _rules_made(item) * count > MAX_REPEATS:

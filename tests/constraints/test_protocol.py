@@ -18,18 +18,34 @@ from tests.scripted import ScriptedModel
 
 DIALECTS = (Dialect.GBNF, Dialect.LARK, Dialect.KBNF)
 LANGUAGES = {
-    "age": ('root ::= "age: " [0-9]+ "."', 'start: "age: " /[0-9]+/ "."', 'start ::= "age: " #"[0-9]+" ".";'),
-    "choice": ('root ::= "yes" | "né" | "no"', 'start: "yes" | "né" | "no"', 'start ::= "yes" | "né" | "no";'),
+    "age": (
+        'root ::= "age: " [0-9]+ "."',
+        'start: "age: " /[0-9]+/ "."',
+        'start ::= "age: " #"[0-9]+" ".";',
+    ),
+    "choice": (
+        'root ::= "yes" | "né" | "no"',
+        'start: "yes" | "né" | "no"',
+        'start ::= "yes" | "né" | "no";',
+    ),
     "nested": ('root ::= "(" root* ")"', 'start: "(" start* ")"', 'start ::= "(" start* ")";'),
-    "line": ('root ::= [^;\\x00<]* ";"', 'start: /[^;\\x00<]*;/', 'start ::= #"[^;\\u0000<]*;";'),
-    "list": ('root ::= ("ab" | "c")* "."', 'start: ("ab" | "c")* "."', 'start ::= ("ab" | "c")* ".";'),
+    "line": ('root ::= [^;\\x00<]* ";"', "start: /[^;\\x00<]*;/", 'start ::= #"[^;\\u0000<]*;";'),
+    "list": (
+        'root ::= ("ab" | "c")* "."',
+        'start: ("ab" | "c")* "."',
+        'start ::= ("ab" | "c")* ".";',
+    ),
     "twins": (
         'root ::= "a" [0-9]+ "b" | "c" [0-9]+ "d"',
         'start: "a" N "b" | "c" N "d"\nN: /[0-9]+/',
         'start ::= "a" n "b" | "c" n "d"; n ::= #"[0-9]+";',
     ),
-    "undefined": ('root ::= a\na ::= "é" gone', 'start: a\na: "é" gone', 'start ::= a;\na ::= "é" gone;'),
-}  # fmt: skip
+    "undefined": (
+        'root ::= a\na ::= "é" gone',
+        'start: a\na: "é" gone',
+        'start ::= a;\na ::= "é" gone;',
+    ),
+}
 ENDS = (256, 258)
 WORDS = ["age", "age:", ": ", " 1", "12", "1.", "1x", "né", "é;", "()", "))", "((", "ab", "ab", ""]
 

@@ -12,12 +12,12 @@ def _words(**kinds: str) -> re.Pattern[str]:
 # A string or a comment that is not closed runs on, as it does while it is being typed.
 _STRING = r'"(?:\\.|[^"\\\n])*+"?'
 _TEXT = r"""(?:"(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?)"""
-_COUNT = r"\{ *\d* *(?:, *\d* *)?(?<![{])\}"
+_COUNT = r"\{[ \d,]++\}"
 
 LARK = _words(
     comment=r"(?:#|//)[^\n]*",
     string=_STRING + r'(?:(?<=")i\b)?',
-    pattern=r"/(?:\\.|[^/\\])++/[imslux]*",
+    pattern=r"/(?:\\.|[^/\\])++(?:/[imslux]*)?",
     token=r"<[^<>\s]+>",
     definition=r"(?<![^\n])[ \t]*+[!?]*+[\w-]++(?=(?:\[[^\n\]]*\]|::_|\.\d+)?[ \t]*:(?!:))",
     repeat=rf"[*+?]|{_COUNT}|~ *\d+(?:\.\.\d+)?",

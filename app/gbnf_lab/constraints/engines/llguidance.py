@@ -66,11 +66,13 @@ class LarkEngine:
     def restart(self) -> None:
         self._matcher = self._start.deep_copy()
         self._taken: list[Step] = []
+        self._scout: tuple[bytes, LLMatcher] | None = None
 
     def take(self, step: Step) -> None:
         self._matcher.consume_tokens(self._ids(step))
         _check(self._matcher)
         self._taken.append(step)
+        self._scout = None
 
     def refuses_at(self, step: Step) -> int | None:
         token, piece = step
@@ -125,15 +127,21 @@ class LarkEngine:
         return count
 
     def _allowed(self, prefix: bytes, ids: list[int]) -> list[int]:
-        matcher, before = self._matcher, self._spell(prefix)
-        if len(before) > _SHORT_PREFIX:
-            matcher = matcher.deep_copy()
-            matcher.try_consume_tokens(before[:-1])
-            before = before[-1:]
+        matcher, read = self._near(prefix)
+        before = self._spell(prefix[read:])
         validate, fitting = matcher.validate_tokens, len(before)
         found = [token for token in ids if validate([*before, token]) > fitting]
         _check(matcher)
         return found
+
+    def _near(self, prefix: bytes) -> tuple[LLMatcher, int]:
+        """A matcher that has read all but a little of the prefix, and how much it has read."""
+        if len(prefix) <= _SHORT_PREFIX:
+            return self._matcher, 0
+        if not self._scout or not prefix[:-1].startswith(self._scout[0]):
+            self._scout = prefix[:-1], self._matcher.deep_copy()
+            self._scout[1].consume_tokens(self._spell(prefix[:-1]))
+        return self._scout[1], len(self._scout[0])
 
 
 def _mask(matcher: LLMatcher) -> bytes | None:

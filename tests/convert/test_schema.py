@@ -1,6 +1,8 @@
 """What a user sees of a conversion: the text, the diagnostics and the refusals."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -120,3 +122,9 @@ def test_refusals_are_located(source, code, place):
         convert(source)
     (found,) = raised.value.diagnostics
     assert (found.code, source[found.span.start : found.span.end]) == (code, place)
+
+
+def test_the_manual_shows_what_the_converter_writes():
+    manual = (Path(__file__).parents[2] / "docs" / "schemas.md").read_text(encoding="utf-8")
+    schema, gbnf = re.findall(r"```(?:json|gbnf)\n(.*?)```", manual, re.DOTALL)
+    assert convert(schema).gbnf == gbnf

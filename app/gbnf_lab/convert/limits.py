@@ -15,7 +15,7 @@ MAX_STATES = 2_500  # In one automaton.
 MAX_EXCLUDED_LENGTH = 12_000
 EXCLUDED_STEM = 3
 
-# A step is roughly a microsecond or two.
+# A step is a few microseconds at most.
 SCHEMA_STEPS = 450_000
 STEPS_PER_CHARACTER = 1
 AUTOMATON_STEPS = 350_000

@@ -6,6 +6,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from gbnf_lab.errors import LabError
 
@@ -16,17 +17,25 @@ def read_text(path: Path, limit: int, *, keep_bom: bool = False) -> str:
     """The UTF-8 text of a file of at most `limit` bytes, with its line endings as they are."""
     try:
         with path.open("rb") as file:
-            data = file.read(limit + 1)
-        if len(data) > limit:
-            raise LabError(f"Cannot read {path}", f"It is over the limit of {limit:,} bytes.")
-        return data.decode("utf-8" if keep_bom else "utf-8-sig")
+            return read_stream(file, str(path), limit, keep_bom=keep_bom)
     except OSError as error:
         raise LabError(f"Cannot read {path}", f"{error.strerror}.") from error
+
+
+def read_stream(stream: BinaryIO, name: str, limit: int, *, keep_bom: bool = False) -> str:
+    if len(data := stream.read(limit + 1)) > limit:
+        raise LabError(f"Cannot read {name}", f"It is over the limit of {limit:,} bytes.")
+    try:
+        return data.decode("utf-8" if keep_bom else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise LabError(
-            f"Cannot read {path}", f"Line {line} is not UTF-8. Save the file as UTF-8."
-        ) from error
+        message = f"Line {line} is not UTF-8. Save the file as UTF-8."
+        raise LabError(f"Cannot read {name}", message) from error
+
+
+def shortest_path(path: Path) -> Path:
+    """Relative to the working folder, if it is inside it."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 @contextlib.contextmanager

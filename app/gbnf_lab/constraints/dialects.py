@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -110,3 +111,20 @@ def diagnose(source: Source, tokenizer: Tokenizer | None = None) -> list[Diagnos
     except VocabularyNeededError:
         pass
     return []
+
+
+def mend(source: Source, tokenizer: Tokenizer | None = None) -> tuple[Source, list[str]]:
+    """GBNF with its errors repaired, and the title of each fix. What loads keeps its language."""
+    if source.dialect is not Dialect.GBNF:
+        return source, []
+    from gbnf_lab.grammar.repair import repair
+
+    text, fixed = repair(source.text, tokenizer)
+    if any(one.code == "schema-as-grammar" for one in diagnose(Source(text))):
+        with contextlib.suppress(GrammarError):
+            gbnf = to_gbnf(replace(source, text=text, dialect=Dialect.JSON)).gbnf
+            # The schema stays as a comment, since this may be its only copy.
+            schema = "".join(f"# {line}\n" for line in text.strip().splitlines())
+            return replace(source, text=f"{gbnf}\n{schema}"), ["Convert the JSON Schema"]
+    titles = dict.fromkeys(one.fix.title for one in fixed if one.fix)
+    return replace(source, text=text), list(titles)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -78,6 +78,10 @@ def refusal_at(token: Token, fitting: int, expected: tuple[Terminal, ...]) -> Re
         byte = token.piece[min(fitting, len(token.piece) - 1)]
         return Refusal(len(before), f"byte {byte:02X} of a character", expected)
     return Refusal(len(before), quote(character), expected)
+
+
+def spans_of(terminals: Iterable[Terminal]) -> tuple[Span, ...]:
+    return tuple(dict.fromkeys(terminal.span for terminal in terminals if terminal.span))
 
 
 def list_terminals(terminals: Sequence[Terminal], most: int = 5) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from gbnf_lab.constraints.protocol import NO_ID, Token
+from gbnf_lab.constraints.protocol import NO_ID, Token, Tokenizer
 
 
 def exact_tokens(text: str, tokenize: Callable[[str], list[Token]]) -> list[Token]:
@@ -56,3 +56,10 @@ class Vocabulary:
 
     def split(self, text: str, *, special: bool = False) -> list[Token]:
         return exact_tokens(text, lambda part: list(map(self.token, self.tokenize(part, special))))
+
+
+def speller_of(tokenizer: Tokenizer | None) -> Callable[[int], str] | None:
+    """How samples write a token id. One that the model lacks has no text."""
+    if not isinstance(tokenizer, Vocabulary):
+        return None
+    return lambda token: tokenizer.token(token).text if token < tokenizer.size else ""

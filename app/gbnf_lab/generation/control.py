@@ -50,9 +50,10 @@ class Plan:
 
 @dataclass
 class Control:
-    """`cancel` and `pause` may be set from any thread. `on_step` runs on the model's."""
+    """`cancel` and `pause` may be set from any thread. The callbacks run on the model's."""
 
     on_step: Callable[[Step], None] = lambda _: None
+    on_start: Callable[[Branch], None] = lambda _: None
     cancel: threading.Event = field(default_factory=threading.Event)
     pause: threading.Event = field(default_factory=threading.Event)
 

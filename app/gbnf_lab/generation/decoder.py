@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 from gbnf_lab.constraints.protocol import Token
 from gbnf_lab.generation.gate import Gate
-from gbnf_lab.generation.trace import Step, Timing
+from gbnf_lab.generation.trace import Timing
 
 TOP = 10
 
@@ -19,7 +19,7 @@ class Weighed(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Look:
-    """One position under one mask. It says nothing of the grammar's source, so edits can reuse it."""
+    """One position under one mask. It names no source spans, so edits can reuse it."""
 
     chosen: Weighed | None  # None if nothing can be sampled.
     top: tuple[Weighed, ...]
@@ -40,7 +40,7 @@ class Decoder(Protocol):
 
     def choose(self, reply: Sequence[int], gate: Gate) -> Look: ...
 
-    def weigh(self, reply: Sequence[int], gate: Gate, token: Token, earlier: Step | None) -> Look:
-        """As if `token` had been chosen. `earlier` is this position in a previous run, if any."""
+    def weigh(self, reply: Sequence[int], gate: Gate, token: Token) -> Look:
+        """As if `token` had been chosen."""
 
     def close(self) -> None: ...

@@ -16,7 +16,7 @@ from gbnf_lab.generation.gate import Gate
 from gbnf_lab.generation.request import Sampling
 from gbnf_lab.generation.sampler import Chances, chances
 from gbnf_lab.generation.scores import Scores, ScoreStore, highest, log_sum_exp
-from gbnf_lab.generation.trace import Step, Timing
+from gbnf_lab.generation.trace import Timing
 from gbnf_lab.models.protocol import LocalModel, Prompt
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class LocalDecoder:
         scores.last = mask, self._sampling, look
         return look
 
-    def weigh(self, reply: Sequence[int], gate: Gate, token: Token, earlier: Step | None) -> Look:
+    def weigh(self, reply: Sequence[int], gate: Gate, token: Token) -> Look:
         return self._look(reply, self.scores(reply, gate), self._mask(gate), token.id)
 
     def chances(self, reply: Sequence[int], scores: Scores, allowed: NDArray[np.intp]) -> Chances:

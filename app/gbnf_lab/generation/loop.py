@@ -27,7 +27,9 @@ def generate(
             return replace(
                 setup.blank, stop_reason=setup.opening.failure, misfit=setup.opening.misfit
             )
-        return _Run(setup, plan or Plan(), control).finish()
+        run = _Run(setup, plan or Plan(), control)
+        control.on_start(setup.blank)
+        return run.finish()
     finally:
         setup.decoder.close()
 
@@ -41,6 +43,8 @@ class _Run:
         self._reply = Reply(setup.opening.gate, request.sampling.stop)
         self._stuck: tuple[Candidate, ...] = ()
         self._times: list[float] = []
+        if plan.base and plan.kept:
+            setup.require_own(plan.base)
         gate, misfit = fit(setup.opening.gate, (step.token for step in plan.kept))
         self._kept = plan.kept[: misfit.index] if misfit else plan.kept
         forced = plan.forced
@@ -94,7 +98,7 @@ class _Run:
                 reply.keep(earlier)
             else:
                 self._control.checkpoint()
-                look = self._setup.decoder.weigh(reply.ids, reply.gate, token, earlier)
+                look = self._setup.decoder.weigh(reply.ids, reply.gate, token)
                 reply.record(look, forced=earlier.forced if earlier else True)
             self._control.on_step(reply.steps[-1])
         return None

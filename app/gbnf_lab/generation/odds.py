@@ -17,7 +17,7 @@ from gbnf_lab.generation.scores import highest, log_sum_exp
 from gbnf_lab.generation.stage import Stage
 from gbnf_lab.models.protocol import LocalModel
 
-BUDGET = 200  # Positions to decode.
+WIDTH = 200  # Tokens to follow from one position.
 NEGLIGIBLE = 1e-7
 
 
@@ -86,7 +86,7 @@ def odds(stage: Stage, request: Request, budget: int, control: Control) -> Odds:
             constrained[text] += path.chance * sum(map(chances.of, ends))
             going_on = math.exp(log_sum_exp(scores.logits[onward]) - scores.log_total)
             own[text] += path.own * max(1 - going_on, 0.0)
-        for token in onward[highest(scores.logits[onward], BUDGET)].tolist():
+        for token in onward[highest(scores.logits[onward], WIDTH)].tolist():
             logit = float(scores.logits[token])
             chance = path.chance * chances.of(token)
             masked = path.masked * math.exp(logit - log_allowed)

@@ -14,7 +14,7 @@ from gbnf_lab.generation.server_request import (
     require_supported,
     server_settings,
 )
-from gbnf_lab.generation.trace import Step, Timing
+from gbnf_lab.generation.trace import Timing
 from gbnf_lab.models.completions import Draw, Ranked, draws, forced_draw
 from gbnf_lab.models.protocol import Prompt
 from gbnf_lab.models.server import ServerModel
@@ -77,7 +77,7 @@ class RemoteDecoder:
         self._seconds += time.perf_counter() - started
         return look
 
-    def weigh(self, reply: Sequence[int], gate: Gate, token: Token, earlier: Step | None) -> Look:
+    def weigh(self, reply: Sequence[int], gate: Gate, token: Token) -> Look:
         """`earlier` may be from another prompt or model, so only rankings by context are reused."""
         started = time.perf_counter()
         context = [*self._prompt, *reply]

@@ -8,6 +8,8 @@ from gbnf_lab.constraints.dialects import Source
 from gbnf_lab.errors import LabError
 from gbnf_lab.models.protocol import Message
 
+ODDS_BUDGET = 200  # Positions that a search for odds may decode.
+
 
 class Mode(StrEnum):
     CHAT = "chat"
@@ -17,7 +19,7 @@ class Mode(StrEnum):
 def setting(
     default: object, about: str, low: float | None = None, high: float | None = None
 ) -> Any:
-    """A field that presets, the command line and the settings dialog all describe and check alike."""
+    """A field that presets, the command line and the settings dialog all treat alike."""
     return field(default=default, metadata={"about": about, "low": low, "high": high})
 
 

@@ -25,6 +25,14 @@ class Setup:
     decoder: Decoder
     tokenizer: Tokenizer
 
+    def require_own(self, branch: Branch) -> None:
+        """Token ids mean something else to another model."""
+        if branch.model != self.blank.model:
+            raise LabError(
+                "This reply came from another model",
+                f"Load {quote(branch.model)} to go on from it, or run the prompt again.",
+            )
+
     def split(self, text: str) -> list[Token]:
         """Typed text as tokens. Special ones count, or the end token could not be asked about."""
         tokens = self.tokenizer.split(text, special=True)

@@ -32,10 +32,8 @@ class WhyNot:
         if self.chance is None:
             return f"The grammar allows {text}, so it was the model's choice. {own}"
         if not self.chance:
-            return (
-                f"The grammar allows {text}, but the model ruled it out. {own} The samplers cut it."
-            )
-        return f"The grammar allows {text}. {own} Its chance of being sampled was {_fine(self.chance)}."
+            return f"The grammar allows {text}; the model ruled it out. {own} The samplers cut it."
+        return f"The grammar allows {text}. {own} The sampler's odds were {_fine(self.chance)}."
 
 
 def _fine(probability: float) -> str:
@@ -44,6 +42,7 @@ def _fine(probability: float) -> str:
 
 def why_not(stage: Stage, branch: Branch, index: int, text: str, control: Control) -> WhyNot:
     setup = stage.set_up(branch.request, control)
+    setup.require_own(branch)
     before = [step.token for step in branch.steps[:index]]
     gate = fit(setup.opening.gate, before)[0]
     tokens = setup.split(text)[: branch.context - branch.prompt_tokens - index]
@@ -54,7 +53,7 @@ def why_not(stage: Stage, branch: Branch, index: int, text: str, control: Contro
     try:
         for token in tokens:
             control.checkpoint()
-            look = setup.decoder.weigh(ids, gate, token, None)
+            look = setup.decoder.weigh(ids, gate, token)
             assert look.chosen
             known = look.exact or look.chosen.probability
             probability = probability and (probability * look.chosen.probability if known else None)

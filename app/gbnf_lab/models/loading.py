@@ -1,16 +1,22 @@
 """From what the user named to a model that is ready. llama.cpp is only imported here, on demand."""
 
+import os
 from pathlib import Path
 
 from gbnf_lab.constraints.vocabulary import Vocabulary
 from gbnf_lab.models.default import ensure_default
+from gbnf_lab.models.names import is_hub_name
 from gbnf_lab.models.protocol import Model, ModelOptions, Progress
 
 
 def find_file(name: str | None, progress: Progress) -> Path:
     if name is None:
         return ensure_default(progress)
-    return Path(name).expanduser()
+    if is_hub_name(name):
+        from gbnf_lab.models.hub import fetch_gguf
+
+        return fetch_gguf(name, progress)
+    return Path(os.path.expanduser(name))  # noqa: PTH111 - pathlib raises on an unknown ~user.
 
 
 def load_model(options: ModelOptions, progress: Progress) -> Model:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 Progress = Callable[[str, float | None], None]
 """Told what is going on, and how far along it is from 0 to 1 if that is known."""
 
+MODEL_LIMITS = {"threads": (1, 512), "gpu_layers": (-1, 10_000), "context": (8, 16_777_216)}
+
 
 @dataclass(frozen=True)
 class ModelOptions:

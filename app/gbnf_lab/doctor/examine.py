@@ -1,0 +1,74 @@
+"""Runs every check on a branch, and ranks what they find."""
+
+from dataclasses import replace
+
+from gbnf_lab.doctor import loops, pressure, spelling, stops
+from gbnf_lab.doctor.finding import Finding, Rank, editable_grammar, grammar_remedy
+from gbnf_lab.errors import LabError
+from gbnf_lab.generation.request import Request
+from gbnf_lab.generation.trace import Branch, StopReason
+from gbnf_lab.generation.triggers import TriggerError
+from gbnf_lab.grammar.diagnostics import GrammarError
+from gbnf_lab.grammar.rewrites import prefix_root
+from gbnf_lab.text import quote
+
+CHECKS = (
+    stops.run_failed,
+    stops.prompt_rejected,
+    stops.sampler_order,
+    stops.dead_end,
+    stops.trigger_misfired,
+    stops.trigger_never_fired,
+    stops.schema_violation,
+    stops.truncated,
+    loops.whitespace_loop,
+    loops.repetition_loop,
+    pressure.thinking_blocked,
+    spelling.leading_space,
+    spelling.trailing_space,
+    spelling.wrong_case,
+    pressure.stop_blocked,
+    pressure.special_token_leak,
+    pressure.format_unprompted,
+    pressure.forced_guess,
+)
+
+
+def examine(branch: Branch) -> list[Finding]:
+    """Most important first. A doubt about a step that another finding explains is left out."""
+    found = sorted(filter(None, (check(branch) for check in CHECKS)), key=_order)
+    looping = any(finding.code.endswith("-loop") for finding in found)
+    findings: list[Finding] = []
+    for finding in found:
+        if any(
+            other.code == finding.code
+            or (finding.rank is Rank.DOUBT and other.step == finding.step)
+            for other in findings
+        ):
+            continue
+        # More tokens would only make a loop longer.
+        useless = looping and finding.code == "truncated"
+        findings.append(replace(finding, remedy=None) if useless else finding)
+    return findings
+
+
+def _order(finding: Finding) -> tuple[Rank, int]:
+    """Of two causes, the earlier may well have led to the later."""
+    return finding.rank, finding.step or 0
+
+
+def cannot_start(error: LabError, request: Request | None) -> Finding:
+    code = "grammar-error" if isinstance(error, GrammarError) else "cannot-start"
+    if not isinstance(error, TriggerError):
+        return Finding(code, Rank.FAILURE, str(error))
+    remedy = None
+    if request and error.trigger:
+        branch = Branch(request, StopReason.NOT_STARTED)
+        if grammar := editable_grammar(branch):
+            fix = prefix_root(grammar, quote(error.trigger), "Start root with the trigger")
+            remedy = grammar_remedy(branch, fix)
+    return Finding(error.code, Rank.FAILURE, error.message, remedy=remedy)
+
+
+def succeeded(branch: Branch, findings: list[Finding]) -> bool:
+    return branch.complete and not any(finding.rank is Rank.FAILURE for finding in findings)

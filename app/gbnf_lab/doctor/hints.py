@@ -1,0 +1,52 @@
+"""Telling the model about the format, which it cannot see in the grammar."""
+
+from dataclasses import replace
+
+from gbnf_lab.constraints.dialects import Dialect, Source, build
+from gbnf_lab.constraints.gbnf.constraint import GbnfConstraint
+from gbnf_lab.constraints.protocol import plain
+from gbnf_lab.errors import LabError
+from gbnf_lab.generation.request import Mode, Request
+from gbnf_lab.grammar.sample import samples
+
+FEW_ANSWERS = 12
+MAX_HINT = 1000
+BLANK = "___"
+
+
+def with_format_hint(request: Request) -> Request | None:
+    """None if there is nothing to add, or the prompt has it already."""
+    if not request.grammar or not (hint := format_hint(request.grammar)) or hint in request.prompt:
+        return None
+    # A raw prompt ends where the reply begins, so there the hint goes first.
+    parts = (hint, request.prompt) if request.mode is Mode.RAW else (request.prompt, hint)
+    return replace(request, prompt="\n\n".join(filter(None, parts)))
+
+
+def format_hint(source: Source) -> str | None:
+    if source.dialect is Dialect.JSON:
+        return f"Reply with only JSON that follows this schema:\n{source.text.strip()}"
+    try:
+        constraint = build(source)
+        if not isinstance(constraint, GbnfConstraint):
+            return None
+        texts = sorted(set(samples(constraint.grammar, 3 * FEW_ANSWERS, seed=0)))
+        forms = sorted({_form(constraint, text[:MAX_HINT]) for text in texts})
+    except LabError:
+        return None
+    if len(forms) <= FEW_ANSWERS and set(forms) == {text.strip() for text in texts}:
+        return f"Reply with only one of: {', '.join(forms)}."
+    return (
+        f"Reply in this format, and with nothing else:\n{sorted(forms, key=len)[len(forms) // 2]}"
+    )
+
+
+def _form(constraint: GbnfConstraint, text: str) -> str:
+    """The text with blanks for what character classes filled in, which a model would copy."""
+    cursor, form = constraint.start(), ""
+    for character in text:
+        literal = any(t.label.startswith('"') for t in cursor.matched(plain(character)))
+        blank = " " if character.isspace() else BLANK
+        form += character if literal else "" if form.endswith((blank, BLANK)) else blank
+        cursor = cursor.advance(plain(character)) or cursor
+    return form.strip()

@@ -1,0 +1,97 @@
+"""Findings about a reply that goes round in circles."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gbnf_lab.constraints.protocol import spans_of
+from gbnf_lab.doctor.finding import (
+    NEARLY_ALL,
+    Finding,
+    Rank,
+    Remedy,
+    editable_grammar,
+    grammar_remedy,
+    wanted,
+)
+from gbnf_lab.generation.trace import Branch, Step, StopReason
+from gbnf_lab.grammar.load import load
+from gbnf_lab.grammar.rewrites import bound_repeats
+from gbnf_lab.text import percent, plural, quote, shorten
+
+BLANK_TOKENS = 8  # In a row; indented text needs two or three.
+BLANK_CHARACTERS = 200
+MIN_ROUNDS = 4
+MIN_LOOP_TOKENS = 16
+MAX_PERIOD = 64
+
+
+def whitespace_loop(branch: Branch) -> Finding | None:
+    marks = "".join(
+        "w" if step.text.isspace() and step.constrained else "." for step in branch.steps
+    )
+    for run in re.finditer("w+", marks):
+        start, steps = run.start(), branch.steps[run.start() : run.end()]
+        length = sum(len(step.text) for step in steps)
+        long = len(steps) >= BLANK_TOKENS or length >= BLANK_CHARACTERS
+        if not (long or _narrow_escape(branch, start, run.end())):
+            continue
+        message = (
+            f"From token {start + 1} the model wrote {plural(len(steps), 'token')} of pure "
+            f"whitespace ({plural(length, 'character')}), since the grammar lets it go on."
+        )
+        if start and branch.steps[start - 1].complete:
+            message += f" The reply was already complete at token {start}."
+        elif blocked := next((step.overruled for step in steps[::-1] if step.overruled), None):
+            message += f" It was stalling: it wanted {wanted(blocked)}, which the grammar rejects."
+        if not long:
+            share = percent(_blank_share(branch.steps[run.end()]))
+            message += f" It got out by luck, with {share} of the odds on yet more whitespace."
+        return _loop("whitespace-loop", message, branch, start, steps)
+    return None
+
+
+def _narrow_escape(branch: Branch, start: int, end: int) -> bool:
+    """A short stall in an unbounded loop, which the model was likelier to stay in than to leave."""
+    if end - start < 2 or end == len(branch.steps) or not branch.gbnf:
+        return False
+    last, leaving = branch.steps[end - 1 : end + 1]
+    stalling = min(last.rejected_mass, leaving.rejected_mass) > NEARLY_ALL
+    if not stalling or _blank_share(leaving) <= leaving.chosen.masked:
+        return False
+    return bound_repeats(load(branch.gbnf), spans_of(last.matched)) is not None
+
+
+def _blank_share(step: Step) -> float:
+    return sum(one.masked for one in step.allowed if one.token.piece.isspace())
+
+
+def repetition_loop(branch: Branch) -> Finding | None:
+    """Only a repetition that was still going when the reply was cut off."""
+    if not branch.can_continue and branch.stop_reason is not StopReason.CONTEXT_FULL:
+        return None
+    ids = [step.token.id for step in branch.steps]
+    for period in range(1, min(MAX_PERIOD, len(ids) // MIN_ROUNDS) + 1):
+        start = len(ids) - period
+        while start and ids[start - 1] == ids[start - 1 + period]:
+            start -= 1
+        steps = branch.steps[start:]
+        unit = "".join(step.text for step in steps[:period])
+        if len(steps) >= max(MIN_ROUNDS * period, MIN_LOOP_TOKENS) and unit.strip():
+            message = (
+                f"From token {start + 1} the model repeated {quote(shorten(unit, 40))} "
+                f"{len(steps) // period} times, and nothing made it stop."
+            )
+            found = _loop("repetition-loop", message, branch, start, steps[-period:])
+            sampling = replace(branch.request.sampling, repeat_penalty=1.3)
+            penalty = Remedy("Penalise repeats", replace(branch.request, sampling=sampling))
+            unpenalised = not branch.request.sampling.penalises
+            return replace(found, remedy=found.remedy or (penalty if unpenalised else None))
+    return None
+
+
+def _loop(code: str, message: str, branch: Branch, start: int, steps: Sequence[Step]) -> Finding:
+    spans = spans_of(terminal for step in steps for terminal in step.matched)
+    grammar = editable_grammar(branch)
+    remedy = grammar_remedy(branch, bound_repeats(grammar, spans)) if grammar and spans else None
+    return Finding(code, Rank.CAUSE, message, start, spans, remedy)

@@ -1,0 +1,50 @@
+"""`gbnf-lab export`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gbnf_lab.cli import console
+from gbnf_lab.cli.options import ModelFlags, RequestFlags, SchemaFlags
+from gbnf_lab.files import write_text
+from gbnf_lab.storage.export.formats import Format
+
+
+def export(
+    flags: RequestFlags,
+    schema: SchemaFlags,
+    model: ModelFlags,
+    to: Annotated[Format, typer.Option(help="What to write.")] = Format.GBNF,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="By default, stdout.")
+    ] = None,
+) -> None:
+    """Write a set-up as a grammar, command or script, or a run as an HTML page."""
+    from gbnf_lab.cli import inputs
+    from gbnf_lab.cli.streaming import check_grammar
+    from gbnf_lab.session.exports import export_run
+    from gbnf_lab.storage.conversations import is_conversation, load_conversation
+    from gbnf_lab.storage.export.programs import export_program
+
+    saved = None
+    if flags.preset and is_conversation(Path(flags.preset)):
+        saved = load_conversation(Path(flags.preset))
+    if saved or to is Format.GBNF:
+        preset = inputs.preset_from(flags, schema, saved.preset if saved else None)
+    else:
+        preset = inputs.runnable_preset(flags, schema)
+    if to is Format.HTML and saved and saved.turns:
+        text = export_run(saved.turns[-1].branch)
+    elif to is Format.HTML:
+        from gbnf_lab.generation.loop import generate
+
+        text = export_run(generate(inputs.load_stage(model), preset.request))
+    else:
+        check_grammar(preset)
+        stage = None if to is Format.GBNF else inputs.load_stage(model)
+        text = export_program(to, preset.request, stage, inputs.settings_from(model).model.server)
+    if output:
+        write_text(output, text)
+    else:
+        console.result(text, end="")

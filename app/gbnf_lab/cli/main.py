@@ -1,0 +1,71 @@
+"""The `gbnf-lab` command."""
+
+import io
+import os
+import sys
+from collections.abc import Callable
+
+import typer
+
+from gbnf_lab.cli import (
+    check,
+    convert,
+    export,
+    match,
+    models,
+    odds,
+    presets,
+    run,
+    sample,
+    test,
+    tui,
+)
+from gbnf_lab.cli.console import show_error
+from gbnf_lab.cli.options import spread
+from gbnf_lab.errors import LabError
+
+COMMANDS: dict[str, Callable[..., None]] = {
+    "open": tui.open_tui,
+    "run": run.run,
+    "check": check.check,
+    "match": match.match,
+    "sample": sample.sample,
+    "test": test.test,
+    "convert": convert.convert,
+    "odds": odds.odds,
+    "export": export.export,
+    "presets": presets.presets,
+    "models": models.models,
+}
+TOP_LEVEL = ("-h", "--help", "--install-completion", "--show-completion")
+
+
+def build_app(names: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        help="A playground and debugger for llama.cpp grammars. "
+        "With no command, `gbnf-lab [PRESET or GRAMMAR]` opens the TUI.",
+        callback=lambda: None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+        pretty_exceptions_enable=False,
+        rich_markup_mode="markdown",
+    )
+    for name in names:
+        app.command(name)(spread(COMMANDS[name]))
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    completing = "_GBNF_LAB_COMPLETE" in os.environ
+    if not completing and (not arguments or arguments[0] not in (*COMMANDS, *TOP_LEVEL)):
+        arguments = ["open", *arguments]
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Typer inspects every command at each start, so it is told only of the one asked for.
+    names = [name for name in COMMANDS if [name] == arguments[:1]] or list(COMMANDS)
+    try:
+        build_app(names)(arguments, prog_name="gbnf-lab")
+    except LabError as error:
+        show_error(error)
+        sys.exit(error.exit_status)

@@ -1,0 +1,84 @@
+"""The files behind the editors: what was last read or written, and what has changed since."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from gbnf_lab.constraints.dialects import read_source
+from gbnf_lab.files import write_text
+from gbnf_lab.storage.library import is_bundled
+from gbnf_lab.storage.preset_writer import save_preset
+from gbnf_lab.storage.presets import Preset, load_preset
+
+Stamp = tuple[int, int, int] | None
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+def _files(preset: Preset) -> list[Path]:
+    return [path for path in (preset.path, preset.grammar_file) if path]
+
+
+def is_own(path: Path | None) -> bool:
+    """Bundled files are only ever saved as copies."""
+    return path is not None and not is_bundled(path)
+
+
+class Documents:
+    def __init__(self, saved: Preset, *, seen: bool = True) -> None:
+        """Unless `seen`, nothing is known of the files, and saving over them needs consent."""
+        self.saved = saved
+        self._stamps = {path: _stamp(path) for path in _files(saved) if seen}
+
+    def is_dirty(self, preset: Preset) -> bool:
+        """A new seed alone is nothing to keep."""
+        sampling = replace(preset.sampling, seed=self.saved.sampling.seed)
+        return replace(preset, sampling=sampling) != self.saved
+
+    def changed_on_disk(self) -> dict[Path, Stamp]:
+        stamps = {path: _stamp(path) for path in self._stamps}
+        return {path: now for path, now in stamps.items() if now and now != self._stamps[path]}
+
+    def would_overwrite(self, path: Path) -> bool:
+        """Whether writing there loses something that the editors have not seen."""
+        return path.exists() and (path not in self._stamps or path in self.changed_on_disk())
+
+    def reload(self, preset: Preset) -> Preset | None:
+        """The editors with what changed on disk, or None if that would overwrite an edit."""
+        changed, old = self.changed_on_disk(), self.saved
+        if old.path in changed and old.path:
+            new = load_preset(old.path)
+        else:
+            assert old.grammar_file
+            source = read_source(old.grammar_file, old.grammar.dialect, old.grammar.options)
+            new = replace(old, grammar=source)
+        news = {key: value for key, value in vars(new).items() if value != getattr(old, key)}
+        if any(
+            getattr(preset, key) not in (getattr(old, key), value) for key, value in news.items()
+        ):
+            return None
+        self.saved, self._stamps = new, {path: _stamp(path) for path in _files(new)}
+        return replace(preset, **news)
+
+    def save_grammar(self, preset: Preset, path: Path) -> Preset:
+        write_text(path, preset.grammar.text)
+        self._stamps[path] = _stamp(path)
+        if not self.saved.path or self.saved.grammar_file == path:
+            self.saved = replace(self.saved, grammar=preset.grammar, grammar_file=path)
+        return replace(preset, grammar_file=path)
+
+    def save_preset(self, preset: Preset, path: Path) -> Preset:
+        """Saved elsewhere, a preset takes its grammar inline, and so stands on its own."""
+        file = preset.grammar_file if path == preset.path and is_own(preset.grammar_file) else None
+        if file and (preset.grammar.text != self.saved.grammar.text or not file.exists()):
+            self.save_grammar(preset, file)
+        preset = replace(preset, path=path, grammar_file=file)
+        save_preset(preset, path)
+        self.saved = preset
+        self._stamps = {path: _stamp(path)} | ({file: self._stamps.get(file)} if file else {})
+        return preset

@@ -1,0 +1,1 @@
+"""What the screen shows. A pane only reads the State."""

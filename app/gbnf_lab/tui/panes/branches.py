@@ -1,0 +1,43 @@
+"""The tree of the selected turn's branches."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from gbnf_lab.generation.trace import divergence
+from gbnf_lab.text import one_line, shorten
+from gbnf_lab.tui.commands import bindings
+from gbnf_lab.tui.panes.base import FAINT, GOOD, ListPage, Row, line, note
+from gbnf_lab.tui.state import State
+
+MAX_INDENT = 8
+
+
+class BranchesPage(ListPage):
+    BINDINGS = bindings("branches")
+    hint = "enter switch  {compare-branch} compare with the current"
+
+    def inputs(self, state: State) -> tuple[object, ...]:
+        return (state.trace,)
+
+    def rows(self, state: State) -> Iterator[Row]:
+        if not (trace := state.trace):
+            yield note("Each rewind, forced token and re-run makes a branch.")
+            return
+        pending = [(0, 0)]
+        while pending:
+            index, depth = pending.pop()
+            branch = trace.branches[index]
+            children = [at for at, one in enumerate(trace.branches) if one.parent == index]
+            pending += [(child, depth + 1) for child in reversed(children)]
+            fork = 0
+            if branch.parent is not None:
+                fork = divergence(trace.branches[branch.parent].steps, branch.steps)
+            text = "".join(step.text for step in branch.steps[fork : fork + 40])
+            indent = "  " * min(depth - 1, MAX_INDENT) + "└ " if depth else ""
+            content = line(
+                (indent, FAINT),
+                (f"{'●' if index == trace.current else '○'} {index + 1} ", f"bold {GOOD}"),
+                (f"{branch.label or 'run'}{f' · from token {fork + 1}' if fork else ''} ", FAINT),
+                f"{'✓' if branch.complete else '✗'} {shorten(one_line(text), 60)}",
+            )
+            yield Row(content, index, enter=partial(self.lab.inspecting.switch_branch, index))

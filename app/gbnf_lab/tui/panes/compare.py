@@ -1,0 +1,78 @@
+"""Two branches side by side."""
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from gbnf_lab.doctor.summary import summarise
+from gbnf_lab.generation.trace import Branch, Step, divergence
+from gbnf_lab.text import quote
+from gbnf_lab.tui.commands import bindings
+from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, View, line
+from gbnf_lab.tui.panes.transcript import END_SIGN
+from gbnf_lab.tui.state import State
+
+BEFORE, AFTER = 60, 400  # Tokens shown around the first difference.
+
+
+class ComparePage(View, VerticalScroll):
+    hint = "{compare-free} compare with no grammar  {undo-fix} undo a fix"
+    BINDINGS = bindings("findings", "compare-free")
+
+    def compose(self) -> ComposeResult:
+        yield Static(id="verdict")
+        with Horizontal():
+            yield Static(id="first")
+            yield Static(id="second")
+
+    def on_mount(self) -> None:
+        self.call_later(self.lab.catch_up)
+
+    def inputs(self, state: State) -> tuple[object, ...]:
+        return state.branch, state.other, state.review and state.review.misfits
+
+    def redraw(self, state: State) -> None:
+        verdict, first, second = self.query(Static)
+        if not (state.branch and state.other):
+            text = f"Press {self.lab.key('compare-free')} here to compare with no grammar."
+            verdict.update(line((f"{text} In Branches, any two can be compared.", FAINT)))
+            first.update()
+            second.update()
+            return
+        fork = divergence(state.other.steps, state.branch.steps)
+        same = fork == len(state.other.steps) == len(state.branch.steps)
+        verdict.update(line("The same tokens." if same else f"They part at token {fork + 1} (»)."))
+        first.update(_side(state, state.other, fork))
+        second.update(_side(state, state.branch, fork))
+
+
+def _side(state: State, branch: Branch, fork: int) -> Content:
+    assert state.trace
+    number = next(at for at, one in enumerate(state.trace.branches, 1) if one is branch)
+    misfit, start = state.misfit(branch), max(fork - BEFORE, 0)
+    parts: list[str | tuple[str, str]] = [
+        (f"{number} {branch.label or 'run'}\n", "bold"),
+        ("…" if start else branch.request.prefill, FAINT),
+    ]
+    for index, step in enumerate(branch.steps[start : fork + AFTER], start):
+        if index == fork:
+            parts.append(("»", f"bold {DOUBT}"))
+        broken = misfit and index == misfit.index
+        parts.append(
+            (_text(step), f"bold underline {BAD}" if broken else FAINT if index < fork else "")
+        )
+    parts.append(("…" * (len(branch.steps) > fork + AFTER) + f"\n\n{summarise(branch)}", FAINT))
+    if misfit:
+        where = f"token {misfit.index + 1}, {quote(misfit.token.text)}"
+        parts.append((f"\n✗ breaks the grammar at {where}: {misfit.refusal.reason}", BAD))
+    parts += [(f"\n! {finding.code}", DOUBT) for finding in state.findings(branch)]
+    return line(*parts)
+
+
+def _text(step: Step) -> str:
+    return (
+        END_SIGN
+        if step.token.is_end
+        else step.text.replace("\n", "↵\n" if not step.text.isspace() else "↵")
+    )

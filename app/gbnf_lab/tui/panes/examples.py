@@ -1,0 +1,119 @@
+"""Texts that should match or not, judged again on each edit."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import islice
+
+from textual.content import Content
+
+from gbnf_lab.constraints.gbnf.derivation import Tree
+from gbnf_lab.constraints.judge import Verdict
+from gbnf_lab.constraints.protocol import spans_of
+from gbnf_lab.grammar.diagnostics import locate
+from gbnf_lab.grammar.nodes import Span
+from gbnf_lab.session.examples import Outcome
+from gbnf_lab.text import one_line, plural, quote, shorten
+from gbnf_lab.tui.commands import bindings
+from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, ListPage, Row, line, note
+from gbnf_lab.tui.state import State
+
+MAX_TREE_ROWS = 60
+MAX_UNCOVERED = 20
+CONTEXT = 36  # Characters shown on each side of a mismatch.
+
+
+class ExamplesPage(ListPage):
+    """The selected example unfolds into its parse tree."""
+
+    BINDINGS = bindings("examples")
+    hint = "{add-example} add  enter edit  {flip-example} accept/reject  {delete-example} delete"
+    unfolded: int | None = None
+
+    def inputs(self, state: State) -> tuple[object, ...]:
+        review = state.review
+        return (
+            state.preset.examples,
+            review and (review.grammar, review.outcomes, review.unavailable),
+            self.unfolded,
+        )
+
+    def source(self, state: State) -> str:
+        return state.review.grammar.source if state.review and state.review.grammar else ""
+
+    def on_option_list_option_highlighted(self) -> None:
+        if self.row and isinstance(index := self.row.item, int) and index != self.unfolded:
+            self.unfolded = index
+            self.catch_up(self.lab.state)
+            self.highlighted = next(at for at, row in enumerate(self._rows) if row.item == index)
+
+    def rows(self, state: State) -> Iterator[Row]:
+        review, examples = state.review, state.preset.examples
+        if not examples:
+            yield note(f"No examples yet. Press {self.lab.key('add-example')} here to add one.")
+        if review and review.unavailable:
+            yield note(review.unavailable)
+        judged = {one.example: at for at, one in enumerate(review.outcomes)} if review else {}
+        for index, example in enumerate(examples):
+            edit = partial(self.lab.examples.edit, index)
+            if not review or example not in judged:
+                yield Row(
+                    line((f"? {shorten(one_line(example.text), 200)}", FAINT)), index, (), edit
+                )
+                continue
+            outcome, derivation = review.outcomes[judged[example]], review.trees[judged[example]]
+            spans = (
+                _terminals(derivation.tree) if derivation else spans_of(outcome.judgement.expected)
+            )
+            yield Row(_describe(outcome), index, spans, edit)
+            if derivation and index == self.unfolded:
+                yield from _tree_rows(derivation.tree, example.text)
+        if review and review.grammar and review.uncovered:
+            yield Row(
+                line((f"No example covers {plural(len(review.uncovered), 'alternative')}:", DOUBT))
+            )
+            for span in review.uncovered[:MAX_UNCOVERED]:
+                text = " ".join(review.grammar.source[span.start : span.end].split()) or "(empty)"
+                where = f"  line {locate(review.grammar.source, span.start)[0]}  "
+                yield Row(line((where, FAINT), shorten(text, 60)), spans=[span])
+        elif review and examples and not review.preset.grammar.dialect.runs_as_gbnf:
+            yield note("Parse trees and coverage are only available for GBNF.")
+
+
+def _describe(outcome: Outcome) -> Content:
+    text, judgement = outcome.example.text, outcome.judgement
+    sign = ("✓ " if outcome.passed else "✗ ") + ("accept " if outcome.example.accept else "reject ")
+    head = sign, GOOD if outcome.passed else BAD
+    colour = FAINT if outcome.passed else BAD
+    if judgement.verdict is not Verdict.MISMATCH:
+        plain = outcome.passed and outcome.example.accept
+        reason = "" if plain else f"\n{'':9}{outcome.reason}"
+        return line(head, shorten(one_line(text), 200), (reason, colour))
+    at = judgement.offset
+    before = one_line(text[max(at - CONTEXT, 0) : at])
+    before = "…" + before if at > CONTEXT else before
+    path = judgement.expected[0].path if judgement.expected else ()
+    reason = f"\n{'':9}{judgement.reason}" + (f" in {' › '.join(path[-4:])}" if path else "")
+    refused = "‸" + one_line(text[at : at + 1]), f"bold underline {BAD}"
+    return line(head, before, refused, shorten(one_line(text[at + 1 :]), CONTEXT), (reason, colour))
+
+
+def _subtrees(tree: Tree) -> Iterator[tuple[int, Tree]]:
+    pending = [(0, tree)]
+    while pending:
+        depth, node = pending.pop()
+        yield depth, node
+        pending += [(depth + 1, child) for child in reversed(node.children)]
+
+
+def _terminals(tree: Tree) -> list[Span]:
+    return list(dict.fromkeys(span for _, node in _subtrees(tree) for span in node.terminals))
+
+
+def _tree_rows(tree: Tree, text: str) -> Iterator[Row]:
+    filled = (pair for pair in _subtrees(tree) if pair[1].end > pair[1].start)
+    for depth, node in islice(filled, MAX_TREE_ROWS):
+        part = quote(shorten(text[node.start : node.end], 40))
+        content = line(
+            ("  " + "│ " * min(depth, 12), FAINT), (node.rule, "bold"), (f" {part}", FAINT)
+        )
+        yield Row(content, spans=_terminals(node))

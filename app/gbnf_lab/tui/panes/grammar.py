@@ -1,0 +1,94 @@
+"""The grammar editor, and the GBNF that a schema or regex becomes."""
+
+import re
+
+from gbnf_lab.constraints.dialects import Dialect
+from gbnf_lab.constraints.highlight import highlighter
+from gbnf_lab.grammar.diagnostics import Severity
+from gbnf_lab.text import plural, shorten
+from gbnf_lab.tui.commands import bindings
+from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, View, line
+from gbnf_lab.tui.panes.editor import Editor
+from gbnf_lab.tui.state import State
+
+MAX_UNDERLINES = 200
+_DEFINITION = re.compile(r"^[ \t]*([\w-]+)(?:\[.*\])?[ \t]*:", re.MULTILINE)
+_WORD_SO_FAR = re.compile(r"[\w-]+\Z")
+
+
+class GrammarPane(View, Editor):
+    BINDINGS = bindings("grammar")
+    hint = "{fix} fix  {definition} definition  {breakpoint} breakpoint  {format} format"
+
+    def __init__(self, source: str) -> None:
+        super().__init__(source, id="grammar", classes="pane", show_line_numbers=True)
+
+    def inputs(self, state: State) -> tuple[object, ...]:
+        preset, grammar = state.preset, state.review and state.review.grammar
+        marks = state.problems, state.breakpoints.rules and grammar, state.breakpoints.rules
+        return preset.grammar.dialect, preset.constrained, state.verdict, *marks
+
+    def redraw(self, state: State) -> None:
+        dialect = state.preset.grammar.dialect
+        self.highlighter = highlighter(dialect)
+        self.border_title = line(f"Grammar · {dialect.label} · ", _badge(state))
+        if problems := state.problems:
+            marks = [
+                (one.span, one.severity.value) for one in problems.diagnostics[:MAX_UNDERLINES]
+            ]
+            self.mark("1 problems", marks, problems.source.text)
+        grammar = state.review.grammar if state.review and dialect is Dialect.GBNF else None
+        rules = [grammar.rules.get(name) for name in state.breakpoints.rules] if grammar else []
+        stops = [(rule.name_span, "breakpoint") for rule in rules if rule]
+        self.mark("2 breakpoints", stops, grammar.source if grammar else "")
+
+    def update_suggestion(self) -> None:
+        """Offers the rest of a rule's name; the right arrow takes it."""
+        self.suggestion = ""
+        row, column = self.cursor_location
+        text = self.document[row]
+        word = _WORD_SO_FAR.search(text[max(column - 80, 0) : column])
+        if not word or not self.highlighter or text[column : column + 1].isalnum():
+            return
+        if any(end == column and kind == "reference" for _, end, kind in self.highlighter(text)):
+            names = [name for name in _DEFINITION.findall(self.text) if name.startswith(word[0])]
+            self.suggestion = min(names, key=len, default="")[len(word[0]) :]
+
+    def watch_selection(self) -> None:
+        self.suggestion = ""
+
+
+def _badge(state: State) -> tuple[str, str]:
+    problems = state.problems
+    if not state.preset.constrained:
+        return "switched off", DOUBT
+    if not problems:
+        return "checking", FAINT
+    if errors := problems.errors:
+        return f"✗ {plural(len(errors), 'error')}: {shorten(errors[0].message, 100)}", BAD
+    warnings = sum(one.severity is Severity.WARNING for one in problems.diagnostics)
+    tail = f" · {plural(warnings, 'warning')}" if warnings else ""
+    grammar = state.review and state.review.grammar
+    verdict = (
+        state.verdict[1]
+        if state.verdict and grammar and state.verdict[0] == grammar.source
+        else None
+    )
+    if verdict and verdict.loads is False:
+        return f"✗ llama.cpp refuses it: {shorten(verdict.detail, 100)}", BAD
+    return ("✓ llama.cpp loads it" if verdict and verdict.loads else "✓ valid") + tail, GOOD
+
+
+class ConvertedPage(View, Editor):
+    hint = "{adopt} edit this GBNF instead"
+
+    def __init__(self) -> None:
+        super().__init__(read_only=True, show_line_numbers=True, show_cursor=False)
+        self.highlighter = highlighter(Dialect.GBNF)
+
+    def inputs(self, state: State) -> tuple[object, ...]:
+        return (state.review and state.review.grammar,)
+
+    def redraw(self, state: State) -> None:
+        grammar = state.review.grammar if state.review else None
+        self.open(grammar.source if grammar else "# Nothing to show until the problems are fixed.")

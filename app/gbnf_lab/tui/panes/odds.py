@@ -1,0 +1,36 @@
+"""Each complete answer's probability, with the grammar and without."""
+
+from collections.abc import Iterator
+
+from gbnf_lab.doctor.summary import describe_odds
+from gbnf_lab.text import percent, quote, shorten
+from gbnf_lab.tui.panes.base import FAINT, GOOD, ListPage, Row, line, note
+from gbnf_lab.tui.state import State
+from gbnf_lab.tui.styles import bar
+
+MAX_ROWS = 30
+
+
+class OddsPage(ListPage):
+    hint = "enter weigh the answers"
+
+    def inputs(self, state: State) -> tuple[object, ...]:
+        return (state.odds,)
+
+    def rows(self, state: State) -> Iterator[Row]:
+        weigh = self.lab.inspecting.weigh_answers
+        if isinstance(state.odds, str):
+            text = state.odds or "Press Enter here to weigh each answer that the grammar allows."
+            yield Row(line(text), enter=weigh)
+            return
+        yield note(f"{'constrained':<16}{'model alone':<16}answer")
+        for answer in state.odds.answers[:MAX_ROWS]:
+            content = line(
+                f"{percent(answer.constrained):>6} ",
+                (bar(answer.constrained, 8), GOOD),
+                f" {percent(answer.model):>6} ",
+                (bar(answer.model, 8), FAINT),
+                f" {quote(shorten(answer.text, 60))}",
+            )
+            yield Row(content, enter=weigh)
+        yield Row(line(describe_odds(state.odds)), enter=weigh)

@@ -1,0 +1,44 @@
+"""Rejected mass along the reply."""
+
+import math
+
+from textual import events
+from textual.content import Content
+from textual.widget import Widget
+
+from gbnf_lab.tui.panes.base import DOUBT, FAINT, View
+from gbnf_lab.tui.state import State
+
+LABEL = "pressure "
+LEVELS = "▁▂▃▄▅▆▇█"
+
+
+class Pressure(View, Widget):
+    """When the reply is longer than the strip, a column shows the worst of its tokens."""
+
+    ALLOW_SELECT = False
+
+    def inputs(self, state: State) -> tuple[object, ...]:
+        return id(state.steps), len(state.steps), state.step_index
+
+    def redraw(self, state: State) -> None:
+        self.refresh()
+
+    def render(self) -> Content:
+        masses = [step.rejected_mass for step in self.lab.state.steps]
+        size, selected = self._group_size(), self.lab.state.step_index
+        columns = (max(masses[at : at + size]) for at in range(0, len(masses), size))
+        plot = Content.styled("".join(LEVELS[min(int(mass * 8), 7)] for mass in columns), DOUBT)
+        if selected is not None:
+            plot = plot.stylize("$text on $primary", selected // size, selected // size + 1)
+        return Content.assemble((LABEL if masses else "", FAINT), plot)
+
+    def on_click(self, event: events.Click) -> None:
+        state, size = self.lab.state, self._group_size()
+        start = max(event.x - len(LABEL), 0) * size
+        if group := range(start, min(start + size, len(state.steps))):
+            worst = max(group, key=lambda index: state.steps[index].rejected_mass)
+            self.lab.inspecting.select(state.turn, worst)
+
+    def _group_size(self) -> int:
+        return max(math.ceil(len(self.lab.state.steps) / max(self.size.width - len(LABEL), 1)), 1)

@@ -1,0 +1,121 @@
+"""Lays a turn out in rows of cells, a step at a time, so that streaming never redoes old work."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich.cells import cell_len, chop_cells
+
+from gbnf_lab.generation.request import Request
+from gbnf_lab.generation.trace import Step
+from gbnf_lab.text import inert, one_line, shorten
+from gbnf_lab.tui.styles import heat
+
+GUTTER = 7
+NO_STEPS = range(0)
+END_SIGN = "∎"
+PENDING_SIGN = "◌"
+MAX_PROMPT_LINES = 12
+
+
+class Cell(NamedTuple):
+    text: str
+    style: str
+    steps: range = NO_STEPS  # Several, where a character took several tokens.
+
+
+class Rows:
+    """Wraps between cells where it can, under a label in the gutter."""
+
+    def __init__(self, width: int) -> None:
+        self.rows: list[list[Cell]] = []
+        self._room = max(width - GUTTER, 2)
+        self._used = 0
+
+    def begin(self, label: str = "") -> None:
+        self.rows.append([Cell(label.ljust(GUTTER), "label")])
+        self._used = 0
+
+    def add(self, text: str, style: str, steps: range = NO_STEPS) -> None:
+        for index, part in enumerate(inert(text).replace("\t", "→").split("\n")):
+            if index:
+                if steps:
+                    self._put("↵", "faint" if style == "text" else style, steps)
+                self.begin()
+            for piece in chop_cells(part, self._room) if len(part) * 2 > self._room else [part]:
+                self._put(piece, style, steps)
+
+    def prose(self, label: str, text: str, style: str) -> None:
+        self.begin(label)
+        for word in re.findall(r"\S+ ?|\s", text):
+            self.add(word, style)
+
+    def _put(self, text: str, style: str, steps: range) -> None:
+        if not text:
+            return
+        if self._used + (width := cell_len(text)) > self._room:
+            self.begin()
+        self.rows[-1].append(Cell(text, style, steps))
+        self._used += width
+
+
+class TurnRows(Rows):
+    def __init__(self, request: Request, width: int, show_rejected: bool) -> None:
+        super().__init__(width)
+        self._look = request.prompt, request.prefill, bool(request.grammar), width, show_rejected
+        self._constrained = request.grammar is not None
+        self._show_rejected = show_rejected
+        self.steps: list[Step] = []
+        self.row_of: list[int] = []
+        self._character_start = 0
+        self._marked_complete = False
+        lines = shorten(request.prompt, 4000).split("\n")
+        if len(lines) > MAX_PROMPT_LINES:
+            lines[2 : 3 - MAX_PROMPT_LINES] = ["…"]
+        self.prose("you", "\n".join(lines), "free")
+        self.prose("model", request.prefill, "forced")
+
+    @property
+    def pending(self) -> range:
+        """The steps of a character that is not whole yet."""
+        return range(self._character_start, len(self.steps))
+
+    def serves(
+        self, request: Request, steps: Sequence[Step], width: int, show_rejected: bool
+    ) -> bool:
+        look = request.prompt, request.prefill, bool(request.grammar), width, show_rejected
+        done = len(self.steps)
+        return (
+            look == self._look
+            and done <= len(steps)
+            and (not done or steps[done - 1] is self.steps[-1])
+        )
+
+    def extend(self, steps: Sequence[Step]) -> None:
+        for step in steps[len(self.steps) :]:
+            self._mark_changes(step)
+            index = len(self.steps)
+            self.steps.append(step)
+            if self._show_rejected and (refused := step.overruled):
+                name = END_SIGN if refused.token.is_end else one_line(refused.token.text)
+                self.add(
+                    shorten(name if name.strip() else "␣", 16), "struck", range(index, index + 1)
+                )
+            text = END_SIGN if step.token.is_end else step.text
+            self.add(text, self._style(step), self.pending)
+            self.row_of.append(max(len(self.rows) - 1 - text.count("\n"), 0))
+            if text:
+                self._character_start = index + 1
+
+    def _mark_changes(self, step: Step) -> None:
+        previous = self.steps[-1] if self.steps else None
+        if previous and step.constrained and not previous.constrained:
+            self.add("▸", "label")
+        if previous and previous.complete and step.text.isspace() and not self._marked_complete:
+            self.add("✓", "good")
+            self._marked_complete = True
+
+    def _style(self, step: Step) -> str:
+        if step.forced:
+            return "forced"
+        return "free" if self._constrained and not step.constrained else heat(step.rejected_mass)

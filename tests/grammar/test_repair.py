@@ -65,6 +65,19 @@ DIALECTS = {
     "joined lines": ('root ::= "a" \\\n  "b"\n', ["ab"], ["a"]),
     "large counts": ('root ::= ("a" "b"?){2100}', ["a" * 2100], ["a" * 2099]),
     "empty loops": ('root ::= "a"*+ gap* "."\ngap ::= | " "', ["aa  .", "."], []),
+    "any character but": (
+        'root ::= (!stop .)+ (!"^" .) ![^a-c] .\nstop ::= "\\n" # end\n',
+        ["xy!b"], ["\n!b", "x^b", "x!d"],
+    ),
+    "quotes without backslashes": (
+        'root ::= ""pet_name": " ""a b"" "("x")" "say "hi""\nx ::= "1"',
+        ['"pet_name": "a b"(1)say "hi"'], [],
+    ),
+    "json taken for granted": (
+        'root ::= "{\\"a\\":" object "," json_value string "}"\nstring ::= "s"\n',
+        ['{"a":{"b": [1e3, {}, "c"]},nulls}'], ['{"a":[],nulls}', '{"a":{s:1},1s}'],
+    ),
+    "set that spells a rule": ("root ::= [ab] ab 'x'\nab ::= 'y'", ["byx"], ["yyx"]),
     "indirect recursion": (
         'root ::= sum | call | "x"\nsum ::= root "+" root\ncall ::= (root | "f") "()"\n',
         ["x+f()()+x"], ["f", "x+"],
@@ -111,6 +124,11 @@ def test_reports_places_in_the_source_as_given():
         'root ::= "a | b',
         "Just some words.",
         'root ::= "a" {tools}',
+        'root ::= "I see " object',
+        'root ::= (!"end" .)*',
+        'root ::= !"a" .*',
+        'root ::= !stop .\nstop ::= "a" | "b"',
+        'root ::= "a"\n}',
     ],
 )
 def test_leaves_what_is_unclear(source):

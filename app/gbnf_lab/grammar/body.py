@@ -107,6 +107,7 @@ class BodyParser:
             message = 'This parenthesis closes no group. To match one, write ")".'
             self._report("unbalanced-group", word.span, message, replace(word.span, ""))
         else:
+            self._is_clear = False
             self.errors.append(unexpected(word.text, word.span))
 
     def _repeat(self, word: Word) -> None:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
+from gbnf_lab.grammar.characters import read_class, read_string, write_members
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt, replace
-from gbnf_lab.grammar.escapes import from_regex
-from gbnf_lab.grammar.lexicon import LINE_BREAK, LOOSE_NAME, line_end, newline_of
+from gbnf_lab.grammar.escapes import first_foreign_escape, from_regex
+from gbnf_lab.grammar.lexicon import CLASS, LINE_BREAK, LOOSE_NAME, STRING, line_end, newline_of
 from gbnf_lab.grammar.nodes import Span
 from gbnf_lab.text import escape_code_point, quote
 
@@ -19,6 +20,7 @@ _HEAD = rf"(?:{_ANY_NAME})\s*+(?:{OPERATOR})"
 _LINE_START = r"(?<![^\r\n\ufeff])"
 HEAD_LINE = re.compile(rf"{_LINE_START}[ \t]*+(?:\?|fragment )?(?={_HEAD})({_ANY_NAME})")
 _COMMENT_MESSAGE = "A GBNF comment starts with # and runs to the end of its line."
+_TERMINAL = rf"{STRING}|{CLASS}"
 _WORDS = re.compile(r"[\w-]+")
 
 
@@ -55,6 +57,8 @@ class ForeignReader:
             return self._separator(Span(offset, span.end), span)
         if kind == "block_comment":
             return self._block_comment(text, span)
+        if kind == "any_but":
+            return self._any_but(text, span)
         if kind in ("define", "open", "close"):
             return Reading(span, kind)  # Only the parser can tell whether it is in its place.
         return _READERS[kind](text, span)
@@ -63,6 +67,22 @@ class ForeignReader:
         if not self._defined or self._defined.intersection(_WORDS.findall(text)[:2]):
             return None
         return _stray_line(text, span)
+
+    def _any_but(self, text: str, span: Span) -> Reading:
+        """PEG's `!x .` is a negated class, where x is one character."""
+        banned = text[1:-1].strip()
+        banned = self._terminal_rules.get(banned, banned)
+        message = "GBNF cannot look ahead with !. Any character but some is written [^abc]."
+        return _respelled(span, "string", "foreign-syntax", message, _complement(banned, span))
+
+    @cached_property
+    def _terminal_rules(self) -> dict[str, str]:
+        """The rules that are one string or class, with its text."""
+        rule = (
+            rf"{_LINE_START}[ \t]*+({LOOSE_NAME})[ \t]*+::=[ \t]*+({_TERMINAL})"
+            r"(?=[ \t]*+(?:#[^\r\n]*+)?(?:\s*+\Z|[\r\n]\s*+(?:#|[\w-]++\s*+::=)))"
+        )
+        return dict(re.findall(rule, self._source))
 
     def _separator(self, with_space: Span, span: Span) -> Reading:
         message = {
@@ -115,6 +135,7 @@ def _notation() -> re.Pattern[str]:
           | (?P<decorated>{_DECORATED})
           | (?P<placeholder>\$?\{{\{{?[ ]*+[^\W\d][\w-]*+[ ]*+\}}\}}?)
           | (?P<negation>~[ ]*+\[(?!\^)(?:[^\]\\\r\n]|\\[^\r\n]){{1,200}}+\])
+          | (?P<any_but>![ ]*+(?:{_TERMINAL}|{LOOSE_NAME})[ ]*+\.(?![*+?{{]))
           | (?P<define>{OPERATOR})
           | (?P<open>\{{(?![\s\#]*+[0-9]))
           | (?P<close>\}})
@@ -190,6 +211,16 @@ def _code_point(text: str, span: Span) -> Reading:
 def _negation(text: str, span: Span) -> Reading:
     native = "[^" + text.partition("[")[2]
     return _respelled(span, "string", "foreign-syntax", "GBNF negates a class with [^.", native)
+
+
+def _complement(terminal: str, span: Span) -> str | None:
+    if terminal[0] not in '"[' or first_foreign_escape(terminal):
+        return None
+    if terminal[0] == '"':
+        codes = read_string(terminal, span).codes
+        return f"[^{write_members(((codes[0], codes[0]),))}]" if len(codes) == 1 else None
+    item = read_class(terminal, span)
+    return f"[{'^' * (not item.negated)}{write_members(item.ranges)}]" if item.ranges else None
 
 
 def _placeholder(text: str, span: Span) -> Reading:

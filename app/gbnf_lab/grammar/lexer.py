@@ -171,7 +171,7 @@ def unexpected(text: str, span: Span) -> Diagnostic:
     hint = {
         "!": "It only negates token terminals; a class is negated as [^abc].",
         "~": "A class is negated as [^abc].",
-        "^": "A grammar always matches from the start of the text.",
+        "^": "A grammar always matches from the start, and a class is negated as [^abc].",
         "$": "A grammar always matches to the end of the text.",
     }.get(text, f"To match it, write {quote(text)}.")
     return error("unexpected-character", span, f"{excerpt(text)} has no meaning here. {hint}")

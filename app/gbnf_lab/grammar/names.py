@@ -31,6 +31,11 @@ def valid_spelling(name: str) -> str:
     return re.sub(r"[^A-Za-z0-9-]", "-", unaccented.strip("<>_$@ ")) or "rule"
 
 
+def bare(name: str) -> str:
+    """The name without what tells its spellings apart: case and separators."""
+    return valid_spelling(name).replace("-", "").lower()
+
+
 def mentions(grammar: Grammar) -> dict[str, list[Span]]:
     """Where each name is defined or used, in source order."""
     found: dict[str, list[Span]] = {}

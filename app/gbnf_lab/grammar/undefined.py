@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from gbnf_lab.grammar.conventions import usual_definition
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt
-from gbnf_lab.grammar.edits import rule_after, rule_before
+from gbnf_lab.grammar.edits import rule_before
 from gbnf_lab.grammar.facts import Facts
 from gbnf_lab.grammar.graphs import reachable
-from gbnf_lab.grammar.names import renaming, valid_spelling
+from gbnf_lab.grammar.names import bare, renaming, valid_spelling
 from gbnf_lab.grammar.nodes import ROOT, Node, Reference, Repeat, Rule, Span
 from gbnf_lab.grammar.table import Table
 from gbnf_lab.text import nearest
@@ -16,33 +17,6 @@ from gbnf_lab.text import nearest
 _MOST_COMPARISONS = 5_000
 _MOST_ROOT_CANDIDATES = 20
 _ENTRY_NAMES = (ROOT, "start", "main")
-_CONVENTIONAL = {
-    name: body
-    for names, body in {
-        "ws whitespace": r"[ \t\n]{0,20}",
-        "sp space": '" "',
-        "nl newline eol lf": r'"\n"',
-        "crlf": r'"\r\n"',
-        "tab": r'"\t"',
-        "digit": "[0-9]",
-        "digits": "[0-9]+",
-        "hex hexdig hexdigit": "[0-9a-fA-F]",
-        "alpha letter": "[a-zA-Z]",
-        "int integer": '"-"? ("0" | [1-9] [0-9]*)',
-        "number": '"-"? ("0" | [1-9] [0-9]*) ("." [0-9]+)?',
-        "bool boolean": '"true" | "false"',
-        "string": r'"\"" ([^"\\\x00-\x1F] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4}))* "\""',
-        "true": '"true"',
-        "false": '"false"',
-        "null": '"null"',
-        "empty epsilon eof": '""',
-    }.items()
-    for name in names.split()
-}
-
-
-def _bare(name: str) -> str:
-    return valid_spelling(name).replace("-", "").lower()
 
 
 def missing_root(facts: Facts) -> Iterator[Diagnostic]:
@@ -60,7 +34,7 @@ def missing_root(facts: Facts) -> Iterator[Diagnostic]:
 
 
 def _entry_rule(facts: Facts) -> Rule:
-    by_bare_name = {_bare(name): rule for name, rule in facts.rules.items()}
+    by_bare_name = {bare(name): rule for name, rule in facts.rules.items()}
     if named := [by_bare_name[name] for name in _ENTRY_NAMES if name in by_bare_name]:
         return named[0]
     candidates = [name for name in facts.rules if name not in facts.referenced]
@@ -73,13 +47,13 @@ def undefined_rules(facts: Facts, table: Table) -> Iterator[Diagnostic]:
     if not missing:
         return
     last_defined = max(row.number for row in table.rows if row.node)
-    by_bare_name = {_bare(name): name for name in facts.rules}
+    by_bare_name = {bare(name): name for name in facts.rules}
     for index, name in enumerate(missing):
         uses = facts.references[name]
         # llama.cpp notices a gap in its table of rules, or a reference that it has kept.
         if table.named[name].number > last_defined and all(_is_dropped(facts, use) for use in uses):
             continue
-        meant = by_bare_name.get(_bare(name))
+        meant = by_bare_name.get(bare(name))
         if not meant and index * len(facts.rules) < _MOST_COMPARISONS and len(name) < 100:
             meant = nearest(name, facts.rules)
         message = f"No rule is named {excerpt(name)}."
@@ -106,7 +80,7 @@ def _is_dropped(facts: Facts, reference: Reference) -> bool:
 
 
 def _clearly_means(facts: Facts, name: str, meant: str, *, has_convention: bool) -> bool:
-    typed, other = _bare(name), _bare(meant)
+    typed, other = bare(name), bare(meant)
     if typed == other:
         return True
     if has_convention or len(typed) < 4 or name in facts.uses[meant]:
@@ -122,7 +96,4 @@ def _usual_meaning(facts: Facts, name: str) -> Fix | None:
     if name.isdigit():
         edits = (Edit(use.span, f'"{name}"') for use in facts.references[name])
         return Fix("Put it in quotes", tuple(edits))
-    if not (body := _CONVENTIONAL.get(_bare(name))):
-        return None
-    edit = rule_after(facts.source, facts.grammar.definitions[-1], f"{name} ::= {body}")
-    return Fix(f"Define {name} as {excerpt(body)}", (edit,))
+    return usual_definition(facts, name)

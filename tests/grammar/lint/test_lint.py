@@ -53,6 +53,24 @@ def test_fix(code, body, expected):
     assert fixed(f"root ::= {body}", code) == f"root ::= {expected}"
 
 
+@pytest.mark.parametrize(
+    ("source", "is_flagged"),
+    [
+        ('root ::= [ab] ab\nab ::= "x"', False),
+        ('root ::= [eE]\neE ::= "x"', False),
+        ('root ::= [yn] yn\nyn ::= "y" | "n"', False),
+        ("root ::= smhd\nsmhd ::= [smhd]", False),
+        ('root ::= [ws] "x" ws\nws ::= " "', True),
+        ('root ::= "1" [exp]\nexp ::= "e1"', True),
+        ('root ::= list\nlist ::= "x" [list]', True),
+        ('root ::= "red" | "blue" | ...', True),
+        ('root ::= "id" ... | ....', False),
+    ],
+)
+def test_borrowed_notation_needs_evidence(source, is_flagged):
+    assert ("borrowed-notation" in codes(source)) == is_flagged
+
+
 def test_merging_and_removing_rules_keeps_comments():
     source = 'root ::= "a" # first\r\nroot ::= "b"\r\nspare ::= "c"\r\n'
     assert fixed(source, "duplicate-rule").startswith(' # first\r\nroot ::= "a" | "b"\r\n')

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from string import ascii_lowercase
 
 from gbnf_lab.grammar.characters import write_members
+from gbnf_lab.grammar.conventions import CONVENTIONAL
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, excerpt, replace, warning
 from gbnf_lab.grammar.facts import Facts
 from gbnf_lab.grammar.foreign import spell_code_points
 from gbnf_lab.grammar.lexicon import LOOSE_NAME
-from gbnf_lab.grammar.nodes import CharClass, Literal, Repeat, Span, TokenSet
+from gbnf_lab.grammar.nodes import AnyChar, CharClass, Literal, Repeat, Span, TokenSet
 from gbnf_lab.grammar.refusals import as_reference
 from gbnf_lab.text import quote
 
@@ -21,12 +23,13 @@ _OPTION_PART = re.compile(
 )
 _UP_TO = re.compile(r" *(?:\.\.\.?|-|\| *\.\.\.? *\|) *")
 _HAS_WORDS = re.compile(r"""\[\s*(?:["'<]|[^\W\d]\w)""")
+_INNER_QUOTES = re.compile(r'"[^"\\\r\n]*+(?:"\w[\w -]*+(?<=\w)"[^"\\\r\n]*+)++"')
 _REPEAT = re.compile(r"[*+?]|\{[0-9]")
 
 
 def optional_in_brackets(facts: Facts) -> Iterator[Diagnostic]:
     for item in facts.all(CharClass):
-        if closer := _option_end(facts, item):
+        if (closer := _option_end(facts, item)) and not _is_named_set(facts, item):
             start = item.span.start
             is_repeated = bool(_REPEAT.match(facts.source, closer.end))
             edits = Edit(Span(start, start + 1), "("), Edit(closer, ")" if is_repeated else ")?")
@@ -54,6 +57,29 @@ def _option_end(facts: Facts, item: CharClass) -> Span | None:
     return None
 
 
+def _is_named_set(facts: Facts, item: CharClass) -> bool:
+    """Whether the class is a set of letters that only happens to spell a rule's name."""
+    name = facts.text(item)[1:-1]
+    if name not in facts.rules or len(set(name)) < len(name):
+        return False
+    # As an option, yn ::= [yn] would be left recursion.
+    if facts.rule_of(item).name == name and not facts.neighbours(item)[0]:
+        return True
+    if "".join(dict.fromkeys(name.lower())) in ascii_lowercase:
+        return True
+    return len(name) <= 3 and name in facts.referenced and name.lower() not in CONVENTIONAL
+
+
+def ellipsis(facts: Facts) -> Iterator[Diagnostic]:
+    """Three dots as a last alternative stand for more of the same."""
+    for dot in facts.all(AnyChar) if "..." in facts.source else ():
+        dots = facts.parents[dot]
+        is_whole = dots.span.start == dot.span.start and facts.text(dots) == "..."
+        if is_whole and facts.children(facts.parents[dots])[-1] is dots:
+            message = "These dots match any three characters. Write out what they stand for."
+            yield warning(CODE, dots.span, message)
+
+
 def spelled_range(facts: Facts) -> Iterator[Diagnostic]:
     """As in "a".."z", "a"-"z" and "0" | ... | "9"."""
     if ".." not in facts.source and "-" not in facts.references:
@@ -79,6 +105,23 @@ def quote_in_quotes(facts: Facts) -> Iterator[Diagnostic]:
             fix = Fix("Escape the quotes", tuple(Edit(span, r'"\""') for span in spans))
             message = r'Three quotes are an empty string and the start of another. Write "\"".'
             yield warning(CODE, spans[0], message, fix)
+
+
+def word_in_quotes(facts: Facts) -> Iterator[Diagnostic]:
+    """As in ""name"", where a host language has used up the backslashes."""
+    end = 0
+    for literal in facts.all(Literal) if '""' in facts.source else ():
+        if literal.span.start < end:
+            continue
+        if not (found := _INNER_QUOTES.match(facts.source, literal.span.start)):
+            continue
+        end, parts = found.end(), found[0][1:-1].split('"')
+        words = " ".join(parts[1::2]).split()
+        # Without an empty string at one end, this is just "("name")" written tightly.
+        if not (parts[0] and parts[-1]) and not any(word in facts.rules for word in words):
+            span = Span(*found.span())
+            message = r"The second quote ends this string. A quote inside one is written \"."
+            yield warning(CODE, span, message, replace(span, quote(found[0][1:-1])))
 
 
 def any_case(facts: Facts) -> Iterator[Diagnostic]:
@@ -121,8 +164,10 @@ def rule_in_angle_brackets(facts: Facts) -> Iterator[Diagnostic]:
 
 CHECKS = (
     optional_in_brackets,
+    ellipsis,
     spelled_range,
     quote_in_quotes,
+    word_in_quotes,
     any_case,
     code_points_in_class,
     lazy_repeat,

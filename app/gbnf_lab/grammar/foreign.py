@@ -20,6 +20,7 @@ _HEAD = rf"(?:{_ANY_NAME})\s*+(?:{OPERATOR})"
 _LINE_START = r"(?<![^\r\n\ufeff])"
 HEAD_LINE = re.compile(rf"{_LINE_START}[ \t]*+(?:\?|fragment )?(?={_HEAD})({_ANY_NAME})")
 _COMMENT_MESSAGE = "A GBNF comment starts with # and runs to the end of its line."
+DOUBLED_COUNT = r"\{\{[0-9]++(?:,[ ]*+[0-9]*+)?\}\}"
 _TERMINAL = rf"{STRING}|{CLASS}"
 _WORDS = re.compile(r"[\w-]+")
 
@@ -131,6 +132,7 @@ def _notation() -> re.Pattern[str]:
           | (?P<empty>[εϵλ](?!\w))
           | (?P<plain_group>\(\?:)
           | (?P<count>\{{[ ]*+(?:,[ ]*+[0-9]*+|[0-9]++[ ]*+(?:-|\.\.|:)[ ]*+[0-9]++)[ ]*+\}})
+          | (?P<doubled_count>{DOUBLED_COUNT})
           | (?P<bracketed>{_BRACKETED})
           | (?P<decorated>{_DECORATED})
           | (?P<placeholder>\$?\{{\{{?[ ]*+[^\W\d][\w-]*+[ ]*+\}}\}}?)
@@ -243,6 +245,10 @@ def _count(text: str, span: Span) -> Reading:
     return _respelled(span, "repeat", "bad-count", message, f"{{{low or 0},{high}}}")
 
 
+def _doubled_count(text: str, span: Span) -> Reading:
+    return _respelled(span, "repeat", "bad-count", "A count takes single braces.", text[1:-1])
+
+
 def _space(text: str, span: Span) -> Reading:
     message = f"U+{ord(text[0]):04X} looks like a space or like nothing, but GBNF refuses it."
     spaces = "".join(" " for char in text if char.isspace())
@@ -269,6 +275,7 @@ _READERS: dict[str, Callable[[str, Span], Reading]] = {
     "empty": _empty,
     "plain_group": _plain_group,
     "count": _count,
+    "doubled_count": _doubled_count,
     "space": _space,
     "joiner": _joiner,
 }

@@ -183,18 +183,18 @@ def _close(source: str, line: Span, opened: int) -> Fix | None:
     for slip, meant in _SLIPS:
         for found in list(re.finditer(f"(?={re.escape(slip)})", text[:1000]))[:20]:
             start, end = found.start(), found.start() + len(slip)
-            if _reads_well(text[:start] + meant + text[end:]):
+            if reads_well(text[:start] + meant + text[end:]):
                 return replace(Span(line.start + start, line.start + end), meant)
     rest = source[opened : line.end].rstrip()
     closer = {'"': '"', "[": "]"}.get(rest[0])
     # With a space or a repeat in it, there is no telling where the terminal was meant to end.
-    if closer and re.fullmatch(r".[^\s*+?)\\]+", rest) and _reads_well(text + closer):
+    if closer and re.fullmatch(r".[^\s*+?)\\]+", rest) and reads_well(text + closer):
         end = opened + len(rest)
         return replace(Span(end, end), closer, f"Add the closing {closer}")
     return None
 
 
-def _reads_well(line: str) -> bool:
+def reads_well(line: str) -> bool:
     """Whether all terminals close, and none is wedged against a name."""
     previous = None
     for found in WORD.finditer(line):

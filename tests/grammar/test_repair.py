@@ -81,6 +81,7 @@ DIALECTS = {
         'root ::= ""pet_name": " ""a b"" "("x")" "say "hi""\nx ::= "1"',
         ['"pet_name": "a b"(1)say "hi"'], [],
     ),
+    "one quote too many": ('root ::= ""k" gap ":"\ngap ::= " "', ["k :"], []),
     "json taken for granted": (
         'root ::= "{\\"a\\":" object "," json_value string "}"\nstring ::= "s"\n',
         ['{"a":{"b": [1e3, {}, "c"]},nulls}'], ['{"a":[],nulls}', '{"a":{s:1},1s}'],

@@ -23,7 +23,7 @@ _OPTION_PART = re.compile(
 )
 _UP_TO = re.compile(r" *(?:\.\.\.?|-|\| *\.\.\.? *\|) *")
 _HAS_WORDS = re.compile(r"""\[\s*(?:["'<]|[^\W\d]\w)""")
-_INNER_QUOTES = re.compile(r'"[^"\\\r\n]*+(?:"\w[\w -]*+(?<=\w)"[^"\\\r\n]*+)++"')
+_INNER_QUOTES = re.compile(r'"[^"\\\r\n]*+(?:"\w[\w -]*+(?<=\w)"[^"\\\r\n]*+)++"(?![^\s)|*+?])')
 _REPEAT = re.compile(r"[*+?]|\{[0-9]")
 
 

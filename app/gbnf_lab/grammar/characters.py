@@ -21,9 +21,13 @@ def code_of(written: str) -> int:
 
 
 def read_string(text: str, span: Span) -> Literal:
+    return Literal(_codes(text), span)
+
+
+@lru_cache(maxsize=1024)
+def _codes(text: str) -> tuple[int, ...]:
     body = text[1:-1]
-    codes = map(code_of, _CHARACTER.findall(body)) if "\\" in body else map(ord, body)
-    return Literal(tuple(codes), span)
+    return tuple(map(code_of, _CHARACTER.findall(body)) if "\\" in body else map(ord, body))
 
 
 def read_class(text: str, span: Span) -> CharClass:

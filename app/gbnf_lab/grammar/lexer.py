@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gbnf_lab.grammar.characters import read_class, read_string
 from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, error, excerpt, replace
 from gbnf_lab.grammar.escapes import first_foreign_escape, respell
-from gbnf_lab.grammar.foreign import HEAD_LINE, ForeignReader
+from gbnf_lab.grammar.foreign import HEAD_LINE, ForeignReader, Reading
 from gbnf_lab.grammar.lexicon import BOM, LINE_BREAK, WORD, line_end, line_start, read_number
 from gbnf_lab.grammar.limits import MAX_DIAGNOSTICS, MAX_TOKEN_ID
 from gbnf_lab.grammar.nodes import AnyChar, Item, Literal, Reference, Span, TokenSet
@@ -30,29 +30,50 @@ class Word(NamedTuple):
 
 
 class Lexer:
-    """Reads as llama.cpp does and stops at the first error, or, when recovering, reads on.
+    """Reads as llama.cpp does, and stops at the first error."""
 
-    Recovery guesses at what was meant. That is only safe in a source known to be broken, since
-    much foreign notation is also valid GBNF with another meaning.
-    """
-
-    def __init__(self, source: str, *, recovering: bool = False) -> None:
+    def __init__(self, source: str) -> None:
         self.words: list[Word] = []
         self.errors: list[Diagnostic] = []
         # llama.cpp takes a C string.
         self._source = source = source.partition("\0")[0]
-        self._foreign = ForeignReader(source) if recovering else None
-        offset = int(source.startswith(BOM))
-        if self._foreign:
-            self._recover(self._foreign, offset)
-            return
+        self._start = int(source.startswith(BOM))
+        self._is_recovering = False
         # Every character starts some word, so the matches leave no gaps.
-        for found in WORD.finditer(source.rstrip(" \t"), offset):
+        for found in WORD.finditer(source.rstrip(" \t"), self._start):
             self._add(found)
             if self.errors:
                 break
 
-    def _recover(self, foreign: ForeignReader, offset: int) -> None:
+    def recover(self) -> bool:
+        """Reads on past errors, and tells whether that may have changed the words.
+
+        Recovery guesses at what was meant. That is only safe in a source known to be broken, since
+        much foreign notation is also valid GBNF with another meaning.
+        """
+        foreign = ForeignReader(self._source)
+        kept = self._count_unambiguous(foreign)
+        if kept == len(self.words) and not self.errors:
+            return False
+        del self.words[kept:]
+        self.errors = []
+        self._is_recovering = True
+        self._read_on(foreign, self.words[-1].span.end if kept else self._start)
+        return True
+
+    def _count_unambiguous(self, foreign: ForeignReader) -> int:
+        """How many words, from the first, recovery would read in the same way."""
+        offset = self._start
+        limit = self.errors[0].span.start if self.errors else len(self._source)
+        for count, (kind, text, span, item) in enumerate(self.words):
+            if span.end > limit or (item and self._has_run_on(kind, text, span)):
+                return count
+            if (reading := foreign.read(offset)) and reading != Reading(span, kind):
+                return count
+            offset = span.end
+        return len(self.words)
+
+    def _read_on(self, foreign: ForeignReader, offset: int) -> None:
         while len(self.errors) < MAX_DIAGNOSTICS:
             if reading := foreign.read(offset):
                 offset = reading.span.end
@@ -83,7 +104,7 @@ class Lexer:
         if kind == "name":
             item = Reference(text, span)
         elif kind in ("string", "class", "token"):
-            if self._foreign and self._has_run_on(kind, text, span):
+            if self._is_recovering and self._has_run_on(kind, text, span):
                 return self._unclosed(span.start)
             item = self._terminal(kind, text, span)
         elif kind == "any":
@@ -121,7 +142,7 @@ class Lexer:
 
     def _has_run_on(self, kind: str, text: str, span: Span) -> bool:
         """Whether a terminal took its closing mark from some later one. It may hold line breaks."""
-        if not LINE_BREAK.search(text):
+        if "\n" not in text and "\r" not in text:
             return False
         follower = self._source[span.end : span.end + 1]
         return kind != "string" or follower not in " \t\r\n)|*+?" or bool(HEAD_LINE.search(text))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, dataclass_transform
 
 ROOT = "root"
 
@@ -20,13 +20,22 @@ class Span(NamedTuple):
     end: int
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+_Class = TypeVar("_Class")
+
+
+@dataclass_transform(frozen_default=True, eq_default=False)
+def _node(cls: type[_Class]) -> type[_Class]:
+    """Frozen for the type checker alone, as a frozen instance takes twice as long to make."""
+    return dataclass(slots=True, eq=False)(cls)
+
+
+@_node
 class Literal:
     codes: tuple[int, ...]  # Not a str: llama.cpp takes escapes beyond Unicode.
     span: Span
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@_node
 class CharClass:
     """Ranges stand as written, reversed ones too. With none, llama.cpp reads nothing at all."""
 
@@ -35,12 +44,12 @@ class CharClass:
     span: Span
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@_node
 class AnyChar:
     span: Span
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@_node
 class TokenSet:
     """`<[1,4-7]>` has ranges; `<think>` has a name, brackets included, for a vocabulary to find."""
 
@@ -50,19 +59,19 @@ class TokenSet:
     span: Span
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@_node
 class Reference:
     name: str
     span: Span
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@_node
 class Group:
     alternatives: tuple[Alternative, ...]
     span: Span
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@_node
 class Repeat:
     """The span covers the item and its operator. `maximum` is the one that llama.cpp applies."""
 
@@ -75,13 +84,13 @@ class Repeat:
 Item = Literal | CharClass | AnyChar | TokenSet | Reference | Group | Repeat
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@_node
 class Alternative:
     items: tuple[Item, ...]
     span: Span
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@_node
 class Rule:
     name: str
     alternatives: tuple[Alternative, ...]

@@ -30,13 +30,14 @@ def parse(source: str) -> Parsed:
     if len(source.encode(errors="replace")) > MAX_GRAMMAR_BYTES:
         message = f"The grammar is over gbnf-lab's limit of {MAX_GRAMMAR_BYTES:,} bytes."
         return Parsed(Grammar(source, ()), [error("too-large", Span(0, 0), message)])
-    exact = Lexer(source)
-    errors = exact.errors
-    if not errors:
-        parsed = _parse_words(source, exact)
-        if not (errors := parsed.diagnostics):
+    lexer = Lexer(source)
+    if errors := lexer.errors:
+        lexer.recover()
+    else:
+        parsed = _parse_words(source, lexer)
+        if not (errors := parsed.diagnostics) or not lexer.recover():
             return parsed
-    recovered = _parse_words(source, Lexer(source, recovering=True))
+    recovered = _parse_words(source, lexer)
     return Parsed(recovered.grammar, recovered.diagnostics or errors)
 
 

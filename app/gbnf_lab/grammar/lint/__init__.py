@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from gbnf_lab.grammar.collector import collector_paused
 from gbnf_lab.grammar.diagnostics import Diagnostic
 from gbnf_lab.grammar.facts import TokenResolver
 from gbnf_lab.grammar.limits import MAX_DIAGNOSTICS
@@ -18,6 +19,7 @@ _CHECKS = (
 )
 
 
+@collector_paused()  # It would scan the growing tree over and over.
 def lint(source: str, resolve: TokenResolver | None = None) -> list[Diagnostic]:
     """The diagnostics in source order. There is an error exactly when llama.cpp would refuse."""
     judgement = Judgement(source, resolve)

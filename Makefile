@@ -23,7 +23,7 @@ benchmark: $(SAMPLES)
 	$(BIN)/python -m benchmarks $(CORPUS)
 
 screenshots: $(INSTALLED)
-	$(BIN)/python screenshots/make.py
+	$(BIN)/python -m screenshots.make
 
 $(INSTALLED): pyproject.toml
 	@echo "Installing into .venv. The first time, llama.cpp is compiled, which takes several minutes."

@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import typer
 
+from gbnf_lab import runtime
 from gbnf_lab.cli import (
     check,
     convert,
@@ -55,6 +56,7 @@ def build_app(names: list[str]) -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    runtime.tune()
     arguments = sys.argv[1:] if arguments is None else arguments
     completing = "_GBNF_LAB_COMPLETE" in os.environ
     if not completing and (not arguments or arguments[0] not in (*COMMANDS, *TOP_LEVEL)):

@@ -42,13 +42,17 @@ class Vocabulary:
         self.ends = frozenset(ends)
         self.controls = frozenset(controls)
         self.tokenize = tokenize
+        self._tokens: dict[int, Token] = {}  # Shared, since a trace names each many times.
 
     @property
     def size(self) -> int:
         return len(self.pieces)
 
     def token(self, token: int) -> Token:
-        return Token(token, self.pieces[token], token in self.ends, token in self.controls)
+        if token not in self._tokens:
+            kinds = token in self.ends, token in self.controls
+            self._tokens[token] = Token(token, self.pieces[token], *kinds)
+        return self._tokens[token]
 
     def token_named(self, name: str) -> int | None:
         tokens = self.tokenize(name, True)

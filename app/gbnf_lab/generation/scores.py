@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from gbnf_lab.constraints.protocol import Mask
     from gbnf_lab.models.protocol import Logits
 
-STORE_BYTES = 256 << 20
+STORE_BYTES = 192 << 20
 
 
 def log_sum_exp(logits: NDArray[Any]) -> float:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
+from msgspec import Struct
+
 from gbnf_lab.constraints.protocol import Refusal, Terminal, Token
 from gbnf_lab.generation.request import Request
 
@@ -26,8 +28,9 @@ class StopReason(StrEnum):
     ERROR = "error"
 
 
-@dataclass(frozen=True, slots=True)
-class Candidate:
+# A long reply holds these two by the hundred thousand. As structs they are small, quick to make,
+# and out of the garbage collector's sight.
+class Candidate(Struct, frozen=True, gc=False):
     token: Token
     probability: float  # The model's own, before the mask and all samplers.
     masked: float  # Its share of what the grammar allows.
@@ -38,8 +41,7 @@ class Candidate:
         return self.refusal is None
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(Struct, frozen=True, gc=False):
     chosen: Candidate
     text: str  # The characters that it finishes: none for an end token or a character's start.
     candidates: tuple[Candidate, ...]  # The likeliest before the mask,

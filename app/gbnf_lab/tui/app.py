@@ -1,7 +1,5 @@
 """The application: a theme, a key map and one screen."""
 
-import sys
-
 from textual.app import App
 
 from gbnf_lab.errors import LabError
@@ -12,9 +10,6 @@ from gbnf_lab.storage.settings import Settings, settings_path
 from gbnf_lab.text import nearest, quote
 from gbnf_lab.tui.commands import COMMANDS
 from gbnf_lab.tui.screen import LabScreen
-
-# How long a busy background thread may keep a key press, or the model's thread, waiting.
-SWITCH_SECONDS = 0.001
 
 
 class LabApp(App[None], inherit_bindings=False):
@@ -27,7 +22,6 @@ class LabApp(App[None], inherit_bindings=False):
         self, start: Conversation, settings: Settings, loader: Loader = load_model
     ) -> None:
         super().__init__()
-        sys.setswitchinterval(SWITCH_SECONDS)
         themes = {name.removeprefix("textual-"): name for name in self.available_themes}
         for name in settings.keys:
             _require(name, list(COMMANDS), "command")

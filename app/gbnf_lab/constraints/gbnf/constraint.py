@@ -83,7 +83,7 @@ class GbnfConstraint:
         from gbnf_lab.constraints.gbnf.masks import Masks
 
         assert isinstance(self._tokenizer, Vocabulary)
-        return Masks(index_of(self._tokenizer))
+        return Masks(index_of(self._tokenizer), self.states)
 
     def _mask_at(self, text: Node | None, whole: State | None, owed: int) -> Mask:
         masks = self._masks
@@ -99,7 +99,7 @@ class GbnfConstraint:
 
     def _terminals_at(self, state: State) -> tuple[Terminal, ...]:
         """One for each of the state's characters, then its tokens, then the end."""
-        chars, tokens, complete = state.closure
+        chars, tokens, complete, _ = state.closure
         source = self.grammar.source
         found = [explain.terminal(source, place, below) for place, below in chars]
         found += [explain.terminal(source, place, below) for place, below in tokens]
@@ -173,7 +173,7 @@ class GbnfCursor:
             return ()
         found: list[Terminal] = []
         if self._whole and grammar.reads_tokens:
-            chars, tokens, _ = self._whole.closure
+            chars, tokens, *_ = self._whole.closure
             terminals = grammar.terminals_at(self._whole)[len(chars) :]
             found += [
                 terminals[index]

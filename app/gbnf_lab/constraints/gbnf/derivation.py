@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from gbnf_lab.constraints.gbnf.closure import return_frames
 from gbnf_lab.constraints.gbnf.program import (
     ACCEPT,
     Call,
@@ -18,7 +19,7 @@ from gbnf_lab.constraints.gbnf.program import (
     Return,
     Split,
 )
-from gbnf_lab.constraints.gbnf.states import State, States, follow, return_frames
+from gbnf_lab.constraints.gbnf.states import State, States, follow
 from gbnf_lab.grammar.alphabet import contains
 from gbnf_lab.grammar.nodes import Alternative, Group, Span
 

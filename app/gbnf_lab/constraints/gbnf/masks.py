@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gbnf_lab.constraints.gbnf.index import LEAD_BYTES, MAX_RUN, VocabularyIndex
-from gbnf_lab.constraints.gbnf.states import Node, Run, State
-from gbnf_lab.constraints.gbnf.trie import Walker
+from gbnf_lab.constraints.gbnf.states import Node, Run, State, States
+from gbnf_lab.constraints.gbnf.walker import Walker
 from gbnf_lab.grammar.nodes import Ranges
 
 if TYPE_CHECKING:
@@ -18,18 +18,19 @@ WIDE_RUN = 8  # Smaller classes are quicker to walk than to look up.
 
 
 class Masks:
-    def __init__(self, index: VocabularyIndex) -> None:
+    def __init__(self, index: VocabularyIndex, states: States) -> None:
         self.index = index
-        self._walker = Walker()
+        self._walker = Walker(states)
 
     def of_text(self, node: Node | None) -> Mask:
         """Tokens that start a run of one class come from a table; the rest are walked."""
         if node is None:
             return self.of_ids(())
-        shortcut = self._of_run(node.widest) if isinstance(node, State) else None
+        wide = len(node.row) >= WIDE_RUN
+        shortcut = self._of_run(node.widest) if wide and isinstance(node, State) else None
         mask, covered = shortcut or (self.of_ids(()), frozenset())
         row = {byte: node.row[byte] for byte in node.row.keys() - covered} if covered else node.row
-        mask[self._walker.walk(self.index.trie, row)] = True
+        self._walker.allow(mask, self.index.trie, row)
         return mask
 
     def of_ids(self, ranges: Ranges) -> Mask:
@@ -50,7 +51,7 @@ class Masks:
             return None
         tails = self.index.tails(run.ascii, run.beyond_ascii, run.target is not first.target)
         mask = runs.lengths <= longest
-        mask[self._walker.walk(tails, {0: first.target})] = True
+        self._walker.allow(mask, tails, {0: first.target})
         covered = _first_bytes(first) & _first_bytes(run)
         if covered != _first_bytes(run):
             mask &= self.index.starting_with(covered)

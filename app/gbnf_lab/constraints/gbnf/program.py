@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -56,6 +57,12 @@ class Char(Place):
     node: Literal | CharClass | AnyChar
     offset: int = 0
 
+    @property
+    def ascii_byte(self) -> int | None:
+        """The one byte that it matches, for most characters of a literal."""
+        literal = isinstance(self.node, Literal) and self.node.codes[self.offset]
+        return literal if 0 < literal < 0x80 else None
+
     @cached_property
     def characters(self) -> Ranges:
         if isinstance(self.node, Literal):
@@ -109,7 +116,15 @@ class Count(Place):
             return None
         if self.node.maximum is None and self.may_stop:
             return self
-        return replace(self, done=self.done + 1)
+        return Count(self.rule, self.after, self.node, self.routine, self.done + 1)
+
+    @cached_property
+    def inlined(self) -> Char | None:
+        """Another round as a plain terminal, where that is all that repeats. It saves a call."""
+        item = self.node.item
+        if self.next and isinstance(item, Literal | CharClass | AnyChar):
+            return Char(self.rule, self.next, item)
+        return None
 
 
 Position = Return | Char | WholeToken | Split | Call | Count
@@ -142,10 +157,12 @@ class Program:
         self._routines: list[Routine] = []
         self._unfilled: list[tuple[Split, Sequence[Sequence[Item]]]] = []
         self._tail_calls: list[Call] = []
+        self._calls = Counter[str]()
         self.start = self._item(Reference(ROOT, Span(0, 0)), ACCEPT, "")
         while self._unfilled:
             split, sequences = self._unfilled.pop()
             split.options[:0] = [self._sequence(s, split.after, split.rule) for s in sequences]
+        self.shared_rules = {name for name, calls in self._calls.items() if calls > 1}
         self._mark_jumps()
         left_calls = {routine: list(self._left_calls(routine)) for routine in self._routines}
         for rank, group in enumerate(components(left_calls)):
@@ -196,6 +213,7 @@ class Program:
         return Count(rule, after, repeat, body)
 
     def _rule(self, name: str) -> Routine:
+        self._calls[name] += 1
         if name not in self._rules:
             rule = self.grammar.rules[name]
             routine = self._rules[name] = Routine(not self.shortest.length(rule))

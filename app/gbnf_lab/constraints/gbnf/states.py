@@ -7,41 +7,25 @@ ambiguous grammar never stand apart.
 
 from __future__ import annotations
 
-import heapq
-from collections.abc import Callable, Iterable
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from gbnf_lab.constraints.gbnf import utf8
+from gbnf_lab.constraints.gbnf.closure import Closure, close
 from gbnf_lab.constraints.gbnf.program import (
     ACCEPT,
-    Call,
     Char,
-    Count,
     Position,
     Program,
     Return,
-    Routine,
-    Split,
     WholeToken,
 )
-from gbnf_lab.errors import CheckError
-from gbnf_lab.text import quote
 
 MAX_KEPT_FRAMES = 200_000  # Past this, states and transitions are dropped and found again.
-MAX_STEP_WORK = 500_000
-MAX_REENTRIES = 300
 
 Frame = tuple[Position, "State"]
 Row = dict[int, "Node"]
-
-
-class Closure(NamedTuple):
-    """Everything that a state can match next."""
-
-    chars: list[tuple[Char, State]]
-    tokens: list[tuple[WholeToken, State]]
-    complete: bool
 
 
 class Run(NamedTuple):
@@ -56,34 +40,84 @@ class State:
     def __init__(self, states: States, frames: frozenset[Frame]) -> None:
         self.states = states
         self.frames = frames
-        self._targets: dict[utf8.Members, State] = {}
-        self._partials: dict[tuple[int, utf8.Shape], Partial] = {}
+        [lone] = frames if len(frames) == 1 else [None]
+        self._lone = lone
+        # Its one frame, if that lies in a rule with several callers.
+        self.shared_frame = lone if lone and lone[0].rule in states.shared_rules else None
+        self._own: Closure | None = None
+        self._parts: tuple[Edges, ...] | None = None
 
     @cached_property
     def closure(self) -> Closure:
-        return _close(self)
+        """Everything that can match next."""
+        return close(self, follow_returns=True) if self._inside().returns else self._inside()
 
     @cached_property
     def row(self) -> Row:
         """The node after each byte that is allowed here."""
-        return self.fill_row(self._layout.forks)
+        if self._lone and isinstance(place := self._lone[0], Char) and place.ascii_byte:
+            return {place.ascii_byte: self.states.at([(place.next, self._lone[1])])}
+        self._expand()
+        return self.row
 
     @cached_property
     def widest(self) -> Run | None:
-        runs: dict[State, bytes] = {}
-        for fork in self._layout.forks:
-            if not fork.owed:
-                target = self._target(fork.shape[0][2])
-                runs[target] = runs.get(target, b"") + fork.values
-        if not runs:
-            return None
-        target = max(runs, key=lambda state: len(runs[state]))
-        beyond = {self._target(members) for members in self._layout.beyond_ascii}
-        return Run(frozenset(runs[target]), beyond == {target}, target)
+        if self._parts is None:
+            self._expand()
+        runs = filter(None, (edges.widest for edges in self._parts or ()))
+        return max(runs, key=lambda run: len(run.ascii), default=None)
 
-    def fill_row(self, forks: Iterable[utf8.Fork]) -> Row:
+    def after_token(self, takes: Callable[[WholeToken], bool]) -> State | None:
+        frames = [(place.after, below) for place, below in self.closure.tokens if takes(place)]
+        return self.states.at(frames) if frames else None
+
+    def forget(self) -> None:
+        """Drops the links to other states, so that memory can be freed."""
+        for name in ("closure", "row", "widest"):
+            self.__dict__.pop(name, None)
+        self._own = self._parts = None
+
+    def _inside(self) -> Closure:
+        if self._own is None:
+            self._own = close(self, follow_returns=False)
+        return self._own
+
+    def _expand(self) -> None:
+        """Where no byte is in both, a row is the routine's own plus its continuation's.
+
+        So the many states inside a run of spaces or digits share the work of what follows it.
+        """
+        chain = [self]
+        while chain[-1]._parts is None and (returns := chain[-1]._inside().returns):
+            chain.append(self.states.merge(returns))
+        parts: tuple[Edges, ...] = ()
         row: Row = {}
-        for values, owed, shape in forks:
+        if chain[-1]._parts is not None:
+            parts, row = chain[-1]._parts, chain.pop().row
+        for state in reversed(chain):
+            if chars := state._inside().chars:
+                edges = Edges(state, chars)
+                if row.keys().isdisjoint(edges.layout.values):
+                    parts, row = (*parts, edges), row | edges.row()
+                else:
+                    edges = Edges(state, state.closure.chars)
+                    parts, row = (edges,), edges.row()
+            state._parts, state.row = parts, row
+
+
+class Edges:
+    """Where some of a state's terminals lead."""
+
+    def __init__(self, origin: State, chars: list[tuple[Char, State]]) -> None:
+        self.origin = origin
+        self._chars = chars
+        self.layout = utf8.first_byte(tuple([place.characters for place, _ in chars]))
+        self._targets: dict[utf8.Members, State] = {}
+        self._partials: dict[tuple[int, utf8.Shape], Partial] = {}
+
+    def row(self, forks: Iterable[utf8.Fork] | None = None) -> Row:
+        row: Row = {}
+        for values, owed, shape in self.layout.forks if forks is None else forks:
             node: Node
             if not owed:
                 node = self._target(shape[0][2])
@@ -94,39 +128,46 @@ class State:
             row.update(dict.fromkeys(values, node))
         return row
 
-    def after_token(self, takes: Callable[[WholeToken], bool]) -> State | None:
-        frames = [(place.after, below) for place, below in self.closure.tokens if takes(place)]
-        return self.states.at(frames) if frames else None
-
-    def forget(self) -> None:
-        """Drops the links to other states, so that memory can be freed."""
-        for name in ("closure", "row", "widest", "_layout"):
-            self.__dict__.pop(name, None)
-        self._targets, self._partials = {}, {}
-
-    @cached_property
-    def _layout(self) -> utf8.Layout:
-        return utf8.first_byte(tuple([place.characters for place, _ in self.closure.chars]))
+    @property
+    def widest(self) -> Run | None:
+        runs: dict[State, bytes] = {}
+        for fork in self.layout.forks:
+            if not fork.owed:
+                target = self._target(fork.shape[0][2])
+                runs[target] = runs.get(target, b"") + fork.values
+        if not runs:
+            return None
+        target = max(runs, key=lambda state: len(runs[state]))
+        beyond = {self._target(members) for members in self.layout.beyond_ascii}
+        return Run(_byte_set(runs[target]), beyond == {target}, target)
 
     def _target(self, members: utf8.Members) -> State:
         if (target := self._targets.get(members)) is None:
-            chars = self.closure.chars
-            target = self.states.at([(chars[index][0].next, chars[index][1]) for index in members])
-            self._targets[members] = target
+            frames = [(self._chars[index][0].next, self._chars[index][1]) for index in members]
+            target = self._targets[members] = self.origin.states.at(frames)
         return target
+
+
+@lru_cache(maxsize=1024)
+def _byte_set(values: bytes) -> frozenset[int]:
+    """Shared, so that its hash is computed once and comparing it is an identity test."""
+    return frozenset(values)
 
 
 class Partial:
     """Inside a character that began at `origin`."""
 
-    def __init__(self, origin: State, owed: int, shape: utf8.Shape) -> None:
-        self.origin = origin
+    shared_frame = None
+
+    def __init__(self, edges: Edges, owed: int, shape: utf8.Shape) -> None:
+        self.origin = edges.origin
+        self._edges = edges
         self._owed = owed
         self._shape = shape
 
     @cached_property
     def row(self) -> Row:
-        return self.origin.fill_row(utf8.next_byte(self._shape, self._owed))
+        return self._edges.row(utf8.next_byte(self._shape, self._owed))
 
 
 Node = State | Partial
@@ -147,7 +188,9 @@ class States:
     def __init__(self, program: Program) -> None:
         self._interned: dict[frozenset[Frame], State] = {}
         self._kept = 0
+        self.shared_rules = program.shared_rules
         self.bottom = State(self, frozenset())
+        self.end = self.merge([(ACCEPT, self.bottom)])
         self.start = self.at([(program.start, self.bottom)])
 
     def at(self, frames: Iterable[Frame]) -> State:
@@ -160,7 +203,9 @@ class States:
                 standing.append(frame)
         return self.merge(standing)
 
-    def merge(self, frames: Iterable[Frame]) -> State:
+    def merge(self, frames: Collection[Frame]) -> State:
+        if len(frames) == 1:
+            return self._intern(frozenset(frames))
         by_position: dict[Position, State] = {}
         shared: dict[Position, set[Frame]] = {}
         for position, below in frames:
@@ -181,81 +226,3 @@ class States:
                 self._interned, self._kept = {}, 0
             state = self._interned[frames] = State(self, frames)
         return state
-
-
-def return_frames(call: Call, below: State) -> Iterable[Frame]:
-    """Where the routine that `call` enters will return to."""
-    return below.frames if call.is_jump else [(call.after, below)]
-
-
-def _close(state: State) -> Closure:
-    """Follows every move that needs no character.
-
-    A routine is entered once, after all its callers are known, so that they share one
-    continuation. Its empty matches are never walked: the caller steps over it instead.
-    """
-    chars, tokens = [], []
-    complete = entered = False
-    callers: dict[Routine, set[Frame]] = {}
-    waiting: list[tuple[int, int, Routine]] = []
-    queued: set[Routine] = set()
-    entries: dict[Routine, int] = {}
-    seen: set[Frame] = set()
-    pending = list(state.frames)
-
-    def call(routine: Routine, frames: Iterable[Frame]) -> None:
-        known = callers.setdefault(routine, set())
-        size = len(known)
-        known.update(frames)
-        if len(known) > size and routine not in queued:
-            queued.add(routine)
-            heapq.heappush(waiting, (-routine.rank, len(seen), routine))
-
-    while pending or waiting:
-        if not pending:
-            queued.remove(routine := heapq.heappop(waiting)[2])
-            entries[routine] = entries.get(routine, 0) + 1
-            _check_work(routine, entries[routine], len(seen))
-            pending.append((routine.entry, state.states.merge(callers[routine])))
-            entered = True
-        if (frame := pending.pop()) in seen:
-            continue
-        seen.add(frame)
-        position, below = frame
-        if isinstance(position, Char):
-            chars.append((position, below))
-        elif isinstance(position, Split):
-            pending += [(option, below) for option in position.options]
-        elif isinstance(position, Call):
-            call(position.routine, return_frames(position, below))
-            if position.routine.may_be_empty:
-                pending.append((position.after, below))
-        elif isinstance(position, Count):
-            if position.next:
-                call(position.routine, [(position.next, below)])
-            if position.may_stop:
-                pending.append((position.after, below))
-        elif isinstance(position, WholeToken):
-            tokens.append((position, below))
-        elif position is ACCEPT:
-            complete = True
-        elif not entered:
-            pending += below.frames
-    chars.sort(key=lambda item: (item[0].node.span, item[0].offset))
-    tokens.sort(key=lambda item: item[0].node.span)
-    return Closure(chars, tokens, complete)
-
-
-def _check_work(routine: Routine, entries: int, work: int) -> None:
-    if entries > MAX_REENTRIES:
-        raise CheckError(
-            "Left recursion",
-            f"Rule {quote(routine.entry.rule)} can reach itself without matching a character. "
-            "llama.cpp misses this when it loads the grammar, and then hangs here.",
-        )
-    if work > MAX_STEP_WORK:
-        raise CheckError(
-            "The grammar is too ambiguous",
-            f"The text so far can be read in over {MAX_STEP_WORK:,} ways, "
-            f"around rule {quote(routine.entry.rule)}.",
-        )

@@ -1,16 +1,11 @@
-"""Byte strings as a trie in flat arrays, and the walk of one from a matcher state."""
+"""Byte strings as a trie in flat arrays."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gbnf_lab.constraints.gbnf.states import Node, Row
-
 Indexes = NDArray[np.intp]
-
-WIDE_FRONTIER = 40  # From here on, a NumPy step over a level beats a Python loop.
-MAX_TABLE_ROWS = 8192
 
 
 def _expand(bounds: Indexes, nodes: Indexes) -> tuple[Indexes, Indexes]:
@@ -22,7 +17,7 @@ def _expand(bounds: Indexes, nodes: Indexes) -> tuple[Indexes, Indexes]:
 
 
 class Trie:
-    """Nodes are numbered level by level, so the children of one are a range."""
+    """Nodes are numbered level by level, so the children of one are a range. The root is 0."""
 
     def __init__(self, pieces: Sequence[bytes], tokens: Indexes) -> None:
         data = np.frombuffer(b"".join(pieces), np.uint8)
@@ -34,96 +29,37 @@ class Trie:
         count = 1
         while going.size:
             depth = len(levels) - 1
-            level, index = np.unique(
-                node_of[going] * 256 + data[starts[going] + depth], return_inverse=True
-            )
-            node_of[going] = count + index
-            count += len(level)
-            levels.append(level)
+            keys = node_of[going] * 256 + data[starts[going] + depth]
+            order = keys.argsort(kind="stable")  # Nearly sorted already, by the level above.
+            keys, going = keys[order], going[order]
+            fresh = np.concatenate(([True], keys[1:] != keys[:-1]))
+            node_of[going] = fresh.cumsum() + (count - 1)
+            levels.append(keys[fresh])
+            count += len(levels[-1])
             going = going[lengths[going] > depth + 1]
         links = np.concatenate(levels)
         self.edges = (links & 255).astype(np.uint8)
         self.edge_bytes = self.edges.tobytes()
-        self.first_child = np.searchsorted(links >> 8, np.arange(count + 1))
+        self.first_child = np.append(0, np.bincount(links[1:] >> 8, minlength=count).cumsum()) + 1
+        self.sizes = np.ones(count, np.intp)  # Of each subtree, in nodes.
+        for level in reversed(levels[1:]):
+            count -= len(level)
+            np.add.at(self.sizes, level >> 8, self.sizes[count : count + len(level)])
+        self._all_tokens, self._node_of = tokens, node_of
         self._tokens = tokens[node_of.argsort()]
-        self._first_token = np.append(0, np.bincount(node_of, minlength=count).cumsum())
+        self._first_token = np.append(0, np.bincount(node_of, minlength=len(links)).cumsum())
+
+    def children(self, nodes: Indexes) -> tuple[Indexes, Indexes]:
+        """All their children, and how many each has."""
+        return _expand(self.first_child, nodes)
 
     def tokens_at(self, nodes: Indexes) -> Indexes:
-        return self._tokens[_expand(self._first_token, nodes)[0]]
+        if len(nodes) * 8 < len(self.edges):
+            return self._tokens[_expand(self._first_token, nodes)[0]]
+        reached = np.zeros(len(self.edges), np.bool_)
+        reached[nodes] = True
+        return self._all_tokens[reached.take(self._node_of)]
 
-
-class Walker:
-    """Keeps one grammar's transitions as a table for the NumPy steps. Number 0 is dead."""
-
-    def __init__(self) -> None:
-        self._reset()
-
-    def walk(self, trie: Trie, row: Row) -> Indexes:
-        """The tokens of the trie that survive from a state with this row."""
-        if len(self._states) > MAX_TABLE_ROWS:
-            self._reset()
-        first_child, edges = trie.first_child.data, trie.edge_bytes
-        reached: list[int] = []
-        reached_wide: list[Indexes] = []
-        frontier = [(0, row)]
-        while frontier:
-            nodes: list[int] = []
-            states: list[Node] = []
-            for node, row in frontier:
-                low, high = first_child[node], first_child[node + 1]
-                if len(row) < high - low:
-                    for byte, state in row.items():
-                        if (child := edges.find(byte, low, high)) > 0:
-                            nodes.append(child)
-                            states.append(state)
-                else:
-                    for child in range(low, high):
-                        if edges[child] in row:
-                            nodes.append(child)
-                            states.append(row[edges[child]])
-            reached += nodes
-            if len(nodes) >= WIDE_FRONTIER:
-                nodes, states = self._walk_wide(trie, nodes, states, reached_wide)
-            frontier = [
-                (node, state.row)
-                for node, state in zip(nodes, states, strict=True)
-                if first_child[node] < first_child[node + 1]
-            ]
-        return trie.tokens_at(np.concatenate([np.array(reached, np.intp), *reached_wide]))
-
-    def _walk_wide(
-        self, trie: Trie, start: list[int], states: list[Node], reached: list[Indexes]
-    ) -> tuple[list[int], list[Node]]:
-        """Goes down level by level until the frontier is narrow again, and returns it."""
-        nodes = np.array(start)
-        numbers = np.array([self._number(state) for state in states])
-        while len(nodes) >= WIDE_FRONTIER:
-            for number in set(numbers[~self._filled[numbers]].tolist()):
-                self._fill(number)
-            children, sizes = _expand(trie.first_child, nodes)
-            targets = self._table.take((numbers << 8).repeat(sizes) + trie.edges[children])
-            alive = targets.nonzero()[0]
-            nodes, numbers = children[alive], targets[alive]
-            reached.append(nodes)
-        return nodes.tolist(), [self._states[number - 1] for number in numbers.tolist()]
-
-    def _reset(self) -> None:
-        self._states: list[Node] = []
-        self._numbers: dict[Node, int] = {}
-        self._table = np.zeros((64, 256), np.int32)
-        self._filled = np.zeros(64, np.bool_)
-
-    def _number(self, state: Node) -> int:
-        if state not in self._numbers:
-            self._states.append(state)
-            self._numbers[state] = len(self._states)
-            if len(self._states) == len(self._filled):
-                self._table = np.concatenate([self._table, np.zeros_like(self._table)])
-                self._filled = np.concatenate([self._filled, np.zeros_like(self._filled)])
-        return self._numbers[state]
-
-    def _fill(self, number: int) -> None:
-        row = self._states[number - 1].row
-        numbers = {target: self._number(target) for target in set(row.values())}
-        self._table[number, list(row)] = list(map(numbers.__getitem__, row.values()))
-        self._filled[number] = True
+    def tokens_at_few(self, nodes: Sequence[int]) -> list[int]:
+        first, tokens = self._first_token.data, self._tokens.data
+        return [token for node in nodes for token in tokens[first[node] : first[node + 1]]]

@@ -13,9 +13,8 @@ Members = tuple[int, ...]
 """Indexes of the character sets that hold a character."""
 Shape = tuple[tuple[int, int, Members], ...]
 
-# First and last character, continuation bytes and first lead byte, for each encoded length.
+# First and last character, continuation bytes and first lead byte, for each longer encoding.
 _LENGTHS = (
-    (0, 0x7F, 0, 0),
     (0x80, 0x7FF, 1, 0xC0),
     (0x800, 0xFFFF, 2, 0xE0),
     (0x10000, 0x10FFFF, 3, 0xF0),
@@ -33,6 +32,7 @@ class Fork(NamedTuple):
 
 class Layout(NamedTuple):
     forks: tuple[Fork, ...]
+    values: bytes  # Of all the forks.
     beyond_ascii: frozenset[Members]  # Empty unless every non-ASCII character is taken.
 
 
@@ -49,14 +49,23 @@ def first_byte(sets: tuple[Ranges, ...]) -> Layout:
         inside.symmetric_difference_update(toggles[start])
         if inside:
             shape.append((start, end - 1, tuple(sorted(inside))))
+    alike: dict[Members, bytes] = defaultdict(bytes)
+    for low, high, members in _clip(shape, 0, 0x7F):
+        alike[members] += bytes(range(low, high + 1))
+    leads, beyond_ascii = _lead_bytes(_clip(shape, 0x80, 0x10FFFF))
+    forks = (*(Fork(values, 0, ((0, 0, members),)) for members, values in alike.items()), *leads)
+    return Layout(forks, b"".join(fork.values for fork in forks), beyond_ascii)
+
+
+@functools.lru_cache(maxsize=1024)
+def _lead_bytes(shape: Shape) -> tuple[list[Fork], frozenset[Members]]:
     forks = [
         fork
         for first, last, owed, lead in _LENGTHS
         for fork in _forks(_clip(shape, first, last), owed, lead)
     ]
-    high_part = _clip(shape, 0x80, 0x10FFFF)
-    takes_all = sum(high - low + 1 for low, high, _ in high_part) == _BEYOND_ASCII
-    return Layout(tuple(forks), frozenset(part[2] for part in high_part if takes_all))
+    takes_all = sum(high - low + 1 for low, high, _ in shape) == _BEYOND_ASCII
+    return forks, frozenset(members for _, _, members in shape if takes_all)
 
 
 @functools.lru_cache(maxsize=4096)

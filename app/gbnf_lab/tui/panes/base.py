@@ -18,7 +18,7 @@ from gbnf_lab.tui.state import State
 if TYPE_CHECKING:
     from gbnf_lab.tui.screen import LabScreen
 
-GOOD, BAD, DOUBT, FAINT = "$text-success", "$text-error", "$text-warning", "$text-muted"
+GOOD, BAD, DOUBT, FAINT = "$text-success", "$text-error", "$text-warning", "$foreground 65%"
 
 
 def line(*parts: str | tuple[str, str]) -> Content:
@@ -57,6 +57,13 @@ class Row:
     item: object = None
     spans: Sequence[Span] = ()
     enter: Callable[[], object] | None = None
+    lead: tuple[str, str] = ("", "")  # Text and style, from which the content hangs when it wraps.
+
+    def laid_out(self, width: int) -> Content:
+        if not (indent := len(self.lead[0])) or width < 2 * indent:
+            return line(self.lead) + self.content
+        lines = [part for text in self.content.split() for part in text.wrap(width - indent)]
+        return line(self.lead) + Content("\n" + " " * indent).join(lines)
 
 
 class ListPage(View, OptionList):
@@ -83,10 +90,15 @@ class ListPage(View, OptionList):
         active = [at for at, r in enumerate(self._rows) if r.enter or r.spans or r.item is not None]
         with self.prevent(OptionList.OptionHighlighted):
             self.set_options(
-                Option(row.content, disabled=at not in active) for at, row in enumerate(self._rows)
+                Option(row.laid_out(self.size.width - 1), disabled=at not in active)
+                for at, row in enumerate(self._rows)
             )
             if self.has_focus and active:
                 self.highlighted = min(active, key=lambda at: abs(at - (before or 0)))
+
+    def on_resize(self) -> None:
+        self._drawn = None
+        self.catch_up(self.lab.state)
 
     def on_focus(self) -> None:
         if self.highlighted is None:

@@ -67,8 +67,11 @@ class Deck(View, Container):
         if isinstance(self.page, View) and self.page.is_mounted:
             self.page.catch_up(state)
 
+    def on_resize(self) -> None:
+        self.catch_up(self.lab.state)
+
     def inputs(self, state: State) -> tuple[object, ...]:
-        return self._tabs(state), self.current
+        return self._tabs(state), self.current, self.size.width
 
     def redraw(self, state: State) -> None:
         tabs = [
@@ -77,4 +80,5 @@ class Deck(View, Container):
             )
             for name, label in self._tabs(state).items()
         ]
-        self.border_title = Content("│").join(tabs)
+        roomy = sum(len(tab) + 3 for tab in tabs) < self.size.width
+        self.border_title = Content(" │ " if roomy else "│").join(tabs)

@@ -64,7 +64,10 @@ class ExamplesPage(ListPage):
             spans = (
                 _terminals(derivation.tree) if derivation else spans_of(outcome.judgement.expected)
             )
-            yield Row(_describe(outcome), index, spans, edit)
+            sign = f"{'✓' if outcome.passed else '✗'} {'accept' if example.accept else 'reject'} "
+            yield Row(
+                _describe(outcome), index, spans, edit, (sign, GOOD if outcome.passed else BAD)
+            )
             if derivation and index == self.unfolded:
                 yield from _tree_rows(derivation.tree, example.text)
         if review and review.grammar and review.uncovered:
@@ -81,20 +84,18 @@ class ExamplesPage(ListPage):
 
 def _describe(outcome: Outcome) -> Content:
     text, judgement = outcome.example.text, outcome.judgement
-    sign = ("✓ " if outcome.passed else "✗ ") + ("accept " if outcome.example.accept else "reject ")
-    head = sign, GOOD if outcome.passed else BAD
     colour = FAINT if outcome.passed else BAD
     if judgement.verdict is not Verdict.MISMATCH:
         plain = outcome.passed and outcome.example.accept
-        reason = "" if plain else f"\n{'':9}{outcome.reason}"
-        return line(head, shorten(one_line(text), 200), (reason, colour))
+        reason = "" if plain else f"\n{outcome.reason}"
+        return line(shorten(one_line(text), 200), (reason, colour))
     at = judgement.offset
     before = one_line(text[max(at - CONTEXT, 0) : at])
     before = "…" + before if at > CONTEXT else before
     path = judgement.expected[0].path if judgement.expected else ()
-    reason = f"\n{'':9}{judgement.reason}" + (f" in {' › '.join(path[-4:])}" if path else "")
+    reason = f"\n{judgement.reason}" + (f" in {' › '.join(path[-4:])}" if path else "")
     refused = "‸" + one_line(text[at : at + 1]), f"bold underline {BAD}"
-    return line(head, before, refused, shorten(one_line(text[at + 1 :]), CONTEXT), (reason, colour))
+    return line(before, refused, shorten(one_line(text[at + 1 :]), CONTEXT), (reason, colour))
 
 
 def _subtrees(tree: Tree) -> Iterator[tuple[int, Tree]]:

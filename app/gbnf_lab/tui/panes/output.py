@@ -112,7 +112,7 @@ class Output(View, ScrollView, can_focus=True):
         segments = []
         for text, name, steps in cells:
             style = base + styles[name]
-            if steps and name != "struck":
+            if steps and name != "struck" and (name, text) != ("faint", "›"):
                 block = self._blocks[turn]
                 if block.misfit is not None and steps[-1] >= block.misfit:
                     style = base + styles["error" if block.misfit in steps else "faint"]

@@ -34,12 +34,12 @@ class ProblemsPage(ListPage):
             row, column = locate(problems.source.text, problem.span.start)
             offer = problem.fix.title if problem.fix else OFFERS.get(problem.code)
             content = line(
-                (f"{sign} {row}:{column} ", colour),
+                (f"{row}:{column} ", colour),
                 problem.message,
                 (f" {problem.code}", FAINT),
-                (f"\n  {self.lab.key('fix')} {offer}" if offer else "", GOOD),
+                (f"\n{self.lab.key('fix')} {offer}" if offer else "", GOOD),
             )
             go = partial(self.lab.editing.go_to, problem.span.start)
-            yield Row(content, problem, [problem.span], go)
+            yield Row(content, problem, [problem.span], go, (f"{sign} ", colour))
         if len(ordered) > MAX_ROWS:
             yield note(f"… and {len(ordered) - MAX_ROWS} more")

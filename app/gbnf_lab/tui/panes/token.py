@@ -14,7 +14,7 @@ from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, ListPage, Row, line
 from gbnf_lab.tui.state import State
 from gbnf_lab.tui.styles import bar
 
-SHOWN_BEFORE_MASK = 6
+SHOWN_BEFORE_MASK = 7
 SHOWN_AFTER_MASK = 4
 NAME_WIDTH = 13
 
@@ -32,11 +32,7 @@ class TokenPage(ListPage):
             state.why_not,
             self.unfolded,
             bool(state.running),
-            self.size.width,
         )
-
-    def on_resize(self) -> None:
-        self.catch_up(self.lab.state)
 
     def on_option_list_option_highlighted(self) -> None:
         if self.row and isinstance(self.row.item, Candidate):
@@ -69,22 +65,26 @@ class TokenPage(ListPage):
                 else ()
             )
             force = partial(self.lab.running.force, (candidate.token,))
-            yield Row(self._describe(candidate, step, state.gbnf), candidate, spans, force)
+            sign = (
+                ("✗ ", BAD)
+                if refusal
+                else ("▶ ", GOOD)
+                if candidate.token == step.token
+                else ("✓ ", "")
+            )
+            yield Row(self._describe(candidate, sign[1], state.gbnf), candidate, spans, force, sign)
 
-    def _describe(self, candidate: Candidate, step: Step, gbnf: str) -> Content:
+    def _describe(self, candidate: Candidate, colour: str, gbnf: str) -> Content:
         token, refusal = candidate.token, candidate.refusal
-        sign, colour = (
-            ("✗", BAD) if refusal else ("▶", f"bold {GOOD}") if token == step.token else ("✓", "")
-        )
         name = shorten(one_line(token.text).replace(" ", "␣"), NAME_WIDTH)
-        head = f"{sign} {set_cell_size(name, NAME_WIDTH)} {percent(candidate.probability):>6} "
+        head = f"{set_cell_size(name, NAME_WIDTH)} {percent(candidate.probability):>6} "
         before = (head, colour), (bar(candidate.probability, 6), colour or FAINT)
         if not refusal:
             return line(
                 *before, f" → {percent(candidate.masked):>6} ", (bar(candidate.masked, 6), GOOD)
             )
         if candidate != self.unfolded:
-            room = max(self.size.width - len(head) - 9, 12)
+            room = max(self.size.width - len(head) - 10, 12)
             return line(
                 *before, (shorten(f" expected {list_terminals(refusal.expected, 3)}", room), FAINT)
             )
@@ -94,7 +94,7 @@ class TokenPage(ListPage):
             else ""
         )
         fitting = f"{quote(token.text[: refusal.offset])} fits, then " if refusal.offset else ""
-        return line(*before, f"\n  {fitting}{refusal.reason}{where}")
+        return line(*before, f"\n{fitting}{refusal.reason}{where}")
 
 
 def _expecting(step: Step) -> str:

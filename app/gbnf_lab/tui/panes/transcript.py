@@ -101,6 +101,7 @@ class TurnRows(Rows):
                 self.add(
                     shorten(name if name.strip() else "␣", 16), "struck", range(index, index + 1)
                 )
+                self.add("›", "faint", range(index, index + 1))  # Not every terminal strikes text.
             text = END_SIGN if step.token.is_end else step.text
             self.add(text, self._style(step), self.pending)
             self.row_of.append(max(len(self.rows) - 1 - text.count("\n"), 0))

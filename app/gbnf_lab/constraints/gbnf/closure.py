@@ -1,0 +1,113 @@
+"""The moves that need no character: from a state's frames to the terminals that come next."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+from gbnf_lab.constraints.gbnf.program import (
+    ACCEPT,
+    Call,
+    Char,
+    Count,
+    Routine,
+    Split,
+    WholeToken,
+)
+from gbnf_lab.errors import CheckError
+from gbnf_lab.text import quote
+
+if TYPE_CHECKING:
+    from gbnf_lab.constraints.gbnf.states import Frame, State
+
+MAX_STEP_WORK = 500_000
+MAX_REENTRIES = 300
+
+
+class Closure(NamedTuple):
+    chars: list[tuple[Char, State]]
+    tokens: list[tuple[WholeToken, State]]
+    complete: bool
+    returns: list[Frame]  # Frames that were returned to but not followed.
+
+
+def return_frames(call: Call, below: State) -> Collection[Frame]:
+    """Where the routine that `call` enters will return to."""
+    return below.frames if call.is_jump else [(call.after, below)]
+
+
+def close(state: State, *, follow_returns: bool) -> Closure:
+    """A routine is entered once, after all its callers are known, so that they share one
+    continuation. Its empty matches are never walked: the caller steps over it instead.
+    """
+    chars, tokens = [], []
+    returns: list[Frame] = []
+    complete = entered = False
+    callers: dict[Routine, set[Frame]] = {}
+    waiting: list[tuple[int, int, Routine]] = []
+    queued: set[Routine] = set()
+    entries: dict[Routine, int] = {}
+    seen: set[Frame] = set()
+    pending = list(state.frames)
+
+    def call(routine: Routine, frames: Iterable[Frame]) -> None:
+        known = callers.setdefault(routine, set())
+        size = len(known)
+        known.update(frames)
+        if len(known) > size and routine not in queued:
+            queued.add(routine)
+            heapq.heappush(waiting, (-routine.rank, len(seen), routine))
+
+    while pending or waiting:
+        if not pending:
+            queued.remove(routine := heapq.heappop(waiting)[2])
+            entries[routine] = entries.get(routine, 0) + 1
+            _check_work(routine, entries[routine], len(seen))
+            pending.append((routine.entry, state.states.merge(callers[routine])))
+            entered = True
+        if (frame := pending.pop()) in seen:
+            continue
+        seen.add(frame)
+        position, below = frame
+        if isinstance(position, Char):
+            chars.append((position, below))
+        elif isinstance(position, Split):
+            pending += [(option, below) for option in position.options]
+        elif isinstance(position, Call):
+            call(position.routine, return_frames(position, below))
+            if position.routine.may_be_empty:
+                pending.append((position.after, below))
+        elif isinstance(position, Count):
+            if position.inlined:
+                pending.append((position.inlined, below))
+            elif position.next:
+                call(position.routine, [(position.next, below)])
+            if position.may_stop:
+                pending.append((position.after, below))
+        elif isinstance(position, WholeToken):
+            tokens.append((position, below))
+        elif position is ACCEPT:
+            complete = True
+        elif not entered:
+            (pending if follow_returns else returns).extend(below.frames)
+    if len(chars) > 1:
+        chars.sort(key=lambda item: (item[0].node.span, item[0].offset))
+    if tokens:
+        tokens.sort(key=lambda item: item[0].node.span)
+    return Closure(chars, tokens, complete, returns)
+
+
+def _check_work(routine: Routine, entries: int, work: int) -> None:
+    if entries > MAX_REENTRIES:
+        raise CheckError(
+            "Left recursion",
+            f"Rule {quote(routine.entry.rule)} can reach itself without matching a character. "
+            "llama.cpp misses this when it loads the grammar, and then hangs here.",
+        )
+    if work > MAX_STEP_WORK:
+        raise CheckError(
+            "The grammar is too ambiguous",
+            f"The text so far can be read in over {MAX_STEP_WORK:,} ways, "
+            f"around rule {quote(routine.entry.rule)}.",
+        )

@@ -1,0 +1,121 @@
+"""One mask and one accept, along texts of other people's grammars and schemas."""
+
+import gc
+import json
+import random
+import time
+from collections import defaultdict
+from types import SimpleNamespace
+
+import llguidance
+import numpy as np
+from llguidance.gbnf_to_lark import gbnf_to_lark
+
+from benchmarks.table import Row, times
+from gbnf_lab.constraints.dialects import Dialect, Source, build, to_gbnf
+from gbnf_lab.constraints.gbnf.index import index_of
+from gbnf_lab.constraints.judge import judge
+from gbnf_lab.errors import LabError
+from gbnf_lab.grammar.sample import samples
+from gbnf_lab.models.native import load_vocabulary
+from tests import oracle
+
+VOCABULARIES = {"32k": "llama-spm", "128k": "llama-bpe", "262k": "gemma-4"}
+SCHEMAS = 50
+STEPS = 100
+ORACLE_EVERY = 16  # llama.cpp's mask is too slow to time at every step.
+
+
+def cases(corpus, seed):
+    """Pairs of GBNF and a text: a grammar's longest sample, or a schema's own valid instance."""
+    for file in sorted((corpus / "gbnf" if corpus else oracle.SAMPLES).glob("*.gbnf")):
+        try:
+            grammar = build(Source(file.read_text())).grammar
+            yield grammar.source, max(samples(grammar, 5, seed), key=len)
+        except LabError:
+            continue
+    lines = (corpus / "schemas.jsonl").read_text().splitlines() if corpus else []
+    for entry in map(json.loads, random.Random(seed).sample(lines, min(SCHEMAS, len(lines)))):
+        source = Source(json.dumps(entry["schema"]), Dialect.JSON)
+        texts = [json.dumps(t["data"], ensure_ascii=False) for t in entry["tests"] if t["valid"]]
+        if texts and judge(build(source), texts[0]).verdict == "match":
+            yield to_gbnf(source).gbnf, texts[0]
+
+
+def ours(constraint, tokens):
+    cursor = constraint.start()
+    for token in tokens:
+        started = time.perf_counter()
+        cursor.mask()
+        cursor = cursor.advance(token)
+        yield time.perf_counter() - started
+
+
+def llama_sampler(grammar, path, tokens, offset):
+    sampler = oracle.Oracle(grammar, path)
+    for index, token in enumerate(tokens, offset):
+        if index % ORACLE_EVERY == 0:
+            started = time.perf_counter()
+            sampler.mask()
+            yield time.perf_counter() - started
+        sampler.accept(token.id)
+
+
+def guidance_tokenizer(vocabulary):
+    class Tokens(SimpleNamespace):
+        def __call__(self, text):  # Refusing bytes tells llguidance to pass text.
+            return [token.id for token in vocabulary.split(text)]
+
+    tokens = Tokens(
+        tokens=vocabulary.pieces,
+        eos_token_id=min(vocabulary.ends),
+        bos_token_id=None,
+        special_token_ids=sorted(vocabulary.controls),
+    )
+    return llguidance.LLTokenizer(llguidance.TokenizerWrapper(tokens))
+
+
+def guidance(grammar, tokenizer, tokens):
+    """Nothing for a grammar that its GBNF import cannot read, or reads otherwise."""
+    try:
+        matcher = llguidance.LLMatcher(tokenizer, gbnf_to_lark(grammar), log_level=0)
+    except Exception:
+        return []
+    mask, seconds = np.zeros((tokenizer.vocab_size + 31) // 32, np.int32), []
+    for token in tokens:
+        started = time.perf_counter()
+        matcher.unsafe_compute_mask_ptr(mask.ctypes.data, mask.nbytes)
+        if not matcher.consume_token(token.id):
+            return []
+        seconds.append(time.perf_counter() - started)
+    return seconds
+
+
+def measure(corpus):
+    # A new draw of schemas and samples each day keeps tuning from fitting one of them.
+    found = list(cases(corpus, seed=int(time.strftime("%Y%m%d"))))
+    for size, name in VOCABULARIES.items():
+        path = oracle.vocabulary_path(name)
+        vocabulary = load_vocabulary(path)
+        index_of(vocabulary)
+        tokenizer, seconds = guidance_tokenizer(vocabulary), defaultdict(list)
+        gc.freeze()  # As the app does once a model has loaded.
+        for grammar, text in found:
+            gc.collect()  # The last grammar's garbage is not this one's cost.
+            tokens, constraint = vocabulary.split(text)[:STEPS], build(Source(grammar), vocabulary)
+            seconds["llama"] += llama_sampler(grammar, path, tokens, len(seconds["first"]))
+            seconds["first"] += ours(constraint, tokens)
+            seconds["again"] += ours(constraint, tokens)
+            seconds["guidance"] += guidance(grammar, tokenizer, tokens)
+        mean = {key: np.mean(values) * 1e6 for key, values in seconds.items()}
+        slow = np.percentile(seconds["first"], 99) * 1e3
+        main = size == "128k"
+        first = f"first-visit mask, {size}", f"{mean['first']:,.0f} µs, p99 {slow:.1f} ms"
+        theirs = f"llama.cpp's sampler: {mean['llama']:,.0f} µs"
+        yield Row(
+            *first, theirs, times(mean["llama"] / mean["first"]), "100×, p99 under 3 ms" * main
+        )
+        theirs = f"llguidance: {mean['guidance']:,.0f} µs"
+        yield Row(*first, theirs, times(mean["guidance"] / mean["first"]))
+        again = f"revisited mask, {size}", f"{mean['again']:.1f} µs"
+        yield Row(*again, theirs, times(mean["guidance"] / mean["again"]), "5×")

@@ -1,0 +1,58 @@
+"""What only a whole process shows."""
+
+import re
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+COMMAND = [sys.executable, "-m", "gbnf_lab"]
+PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+ENDLESS = ["run", "--no-grammar", "--ignore-eos", "--max-tokens", "3000", "--prompt", "Count."]
+README = re.findall(r"^gbnf-lab ([a-z]+ .*)$", (ROOT / "README.md").read_text(), re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["check", "grammars/chess.gbnf"],
+        ["match", "sentiment", "--text", " neutral"],
+        ["sample", "sentiment"],
+        ["test", "sentiment"],
+    ],
+)
+def test_grammar_commands_load_neither_textual_nor_llama_cpp(arguments):
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments]
+    imports = subprocess.run(command, cwd=ROOT, check=True, text=True, **PIPES).stderr
+    assert re.findall(r"\| +(textual|llama_cpp|gbnf_lab)$", imports, re.MULTILINE) == ["gbnf_lab"]
+
+
+@pytest.mark.usefixtures("model_path")
+def test_ctrl_c_ends_a_run_with_its_summary():
+    with subprocess.Popen([*COMMAND, *ENDLESS], **PIPES) as process:
+        process.stdout.read(1)
+        process.send_signal(signal.SIGINT)
+        errors = process.communicate(timeout=30)[1]
+    assert (process.returncode, b"cancelled" in errors) == (130, True)
+
+
+@pytest.mark.usefixtures("model_path")
+@pytest.mark.parametrize("arguments", [ENDLESS, ["sample", "arithmetic", "-n", "10000"]])
+def test_a_closed_pipe_ends_a_command_quietly(arguments):
+    with subprocess.Popen([*COMMAND, *arguments], **PIPES) as process:
+        process.stdout.read(1)
+        process.stdout.close()
+        assert not re.search(rb"Traceback|Error|Exception", process.stderr.read())
+
+
+@pytest.mark.parametrize("line", README)
+def test_the_readmes_commands_work(lab, tmp_path, line):
+    for folder in ("grammars", "presets"):
+        (tmp_path / folder).symlink_to(ROOT / folder)
+    result = lab(*shlex.split(line, comments=True))
+    assert result.status == 0
+    assert result.out or result.err

@@ -1,0 +1,140 @@
+"""The workbench, which needs no model."""
+
+import contextlib
+import sys
+
+import pytest
+
+from gbnf_lab.constraints.dialects import Dialect, Source
+from gbnf_lab.errors import LabError
+from gbnf_lab.grammar.nodes import Span
+from gbnf_lab.storage.presets import Example, Preset
+from gbnf_lab.storage.settings import Settings
+from tests.driving import drive, preset
+from tests.scripted import ScriptedModel
+
+GREETING = 'root ::= greeting "!"\ngreeting ::= "hi" | "hello"\n'
+
+
+@contextlib.asynccontextmanager
+async def editing(start, **options):
+    start = preset(start) if isinstance(start, str) else start
+    async with drive(start, ScriptedModel(), **options) as driver:
+        driver.lab.grammar.focus()
+        await driver.settle()
+        yield driver
+
+
+async def test_without_a_model_it_is_still_an_editor():
+    async with drive(preset(GREETING)) as driver:
+        assert "The editor works without one" in driver.text
+        await driver.press("escape")
+        await driver.edit_grammar("root ::= greeting")
+        assert "✗ 1 error" in driver.text
+
+
+async def test_a_fix_is_one_key_and_can_be_undone():
+    async with editing(broken := "root :== [0-9]\n") as driver:
+        await driver.press("f7")
+        assert driver.lab.grammar.source == "root ::= [0-9]\n"
+        await driver.press("ctrl+z")
+        assert (driver.lab.grammar.source, len(driver.state.problems.errors)) == (broken, 1)
+
+
+async def test_new_marks_clear_text_areas_line_cache():
+    async with editing(GREETING) as driver:
+        editor = driver.lab.grammar
+        editor.render_line(1)
+        editor.mark("test", [(Span(22, 25), "error")], GREETING)
+        assert [part.text for part in editor.render_line(1) if part.style.underline] == ["gre"]
+
+
+async def test_definition_rename_comment_and_completion():
+    async with editing(GREETING) as driver:
+        driver.lab.grammar.go_to(10)
+        await driver.press("f12")
+        assert driver.lab.grammar.cursor_location == (1, 0)
+        await driver.press("ctrl+b")
+        await driver.answer("word")
+        driver.lab.grammar.go_to(len('root ::= word "!"'))
+        await driver.type(" w")
+        await driver.press("right", "down", "ctrl+underscore")
+        assert driver.lab.grammar.source == 'root ::= word "!" word\n# word ::= "hi" | "hello"\n'
+
+
+async def test_examples_are_judged_again_on_each_edit():
+    async with editing(preset(GREETING, examples=(Example("hi!"), Example("hel")))) as driver:
+        page = driver.text_of(driver.lab.checks.page)
+        assert '"lo!"' in page
+        assert 'No example covers 1 alternative: line 2 "hello"' in page
+        await driver.edit_grammar(GREETING.replace('"hi"', '"ho"'))
+        assert "h‸i!" in driver.text
+
+
+async def test_a_sample_is_kept_with_one_key():
+    async with editing(GREETING) as driver:
+        await driver.page("samples")
+        await driver.until(lambda: "hello!" in driver.text)
+        await driver.press("r")
+        assert driver.state.preset.examples == (Example(driver.state.samples[0], accept=False),)
+
+
+async def test_the_prompt_shows_how_far_it_is_accepted():
+    async with drive(preset(GREETING, "", accept_prompt=True), ScriptedModel()) as driver:
+        await driver.type("hi")
+        assert '✓ accepted, next "!"' in driver.text
+        await driver.type("?")
+        assert driver.state.review.prompt_misfit.offset == 2
+
+
+async def test_a_schema_shows_its_gbnf_which_can_be_adopted():
+    async with editing(Preset(grammar=Source('{"enum": ["up"]}', Dialect.JSON))) as driver:
+        assert "root ::=" in driver.text
+        await driver.command("adopt")
+        assert driver.state.preset.grammar.dialect is Dialect.GBNF
+        assert driver.lab.grammar.source.count("up") == 1
+
+
+async def test_a_schema_is_inserted_as_a_rule(tmp_path):
+    (file := tmp_path / "flag.json").write_text('{"type": "boolean"}')
+    async with editing(preset("root ::= flag\n", examples=(Example("true"),))) as driver:
+        await driver.command("insert")
+        await driver.answer(file)
+        await driver.press("enter")
+        assert driver.state.review.outcomes[0].passed
+
+
+async def test_what_only_gbnf_offers_is_shown_as_unavailable():
+    async with editing(Preset(grammar=Source('start: "a"', Dialect.LARK))) as driver:
+        await driver.page("samples")
+        await driver.until(lambda: "Samples need GBNF" in driver.text)
+
+
+async def test_the_hand_off_to_an_editor_keeps_undo(monkeypatch):
+    append = "import sys; open(sys.argv[1], 'a').write('# More.')"
+    monkeypatch.setenv("VISUAL", f'{sys.executable} -c "{append}"')
+    async with editing(GREETING) as driver:
+        monkeypatch.setattr(driver.app, "suspend", contextlib.nullcontext)
+        await driver.command("editor")
+        assert driver.lab.grammar.source == f"{GREETING}# More."
+        await driver.press("ctrl+z")
+        assert driver.lab.grammar.source == GREETING
+
+
+async def test_a_refused_setting_comes_back_with_the_reason():
+    async with editing(GREETING) as driver:
+        await driver.press("f4")
+        await driver.pick("temperature")
+        await driver.answer("warm")
+        assert "must be a number" in driver.text
+        await driver.answer("0.5")
+        assert driver.state.preset.sampling.temperature == 0.5
+
+
+async def test_keys_can_be_remapped():
+    async with editing("root::=[a]", settings=Settings(keys={"format": "F11"})) as driver:
+        await driver.press("f11")
+        assert driver.lab.grammar.source == "root ::= [a]\n"
+    with pytest.raises(LabError, match="Did you mean format"):
+        async with editing(GREETING, settings=Settings(keys={"fromat": "f11"})):
+            pass

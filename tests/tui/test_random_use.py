@@ -1,0 +1,69 @@
+"""Seeded random keys, clicks and resizes, while the model loads and generates."""
+
+import os
+import random
+import time
+
+import pytest
+from textual import events
+
+from gbnf_lab.generation.request import Sampling
+from gbnf_lab.storage.presets import Example
+from gbnf_lab.tui.commands import COMMANDS
+from tests.driving import drive, preset
+from tests.scripted import ScriptedModel
+
+SEEDS = range(*map(int, os.environ.get("RANDOM_USE_SEEDS", "3").split()))
+ACTIONS = 150
+GRAMMAR = 'root ::= item ("," item)*\nitem ::= [a-z🐢 \\n]+ | "[" root "]"\n'
+COMMAND_NAMES = [name for name in COMMANDS if name not in ("quit", "editor")]
+KEYS = [COMMANDS[name].key.split(",")[0] for name in COMMAND_NAMES if COMMANDS[name].key]
+KEYS += ["enter", "escape", "tab", "down", "right"] * 5
+KEYS += ["shift+tab", "backspace", "ctrl+z", "pagedown", *'x"(|1']
+SIZES = [(20, 5), (40, 12), (80, 24), (99, 30), (120, 36), (160, 48)]
+
+
+def slow_load(*_):
+    time.sleep(0.3)
+    return ScriptedModel("ab,🐢[x]Sure\n" * 20, delay=0.003)
+
+
+async def act(driver, draw):
+    kind, (width, height) = draw.random(), driver.app.size
+    if kind < 0.06:
+        await driver.pilot.resize_terminal(*draw.choice(SIZES))
+    elif kind < 0.2:
+        # Not the bottom line, where a click can mean quit.
+        await driver.pilot.click(offset=(draw.randrange(width), draw.randrange(height - 1)))
+    elif kind < 0.35 and driver.app.screen is driver.lab:
+        driver.lab.action_command(draw.choice(COMMAND_NAMES))
+    else:
+        key = draw.choice(KEYS)
+        driver.app.post_message(events.Key(key, key if len(key) == 1 else None))
+    await driver.pilot.pause(draw.choice((0, 0, 0.02)))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_no_crash_no_hang_and_no_lost_edit(seed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("VISUAL", "EDITOR"):
+        monkeypatch.delenv(name, raising=False)
+    draw = random.Random(seed)
+    start = preset(GRAMMAR, examples=(Example("a,[b]"),), sampling=Sampling(max_tokens=120))
+    async with drive(start, loader=slow_load) as driver:
+        faults = []
+        complain = driver.lab.complain
+        monkeypatch.setattr(driver.lab, "complain", lambda e: faults.append(e) or complain(e))
+        for _ in range(ACTIONS):
+            await act(driver, draw)
+            if driver.app._exit:  # The palette can quit too.
+                return
+        await driver.settle()
+        while driver.app.screen is not driver.lab:
+            await driver.press("escape")
+        driver.lab.show_side("grammar")
+        driver.lab.grammar.focus()
+        await driver.type("¤")
+        assert "¤" in driver.lab.grammar.source == driver.state.preset.grammar.text
+        assert driver.lab.prompt.source == driver.state.preset.prompt
+        assert [fault for fault in faults if fault.title == "Internal error"] == []

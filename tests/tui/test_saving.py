@@ -1,0 +1,100 @@
+"""Nothing is lost: to a save, a change on disk, or a crash."""
+
+import os
+import sys
+
+import pytest
+
+from benchmarks.terminal import COMMAND, Terminal
+from gbnf_lab.storage.conversations import load_conversation
+from gbnf_lab.storage.library import open_target
+from gbnf_lab.storage.presets import load_preset
+from tests.driving import drive, preset
+from tests.scripted import ScriptedModel
+
+CTRL_R = "\x12"
+
+
+@pytest.fixture
+def file(tmp_path):
+    (path := tmp_path / "mine.gbnf").write_bytes('\ufeffroot ::= "a"\r\n# \x0c\r\n'.encode())
+    return path
+
+
+async def test_saving_a_grammar_changes_only_what_was_typed(file):
+    before = file.read_bytes()
+    async with drive(open_target(str(file)), ScriptedModel()) as driver:
+        await driver.press("down", "down", "#", "enter", "ctrl+s")
+    assert file.read_bytes() == before + b"#\r\n"
+
+
+async def test_a_change_on_disk_is_loaded_unless_it_would_overwrite_an_edit(file):
+    async with drive(open_target(str(file)), ScriptedModel()) as driver:
+        file.write_text('root ::= "b"')
+        await driver.until(lambda: driver.lab.grammar.source == 'root ::= "b"')
+        await driver.edit_grammar('root ::= "mine"')
+        file.write_text('root ::= "theirs"')
+        await driver.until(lambda: "Your edits are kept" in driver.text)
+        await driver.press("ctrl+s")
+        assert "Replace the file?" in driver.text
+        await driver.pick("Cancel")
+        assert "mine" in driver.lab.grammar.source
+        assert "theirs" in file.read_text()
+
+
+async def test_a_bundled_preset_is_saved_as_a_copy(tmp_path):
+    async with drive(open_target("contact-card"), ScriptedModel()) as driver:
+        await driver.press("end", "space", "ctrl+s")
+        await driver.answer(tmp_path / "copy")
+        assert not driver.state.dirty
+    saved, bundled = load_preset(tmp_path / "copy.yaml"), open_target("contact-card")
+    assert (saved.prompt, saved.grammar) == (f"{bundled.prompt} ", bundled.grammar)
+
+
+async def test_the_picker_searches_previews_and_asks_before_leaving_an_edit():
+    async with drive(preset(), ScriptedModel()) as driver:
+        await driver.press("x", "f2")
+        await driver.type("chess")
+        assert "castle" in driver.text
+        await driver.press("enter")
+        await driver.pick("Keep it for later")
+        assert driver.state.preset.name == "Chess opening"
+        await driver.command("recover")
+        await driver.pick("Recover")
+        assert driver.lab.prompt.source == "xWell?"
+
+
+async def test_a_saved_conversation_is_inspected_without_the_model(tmp_path):
+    async with drive(preset(), ScriptedModel("Sure")) as driver:
+        await driver.press("ctrl+r")
+        await driver.command("save-chat")
+        await driver.answer(tmp_path / "talk")
+    async with drive(load_conversation(tmp_path / "talk.chat.json")) as driver:
+        await driver.press("escape", "f6", "home")
+        assert "✗ Sure" in driver.text
+
+
+async def test_an_export_goes_to_a_file(tmp_path):
+    async with drive(start := preset(), ScriptedModel()) as driver:
+        await driver.command("export")
+        await driver.pick("GBNF")
+        await driver.pick("Write a file")
+        await driver.answer(tmp_path / "out.gbnf")
+    assert (tmp_path / "out.gbnf").read_text() == start.grammar.text
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It needs a pseudo-terminal.")
+@pytest.mark.usefixtures("model_path")
+@pytest.mark.parametrize("generating", [False, True])
+async def test_work_comes_back_after_kill_9(generating):
+    endless = ["--no-grammar", "--ignore-eos", "--max-tokens", "3000", "--prompt", "Count."]
+    with Terminal([*COMMAND, *endless], os.environ["GBNF_LAB_HOME"]) as terminal:
+        terminal.wait_for("Q8_0  ")
+        terminal.send("Please: " + CTRL_R * generating)
+        terminal.wait_for(r"generating: \d\d" if generating else "Please: ")
+        terminal.idle(3 if generating else 1.5)
+    async with drive(preset(), ScriptedModel()) as driver:
+        await driver.until(lambda: "Unsaved work" in driver.text)
+        await driver.pick("Recover")
+        assert driver.lab.prompt.source == "Please: Count."
+        assert bool(driver.state.steps) == generating

@@ -5,12 +5,14 @@ SAMPLES := .cache/llama.cpp/unpacked
 
 .PHONY: run setup test lint benchmark screenshots
 
-run: $(INSTALLED)
+run: setup
 	$(BIN)/gbnf-lab
 
+# pip compiles what it copies, but not an editable install. Uncompiled, it starts slowly.
 setup: $(INSTALLED)
+	@$(BIN)/python -m compileall -q app
 
-test: $(SAMPLES)
+test: setup $(SAMPLES)
 	$(BIN)/pytest
 
 lint: $(INSTALLED)
@@ -19,7 +21,7 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: $(SAMPLES)
+benchmark: setup $(SAMPLES)
 	$(BIN)/python -m benchmarks $(CORPUS)
 
 screenshots: $(INSTALLED)

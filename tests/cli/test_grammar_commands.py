@@ -46,7 +46,7 @@ def test_fix_leaves_a_grammar_that_loads(lab, file):
 @pytest.mark.parametrize(
     ("text", "status", "verdict", "offset", "expected"),
     [
-        ("é1,2", 0, "match", 4, []),
+        ("é1,2", 0, "match", 4, ["the end"]),
         ("é1", 1, "incomplete", 2, ['","']),
         ("é1,x", 1, "mismatch", 3, ["[0-9]"]),
     ],

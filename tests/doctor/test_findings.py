@@ -92,6 +92,12 @@ SCRIPTED = [
     ("special-token-leak", ask("root ::= [^.]{1,30}"), "a<|user|>", "a<|use"),
     ("trigger-misfired", ask(RUN, lazy=True, triggers=("run",)), "I am running", "run(ls)"),
     ("schema-violation", ask(Source(json.dumps(UNIQUE), Dialect.JSON)), "[1,1]", "[1,2]"),
+    (
+        "leading-space",
+        ask('root ::= "even" | "odd"', after_thinking=True),
+        "<think>Hm.</think>\n\nodd",
+        "<think>Hm.</think>odd",
+    ),
     ("format-unprompted", ask('root ::= "{}"'), "```", "{}"),
     ("whitespace-loop", ask('root ::= "[3]" [ \\n]*'), "[3]" + "\n" * 40, "[3]\n"),
 ]
@@ -164,7 +170,7 @@ def test_bundled_presets_run_healthily(stage, key):
 @pytest.mark.parametrize("key", bundled(broken=True))
 def test_broken_presets_show_their_fault_first_and_one_key_removes_it(stage, key):
     first = examine(generate(stage, open_target(key).request))[0]
-    assert first.code == key.removeprefix("broken/").replace("same-answer", "format-unprompted")
+    assert first.code == key.removeprefix("broken/").replace("same-answer", "forced-guess")
     assert first.code not in findings(generate(stage, first.remedy.request))
 
 

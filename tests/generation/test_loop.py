@@ -63,7 +63,7 @@ def test_a_prompt_that_does_not_fit_names_its_token(stage):
     branch = generate(stage, ask(MOODS, CHARLIE, raw=True, accept_prompt=True))
     assert (branch.stop_reason, branch.steps) == (StopReason.PROMPT_REJECTED, ())
     message = findings(branch)["prompt-rejected"].message
-    assert all(part in message for part in ("Token 1 ", '"Charlie"', '"happy"', '"angry"'))
+    assert all(part in message for part in ("Token 1 ", '"Charl"', '"happy"', '"angry"'))
 
 
 @pytest.mark.parametrize("raw", [True, False])

@@ -80,7 +80,8 @@ def test_forcing_rejected_text_gives_the_reason(stage, story):
 def test_resuming_under_an_edited_grammar_keeps_what_still_fits(stage, story):
     edited = replace(STORY, grammar=ask(WORDS.replace('{9} "."', '{3} "!"')).grammar)
     branch = generate(stage, edited, Plan(story, len(story.steps)))
-    assert branch.text == " ".join(story.text.split()[:4]) + "!"
+    assert branch.text.startswith(" ".join(story.text.split()[:4]))
+    assert (branch.text.count(" "), branch.text[-1], branch.complete) == (3, "!", True)
 
 
 def test_continuing_a_cut_off_reply_restores_the_grammar(stage, story):

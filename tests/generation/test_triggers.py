@@ -43,7 +43,7 @@ def test_the_real_model_reasons_freely_and_then_answers(stage):
 @pytest.mark.parametrize(
     ("script", "opening", "text"),
     [
-        ("<think>Hm.</think>\nno!", "", "<think>Hm.</think>\nno"),
+        ("<think>Hm.</think>no!", "", "<think>Hm.</think>no"),
         ("Hm.</think>no!", "<think>\n", "Hm.</think>no"),
         ("no!", "", "no"),
     ],

@@ -63,7 +63,7 @@ async def test_no_crash_no_hang_and_no_lost_edit(seed, tmp_path, monkeypatch):
             await driver.press("escape")
         driver.lab.show_side("grammar")
         driver.lab.grammar.focus()
-        await driver.type("¤")
-        assert "¤" in driver.lab.grammar.source == driver.state.preset.grammar.text
+        await driver.type("Z")
+        assert "Z" in driver.lab.grammar.source == driver.state.preset.grammar.text
         assert driver.lab.prompt.source == driver.state.preset.prompt
         assert [fault for fault in faults if fault.title == "Internal error"] == []

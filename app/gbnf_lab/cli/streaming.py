@@ -46,7 +46,7 @@ def run_and_report(
         printer.finish(branch.text)
     if branch.notice:
         console.say(branch.notice, "note")
-    console.say(f"{summarise(branch)} · {describe_timing(branch)}")
+    console.say(summarise(branch) + (f" · {describe_timing(branch)}" if branch.steps else ""))
     for finding in findings:
         fix = f"\n  fix: {finding.remedy.title}" if finding.remedy else ""
         place = ""

@@ -26,11 +26,12 @@ CHECKS = (
     pressure.thinking_blocked,
     spelling.leading_space,
     spelling.trailing_space,
+    spelling.blank_after_thinking,
     spelling.wrong_case,
     pressure.stop_blocked,
     pressure.special_token_leak,
-    pressure.format_unprompted,
     pressure.forced_guess,
+    pressure.format_unprompted,
 )
 
 
@@ -42,7 +43,7 @@ def examine(branch: Branch) -> list[Finding]:
     for finding in found:
         if any(
             other.code == finding.code
-            or (finding.rank is Rank.DOUBT and other.step == finding.step)
+            or (other.rank < finding.rank == Rank.DOUBT and other.step == finding.step)
             for other in findings
         ):
             continue

@@ -47,7 +47,7 @@ def whitespace_loop(branch: Branch) -> Finding | None:
         if not long:
             share = percent(_blank_share(branch.steps[run.end()]))
             message += f" It got out by luck, with {share} of the odds on yet more whitespace."
-        return _loop("whitespace-loop", message, branch, start, steps)
+        return _loop("whitespace-loop", message, branch, start, steps, BLANK_TOKENS - 2)
     return None
 
 
@@ -90,8 +90,15 @@ def repetition_loop(branch: Branch) -> Finding | None:
     return None
 
 
-def _loop(code: str, message: str, branch: Branch, start: int, steps: Sequence[Step]) -> Finding:
+def _loop(
+    code: str,
+    message: str,
+    branch: Branch,
+    start: int,
+    steps: Sequence[Step],
+    turns: int | None = None,
+) -> Finding:
     spans = spans_of(terminal for step in steps for terminal in step.matched)
     grammar = editable_grammar(branch)
-    remedy = grammar_remedy(branch, bound_repeats(grammar, spans)) if grammar and spans else None
+    remedy = grammar_remedy(branch, bound_repeats(grammar, spans, turns) if grammar else None)
     return Finding(code, Rank.CAUSE, message, start, spans, remedy)

@@ -19,12 +19,13 @@ from gbnf_lab.generation.request import Activation, Mode
 from gbnf_lab.generation.trace import Branch, Candidate, Step
 from gbnf_lab.grammar.diagnostics import Edit, Fix
 from gbnf_lab.grammar.nodes import Span
-from gbnf_lab.grammar.rewrites import allow_end_before
+from gbnf_lab.grammar.rewrites import allow_end_before, prefix_root
 from gbnf_lab.text import percent, quote, shorten
 
 STRONG = 0.3  # A wish that the model holds with this probability is worth reporting.
 NEXT_TO_NOTHING = 0.001
 RIVAL_SHARE = 0.02
+LEAD_IN = "The answer is "
 
 
 def stop_blocked(branch: Branch) -> Finding | None:
@@ -99,8 +100,19 @@ def forced_guess(branch: Branch) -> Finding | None:
                 f"{1 - step.rejected_mass:.1e} of its probability; it wanted "
                 f"{wanted(step.candidates[0])}. That is a guess, not an answer."
             )
-            return Finding("forced-guess", Rank.DOUBT, message, index, spans_of(step.expected))
+            remedy = None if index else grammar_remedy(branch, _lead_in(branch))
+            spans = spans_of(step.expected)
+            return Finding("forced-guess", Rank.DOUBT, message, index, spans, remedy)
     return None
+
+
+def _lead_in(branch: Branch) -> Fix | None:
+    """A chat model that wants to answer in a sentence makes its real choice inside one."""
+    request, grammar = branch.request, editable_grammar(branch)
+    in_chat = request.mode is Mode.CHAT and not (request.prefill or request.accept_prompt)
+    if not (grammar and in_chat and branch.text[:1].isalnum()):
+        return None
+    return prefix_root(grammar, f"{quote(LEAD_IN)}?", f"Let it start with {quote(LEAD_IN)}")
 
 
 def _rival(step: Step) -> Candidate | None:

@@ -41,9 +41,9 @@ def is_free_text(node: Node) -> TypeGuard[CharClass | AnyChar]:
     )
 
 
-def bound(facts: Facts, loop: Loop) -> Fix:
+def bound(facts: Facts, loop: Loop, turns: int | None = None) -> Fix:
     is_wide = any(map(is_free_text, explore(loop, facts.children, NEARBY)))
-    turns = _FREE_TEXT_TURNS if is_wide else _TURNS
+    turns = _FREE_TEXT_TURNS if is_wide else turns or _TURNS
     if isinstance(loop, Repeat):
         maximum = turns if loop.minimum < turns else loop.minimum
         operator = Span(loop.item.span.end, loop.span.end)

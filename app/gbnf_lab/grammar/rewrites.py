@@ -23,7 +23,7 @@ from gbnf_lab.grammar.nodes import (
 from gbnf_lab.grammar.refusals import Judgement
 
 
-def bound_repeats(grammar: Grammar, spans: Iterable[Span]) -> Fix | None:
+def bound_repeats(grammar: Grammar, spans: Iterable[Span], turns: int | None = None) -> Fix | None:
     """Bounds the innermost loops that hold all the terminals at these spans."""
     facts, wanted = Facts(grammar), set(spans)
     terminals = [
@@ -43,7 +43,7 @@ def bound_repeats(grammar: Grammar, spans: Iterable[Span]) -> Fix | None:
 
     innermost = loops.intersection(explore(terminals[0], step))
     fixes = [
-        bound(facts, loop)
+        bound(facts, loop, turns)
         for loop in sorted(innermost, key=lambda loop: loop.span)
         # A recursive rule is rewritten whole, which leaves no room for edits inside it.
         if isinstance(loop, Rule) or facts.rule_of(loop) not in innermost

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from gbnf_lab.constraints.dialects import Source, build
 from gbnf_lab.constraints.gbnf import states
 from tests import oracle
+from tests.ambiguity import is_cheap
 from tests.strategies import grammars
 
 STRING = r'[^"\\\x00-\x1F]'
@@ -38,14 +39,16 @@ def whole_utf8(vocabulary):
     return np.array([p.decode(errors="ignore").encode() == p for p in vocabulary.pieces])
 
 
-def walk(source, vocabulary, path, seed, steps, longest=1000):
-    """Ambiguity costs llama.cpp exponential time, which `longest` bounds for tokens and text."""
+def walk(source, vocabulary, path, seed, steps, longest=None):
+    """Ambiguity costs llama.cpp exponential time, which `longest` bounds for a token."""
     rng = random.Random(seed)
     judge, cursor = oracle.Oracle(source, path), build(Source(source), vocabulary).start()
     whole, text = whole_utf8(vocabulary), b""
-    short = np.fromiter(map(len, vocabulary.pieces), int) <= longest
+    short = np.fromiter(map(len, vocabulary.pieces), int) <= (longest or 1000)
     short[list(vocabulary.ends)] = True
     for _ in range(steps):
+        if longest and not is_cheap(source, text, longest):
+            return
         ours, theirs = cursor.mask(), np.zeros_like(short)
         theirs[short] = judge.allows(np.flatnonzero(short))
         if text.decode(errors="ignore").encode() != text:
@@ -56,7 +59,7 @@ def walk(source, vocabulary, path, seed, steps, longest=1000):
         for token in rng.choices(np.flatnonzero(~whole | ~short).tolist(), k=40):
             assert ours[token] == (cursor.advance(vocabulary.token(token)) is not None)
         options = [t for t in np.flatnonzero(ours & theirs).tolist() if t not in vocabulary.ends]
-        if not options or len(text) > longest:
+        if not options:
             return
         # Among three, the shortest: punctuation is rare in a vocabulary, and moves grammars on.
         token = min(rng.choices(options, k=3), key=lambda t: len(vocabulary.pieces[t]))

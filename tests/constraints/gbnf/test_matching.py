@@ -12,9 +12,9 @@ from gbnf_lab.constraints.protocol import Token, plain
 from gbnf_lab.errors import CheckError
 from gbnf_lab.grammar.sample import samples
 from tests import oracle
+from tests.ambiguity import is_cheap
 from tests.strategies import grammars
 
-LONGEST = 7  # On an ambiguous grammar, llama.cpp takes exponential time.
 CARD = """root ::= "{" name "," age "}"
 name ::= "name:" word
 age  ::= "age:" [0-9]{1,3}
@@ -40,14 +40,14 @@ def test_verdicts_completions_and_trees_agree_with_llama_cpp(source, seed):
     except CheckError:
         texts = []
     for text in texts:
-        assert len(text) > LONGEST or oracle.accepts(source, text)
+        assert not is_cheap(source, text.encode()) or oracle.accepts(source, text)
         tree = grammar.derive(text).tree
         assert (tree.rule, tree.start, tree.end) == ("root", 0, len(text))
-    for text in [mutate(text[:LONGEST], rng) for text in [*texts, *texts, "ab"]]:
+    for text in [mutate(text, rng) for text in [*texts, *texts, "ab"]]:
         judgement = judge(grammar, text)
-        assert judgement.verdict == oracle.verdict(source, text)
-        if judgement.completion is not None and len(text + judgement.completion) <= LONGEST:
-            assert oracle.accepts(source, text + judgement.completion)
+        if is_cheap(source, (whole := text + (judgement.completion or "")).encode()):
+            assert judgement.verdict == oracle.verdict(source, text)
+            assert judgement.completion is None or oracle.accepts(source, whole)
 
 
 def test_a_mismatch_has_its_offset_expected_set_and_rule_path():

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from gbnf_lab.constraints.dialects import Source, build
 from gbnf_lab.constraints.protocol import Token, plain
 from tests import oracle
+from tests.ambiguity import is_cheap
 from tests.strategies import ALPHABET, grammars
 
 
@@ -16,7 +17,7 @@ def remainder(grammar, text):
 
 def assert_same_language(grammar, text, endings):
     rest = remainder(grammar, text)
-    for ending in endings:
+    for ending in (ending for ending in endings if is_cheap(grammar, (text + ending).encode())):
         assert oracle.verdict(rest, ending) == oracle.verdict(grammar, text + ending), rest
 
 

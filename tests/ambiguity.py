@@ -1,0 +1,34 @@
+"""Keeps the oracle off texts on which llama.cpp, with a stack for each reading, takes for ever."""
+
+import functools
+
+from gbnf_lab.constraints.dialects import Source, build
+from gbnf_lab.constraints.gbnf.states import State, follow
+
+MAX_STACKS = 300
+
+
+@functools.lru_cache(maxsize=10_000)
+def _below(state):
+    return sum(_below(below) for _, below in state.frames) or 1
+
+
+def _is_cheap(node):
+    chars = node.closure.chars if isinstance(node, State) else ()
+    return sum(_below(below) for _, below in chars) <= MAX_STACKS
+
+
+def is_cheap(source, text, ahead=0):
+    """Whether stacks stay few along these bytes, and along any `ahead` more."""
+    node = build(Source(source)).states.start
+    for byte in text:
+        if not _is_cheap(node):
+            return False
+        if not (node := follow(node, [byte])):
+            return True
+    level = {node}
+    for _ in range(ahead):
+        if not all(map(_is_cheap, level)):
+            return False
+        level = {onward for node in level for onward in node.row.values()}
+    return all(map(_is_cheap, level))

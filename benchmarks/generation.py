@@ -160,6 +160,13 @@ def measure(_corpus):
             "long keys": race(
                 model, llama, server, schema, "Describe an order from France as JSON."
             ),
+            "long keys, named in the prompt": race(
+                model,
+                llama,
+                None,
+                schema,
+                f"Describe an order from France as JSON: {', '.join(KEYS)}.",
+            ),
         }
     for case, ours, theirs, target in (
         ("`json.gbnf`", "run", "free", "0.95×"),
@@ -172,11 +179,12 @@ def measure(_corpus):
         ("long keys", "run", "grammar", ""),
         ("long keys", "run", "server", ""),
         ("long keys", "draft", "grammar", "2×"),
+        ("long keys, named in the prompt", "draft", "grammar", "2×"),
     ):
         if mine := speeds[case][theirs] and speeds[case][ours]:
             other = speeds[case][theirs]
             ratio = statistics.median(a / b for a, b in zip(mine, other, strict=True))
             beside = f"{peers[theirs]}: {statistics.median(other):.0f}"
             speed = f"{statistics.median(mine):.0f} tok/s"
-            yield Row(f"{case} through {names[ours]}", speed, beside, times(ratio), target)
+            yield Row(f"{case}, through {names[ours]}", speed, beside, times(ratio), target)
     yield replay(model, sample, "Describe the city of Kyoto as JSON.")

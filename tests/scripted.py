@@ -23,7 +23,7 @@ class ScriptedModel:
         self._ids = {piece: token for token, piece in enumerate(self._pieces)}
         self._longest = max(map(len, self._pieces))
         self._script = script
-        self._delay = delay
+        self.delay = delay
         self._opening = opening
         self.tokenizer = Vocabulary(self._pieces, [256], [256, 257], self._tokenize)
         self.info = ModelInfo("Scripted", "", context, has_template=True)
@@ -40,7 +40,7 @@ class ScriptedModel:
         pass
 
     def evaluate(self, prompt, reply, draft, checkpoint):
-        time.sleep(self._delay)
+        time.sleep(self.delay)
         self.decoded += 1
         return [self._logits([*reply, *draft[:count]]) for count in range(len(draft) + 1)]
 

@@ -115,8 +115,10 @@ def test_forced_text_and_a_forced_end(server_stage):
 
 @pytest.mark.parametrize("text", [" Paris", " zebra", "🐢"])
 def test_why_not_has_the_odds_of_any_text(server_stage, stage, text):
-    branch = generate(server_stage, ask(CITY, sampling={"max_tokens": 1}))
-    remote, local = (why_not(on, branch, 0, text, Control()) for on in (server_stage, stage))
+    request = ask(CITY, sampling={"max_tokens": 1})
+    remote, local = (
+        why_not(on, generate(on, request), 0, text, Control()) for on in (server_stage, stage)
+    )
     assert remote.misfit == local.misfit is not None
     assert 0.4 < remote.probability / local.probability < 2.5
 

@@ -50,13 +50,14 @@ async def test_the_screen_works_while_the_model_loads():
 
 
 async def test_stopping_keeps_the_reply_and_continuing_extends_it():
-    async with drive(ENDLESS, ScriptedModel("a" * 150, delay=0.01)) as driver:
+    async with drive(ENDLESS, model := ScriptedModel("a" * 200, delay=0.1)) as driver:
         await driver.pilot.press("ctrl+r")
         await driver.until(lambda: "aaa" in driver.text)
         await driver.press("escape")
+        model.delay = 0
         assert driver.state.branch.stop_reason is StopReason.CANCELLED
         await driver.press("f5")
-        assert (driver.state.branch.text, len(driver.state.trace.branches)) == ("a" * 150, 1)
+        assert (driver.state.branch.text, len(driver.state.trace.branches)) == ("a" * 200, 1)
 
 
 async def test_step_rewind_and_force_make_branches():

@@ -10,19 +10,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from gbnf_lab.constraints.protocol import NO_ID, Token
+from gbnf_lab.constraints.protocol import Token
 from gbnf_lab.generation.decoder import TOP, Look, Weighed
+from gbnf_lab.generation.drafter import Drafter
 from gbnf_lab.generation.gate import Gate
 from gbnf_lab.generation.request import Sampling
-from gbnf_lab.generation.sampler import Chances, chances
-from gbnf_lab.generation.scores import Scores, ScoreStore, highest, log_sum_exp
+from gbnf_lab.generation.sampler import Chances, chances, reach
+from gbnf_lab.generation.scores import Scores, ScoreStore, log_sum_exp
 from gbnf_lab.generation.trace import Timing
 from gbnf_lab.models.protocol import LocalModel, Prompt
 
 if TYPE_CHECKING:
     from gbnf_lab.constraints.protocol import Mask
-
-MAX_DRAFT = 16
 
 
 class LocalDecoder:
@@ -46,6 +45,7 @@ class LocalDecoder:
         self._root = hash((prompt.batches, self._drafts))
         self._run = object()
         self._ahead: dict[int, Scores] = {}
+        self._drafter = Drafter(self._vocabulary)
         self._ends = np.array(sorted(self._vocabulary.ends), np.intp)
         self._model_seconds = self._mask_seconds = 0.0
         self._replayed = 0
@@ -82,8 +82,11 @@ class LocalDecoder:
         if stored := self._store.get(key, self._run):
             self._replayed += 1
             return stored
+        if self._ahead:
+            self._drafter.note(kept=key in self._ahead)
         if key not in self._ahead:
-            draft = self._draft(len(reply), gate) if self._drafts and reply else []
+            room = self._model.info.context - len(self._prompt_ids) - len(reply)
+            draft = self._drafter.draft(gate)[:room] if self._drafts and reply else []
             started = time.perf_counter()
             rows = self._model.evaluate(self._prompt, reply, draft, self._checkpoint)
             self._model_seconds += time.perf_counter() - started
@@ -95,13 +98,6 @@ class LocalDecoder:
     def _key(self, reply: Sequence[int]) -> int:
         return hash((self._root, *reply))
 
-    def _draft(self, length: int, gate: Gate) -> list[int]:
-        """The tokens of the forced text. The last one tends to merge with what follows."""
-        forced = gate.cursor.forced().decode(errors="ignore") if gate.cursor else ""
-        tokens = [token.id for token in self._vocabulary.split(forced)][:-1] if forced else []
-        room = self._model.info.context - len(self._prompt_ids) - length
-        return [] if NO_ID in tokens else tokens[: min(MAX_DRAFT, room)]
-
     def _mask(self, gate: Gate) -> Mask | None:
         started = time.perf_counter()
         mask = gate.mask()
@@ -111,28 +107,23 @@ class LocalDecoder:
     def _look(
         self, reply: Sequence[int], scores: Scores, mask: Mask | None, given: int | None
     ) -> Look:
-        logits = scores.logits
-        if mask is None:
-            ids, best, log_allowed = np.arange(len(logits)), scores.top, scores.log_total
-        else:
-            ids = np.flatnonzero(mask)
-            kept = logits[ids]
-            best, log_allowed = ids[highest(kept, TOP)], log_sum_exp(kept)
+        logits, within = scores.logits, reach(self._sampling)
+        best, log_allowed = scores.under(mask, max(within, TOP))
 
         def weighed(token: int) -> Weighed:
-            logit = float(logits[token])
+            logit = logits.item(token)
             possible = logit > -math.inf and (mask is None or mask[token])
             masked = min(math.exp(logit - log_allowed), 1.0) if possible else 0.0
             return Weighed(
                 self._vocabulary.token(token), math.exp(logit - scores.log_total), masked
             )
 
-        odds = self.chances(reply, scores, ids)
+        odds = self.chances(reply, scores, best[:within] if within else scores.allowed(mask))
         token = odds.draw(self._sampling.seed, len(reply)) if given is None else given
         return Look(
             chosen=None if token is None else weighed(token),
-            top=tuple(map(weighed, scores.top.tolist())),
-            allowed=tuple(map(weighed, best.tolist())),
+            top=tuple(map(weighed, scores.leaders[:TOP].tolist())),
+            allowed=tuple(map(weighed, best[:TOP].tolist())),
             rejected_mass=max(0.0, -math.expm1(log_allowed - scores.log_total)),
             end_probability=math.exp(log_sum_exp(logits[self._ends]) - scores.log_total),
             chance=None if token is None else odds.of(token),

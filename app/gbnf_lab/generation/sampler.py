@@ -36,13 +36,22 @@ class Chances(NamedTuple):
         return int(self.ids[min(int(index), len(self.ids) - 1)])
 
 
+def reach(sampling: Sampling) -> int:
+    """How many of the likeliest allowed tokens the samplers can pick from; 0 if it may be any."""
+    if sampling.penalises or sampling.grammar_last or sampling.ignore_eos:
+        return 0
+    return sampling.top_k if sampling.temperature else 1
+
+
 def chances(
     logits: Logits, allowed: NDArray[np.intp], sampling: Sampling, recent: Sequence[int]
 ) -> Chances:
-    """`allowed` is in order of id, and `recent` is what the penalties look back on."""
+    """`recent` is what the penalties look back on."""
     nothing = allowed[:0], np.zeros(0)
     if not len(allowed):
         return Chances(*nothing)
+    if len(allowed) == 1 and not sampling.grammar_last and logits[allowed[0]] > -np.inf:
+        return Chances(allowed, np.ones(1))
     offered = np.arange(len(logits)) if sampling.grammar_last else allowed
     if sampling.top_k and not sampling.penalises and len(offered) > 4 * sampling.top_k:
         # Top-k would drop the rest unseen, so they need not be copied.

@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gbnf_lab.errors import LabError
-from gbnf_lab.generation.decoder import TOP, Look
+from gbnf_lab.generation.decoder import Look
 
 if TYPE_CHECKING:
     from gbnf_lab.constraints.protocol import Mask
     from gbnf_lab.models.protocol import Logits
 
 STORE_BYTES = 192 << 20
+LEADERS = 80
 
 
 def log_sum_exp(logits: NDArray[Any]) -> float:
@@ -48,9 +49,24 @@ class Scores:
             raise LabError(
                 "The model failed", "Its logits are not numbers. The file may be damaged."
             )
-        self.top = highest(logits, TOP)
+        self.leaders = highest(logits, LEADERS)
         # After most edits the mask here is the same, and then so is everything else.
         self.last: tuple[Mask | None, Hashable, Look] | None = None
+
+    def under(self, mask: Mask | None, count: int) -> tuple[NDArray[np.intp], float]:
+        """The likeliest allowed tokens, and the log of the sum over all that are allowed."""
+        leaders = self.leaders if mask is None else self.leaders[mask[self.leaders]]
+        if len(leaders) >= count:
+            # In free text, the rejected tokens are much the quicker to add up.
+            rejected = -math.inf if mask is None else log_sum_exp(self.logits[~mask])
+            if (share := math.exp(rejected - self.log_total)) < 0.9:
+                return leaders[:count], self.log_total + math.log1p(-share)
+        ids = self.allowed(mask)
+        kept = self.logits[ids]
+        return ids[highest(kept, count)], log_sum_exp(kept)
+
+    def allowed(self, mask: Mask | None) -> NDArray[np.intp]:
+        return np.arange(len(self.logits)) if mask is None else mask.nonzero()[0]
 
 
 class ScoreStore:

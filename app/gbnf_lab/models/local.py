@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -21,14 +22,12 @@ if TYPE_CHECKING:
 
 DEFAULT_CONTEXT = 4096
 BATCH = 512
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def default_threads() -> int:
     """Beyond four, half the logical cores: hyper-threads only slow llama.cpp down."""
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
-    return max(min(cores, 4), cores // 2)
+    return max(min(CORES, 4), CORES // 2)
 
 
 class LlamaModel:
@@ -65,6 +64,7 @@ class LlamaModel:
             context=params.n_ctx,
             has_template=bool(template),
             path=path,
+            takes_every_core=params.n_threads >= CORES,
         )
 
     def chat_prompt(self, messages: Sequence[Message], prefill: str) -> Prompt:
@@ -136,8 +136,10 @@ class LlamaModel:
 
     def _logits(self, index: int) -> Logits:
         pointer = llama.llama_get_logits_ith(self._context, index)
-        logits: Logits = np.ctypeslib.as_array(pointer, (self.tokenizer.size,)).copy()
-        logits[self._suppressed] = -np.inf
+        logits: Logits = np.empty(self.tokenizer.size, np.float32)
+        ctypes.memmove(logits.ctypes.data, pointer, logits.nbytes)
+        if self._suppressed:
+            logits[self._suppressed] = -np.inf
         return logits
 
 

@@ -40,6 +40,7 @@ class ModelInfo:
     context: int
     has_template: bool
     path: Path | None = None
+    takes_every_core: bool = False
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
     from gbnf_lab.doctor.finding import Finding
     from gbnf_lab.generation.stage import Stage
 
-FRAME_SECONDS = 1 / 15
+FRAME_SECONDS = 1 / 30
+CROWDED_FRAME_SECONDS = 1 / 8  # With no core to spare, each frame stalls all the model's threads.
 FRAMES_PER_GAUGE = 8  # The pressure strip and the counter cost more than they tell.
 FREE = "no grammar"
 
@@ -184,7 +185,9 @@ class Running(Actions):
             return branch, examine(branch)
 
         self.lab.worker.submit(job, running.control, functools.partial(self._finished, running))
-        self._timer = self._timer or self.lab.set_interval(FRAME_SECONDS, self._frame)
+        crowded = state.model and state.model.takes_every_core
+        seconds = CROWDED_FRAME_SECONDS if crowded else FRAME_SECONDS
+        self._timer = self._timer or self.lab.set_interval(seconds, self._frame)
 
     def _send(self, turn: int, plan: Plan | None = None) -> None:
         request = chat.with_history(self.state.preset.request, self.state.turns[:turn])

@@ -112,7 +112,7 @@ class TurnRows(Rows):
         previous = self.steps[-1] if self.steps else None
         if previous and step.constrained and not previous.constrained:
             self.add("▸", "label")
-        if previous and previous.complete and step.text.isspace() and not self._marked_complete:
+        if previous and previous.complete and not self._marked_complete and _only_pads(step):
             self.add("✓", "good")
             self._marked_complete = True
 
@@ -120,3 +120,9 @@ class TurnRows(Rows):
         if step.forced:
             return "forced"
         return "free" if self._constrained and not step.constrained else heat(step.rejected_mass)
+
+
+def _only_pads(step: Step) -> bool:
+    """Nothing but whitespace was on offer, unlike between the words of free text."""
+    offered = (one.token for one in step.allowed if not one.token.is_end)
+    return step.text.isspace() and all(token.piece.isspace() for token in offered)

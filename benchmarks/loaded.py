@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import resource
 import sys
+from dataclasses import replace
 
 import numpy as np
 
@@ -37,6 +38,7 @@ class Talker(ScriptedModel):
     def __init__(self, vocabulary, real=None):
         super().__init__()
         self.tokenizer, self._real, self._count = vocabulary, real, itertools.count()
+        self.info = replace(self.info, takes_every_core=bool(real and real.info.takes_every_core))
         self._words = [vocabulary.split(word)[0].id for word in WORDS]
         self._noise = np.random.default_rng(1).normal(size=vocabulary.size).astype(np.float32)
 

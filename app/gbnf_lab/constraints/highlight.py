@@ -20,6 +20,7 @@ _KINDS = {"pattern": "class", "number": "repeat"}
 _AROUND_ESCAPES = re.compile(r"(\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|.))|\\?[^\\]*")
 
 
+@functools.cache
 def highlighter(dialect: Dialect) -> Callable[[str], Stretches]:
     """It gives (start, end, kind) in order and without overlaps, in characters."""
     return highlight if dialect is Dialect.GBNF else functools.partial(_stretches, _WORDS[dialect])

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from gbnf_lab.tui.screen import LabScreen
 
 PAUSE_SECONDS = 0.015  # Enough to take a burst of keys, or a paste, as one edit.
+# Beside a running model, judging a large grammar between keys would slow their echo.
+PAUSE_PER_CHARACTER = 0.25 / 100_000
+LONGEST_PAUSE = 0.3
 
 
 class Reviewing(Actions):
@@ -37,7 +40,9 @@ class Reviewing(Actions):
     def schedule(self) -> None:
         if self._timer:
             self._timer.stop()
-        self._timer = self.lab.set_timer(PAUSE_SECONDS, self._submit)
+        size = len(self.state.preset.grammar.text) if self.state.running else 0
+        pause = min(PAUSE_SECONDS + size * PAUSE_PER_CHARACTER, LONGEST_PAUSE)
+        self._timer = self.lab.set_timer(pause, self._submit)
 
     def next_samples(self) -> None:
         self._sample_seed += 1

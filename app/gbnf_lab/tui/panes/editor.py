@@ -8,6 +8,9 @@ from typing import Any, ClassVar
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
+from textual.cache import LRUCache
+from textual.geometry import Offset
+from textual.strip import Strip
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult, Location
 
@@ -48,6 +51,7 @@ class Editor(TextArea):
         self.highlighter: Highlighter | None = None
         self._marks: dict[str, dict[int, list[tuple[int, int, str]]]] = {}
         self._crlf = False
+        self._drawn_rows: LRUCache[object, Strip] = LRUCache(500)
         super().__init__(self._take(source), compact=True, **options)
         self.cursor_blink = False
 
@@ -109,6 +113,24 @@ class Editor(TextArea):
     def repaint(self) -> None:
         self.notify_style_update()  # Clears TextArea's line cache, which knows nothing of marks.
         self.refresh()
+
+    def notify_style_update(self) -> None:
+        self._drawn_rows.clear()
+        super().notify_style_update()
+
+    def render_line(self, y: int) -> Strip:
+        """After an edit TextArea draws every row anew, and reads the whole text for each."""
+        offset = Offset(0, y + self.scroll_offset.y)
+        if offset.y >= self.virtual_size.height:
+            return super().render_line(y)
+        row, column = self.wrapped_document.offset_to_location(offset)
+        (first, _), (last, _) = sorted(self.selection)
+        if first <= row <= last or row == (self.matching_bracket_location or (None,))[0]:
+            return super().render_line(y)
+        key = row, column, self.document[row], self.wrap_width, self.gutter_width
+        if (strip := self._drawn_rows.get(key)) is None:
+            strip = self._drawn_rows[key] = super().render_line(y)
+        return strip
 
     def get_line(self, line_index: int) -> Text:
         text = self.document.get_line(line_index)

@@ -30,7 +30,9 @@ class GrammarPane(View, Editor):
 
     def redraw(self, state: State) -> None:
         dialect = state.preset.grammar.dialect
-        self.highlighter = highlighter(dialect)
+        if self.highlighter is not (wanted := highlighter(dialect)):
+            self.highlighter = wanted
+            self.repaint()
         self.border_title = line(f"Grammar · {dialect.label} · ", _badge(state))
         if problems := state.problems:
             marks = [

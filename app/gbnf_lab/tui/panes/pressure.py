@@ -1,6 +1,7 @@
 """Rejected mass along the reply."""
 
 import math
+from operator import attrgetter
 
 from textual import events
 from textual.content import Content
@@ -19,13 +20,14 @@ class Pressure(View, Widget):
     ALLOW_SELECT = False
 
     def inputs(self, state: State) -> tuple[object, ...]:
-        return id(state.steps), len(state.steps), state.step_index
+        # While a reply grows, the strip keeps pace with the counter and not with every key.
+        return id(state.steps), state.activity, state.step_index
 
     def redraw(self, state: State) -> None:
         self.refresh()
 
     def render(self) -> Content:
-        masses = [step.rejected_mass for step in self.lab.state.steps]
+        masses = list(map(attrgetter("rejected_mass"), self.lab.state.steps))
         size, selected = self._group_size(), self.lab.state.step_index
         columns = (max(masses[at : at + size]) for at in range(0, len(masses), size))
         plot = Content.styled("".join(LEVELS[min(int(mass * 8), 7)] for mass in columns), DOUBT)

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +11,7 @@ from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.nodes import Span
 from gbnf_lab.storage.presets import Example, Preset
 from gbnf_lab.storage.settings import Settings
+from gbnf_lab.tui.commands import COMMANDS, key_label
 from tests.driving import drive, preset
 from tests.scripted import ScriptedModel
 
@@ -138,3 +140,16 @@ async def test_keys_can_be_remapped():
     with pytest.raises(LabError, match="Did you mean format"):
         async with editing(GREETING, settings=Settings(keys={"fromat": "f11"})):
             pass
+
+
+def test_the_manual_lists_every_command_with_its_key():
+    page = " ".join((Path(__file__).parents[2] / "docs" / "playground.md").read_text().split())
+    for command in COMMANDS.values():
+        row = f"| {command.scope} | {key_label(command.key)} | `{command.id}` |"
+        assert " ".join(row.split()) in page
+
+
+async def test_rows_that_were_drawn_before_follow_later_edits():
+    async with drive(preset('root ::= a\na ::= "1"\nb ::= "2"\n')) as driver:
+        await driver.edit_grammar('root ::= a\n\na ::= "1"\nb ::= "3"\n')
+        assert '2 │ │3 a ::= "1" │ │4 b ::= "3"' in driver.text_of(driver.lab.grammar)

@@ -24,8 +24,11 @@ def open_tui(flags: RequestFlags, schema: SchemaFlags, model: ModelFlags) -> Non
         )
     preset = preset_from(flags, schema, start.preset if start else None)
     settings = settings_from(model)
-    if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise LabError("No terminal", "The TUI needs one. In scripts, use `gbnf-lab run`.")
+    if not all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
+        raise LabError(
+            "No terminal",
+            "The TUI needs one, with nothing redirected. In scripts, use `gbnf-lab run`.",
+        )
     from gbnf_lab.tui.app import LabApp
 
     app = LabApp(Conversation(preset, start.turns if start else ()), settings)

@@ -129,7 +129,12 @@ _ALL = [
 # fmt: on
 
 COMMANDS = {command.id: command for command in _ALL}
-_KEY_NAMES = {"left_square_bracket": "[", "right_square_bracket": "]", "ctrl+underscore": "^/"}
+_KEY_NAMES = {
+    "left_square_bracket": "[",
+    "right_square_bracket": "]",
+    "ctrl+underscore": "^/",
+    "ctrl+up": "^↑",
+}
 
 
 def bindings(scope: str, *also: str) -> list[BindingType]:

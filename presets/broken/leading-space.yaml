@@ -1,8 +1,8 @@
 name: "Broken: leading space"
 description: The model knows the answer, but its word starts with a space that the grammar lacks.
 grammar: |
-  root ::= "Paris" | "Rome"
+  root ::= "Paris" | "Athens"
 mode: raw
-prompt: The capital of France is
+prompt: The capital of Greece is
 sampling: {temperature: 0}
-examples: {accept: [Paris], reject: [Berlin]}
+examples: {accept: [Paris, Athens], reject: [Berlin]}

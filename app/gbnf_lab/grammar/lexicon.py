@@ -8,7 +8,6 @@ NAME = re.compile(r"[A-Za-z0-9-]+")
 # What people take for a name. The lexer reads it whole, so that the parser can rename it.
 LOOSE_NAME = r"[\w-]+(?<!-(?=>))"
 LINE_BREAK = re.compile(r"\r\n?|\n")
-REST_OF_LINE = re.compile(r"[^\r\n]*")
 COMMENT = r"\#[^\r\n]*+"
 ESCAPE = r'\\(?:x[0-9A-Fa-f]{2}|u[0-9A-Fa-f]{4}|U[0-9A-Fa-f]{8}|[trn\\"\[\]-])'
 STRING = r'"(?:[^"\\]++|\\.)*+"'

@@ -23,7 +23,7 @@ class Ask(Dialog[str]):
             title, f"enter accept  {'^J new line  ' if lines else ''}esc cancel", about
         )
         self._lines = lines
-        self.editor = Editor(text, highlight_cursor_line=False)
+        self.editor = Editor(text)
         self.editor.styles.height = 8 if lines else 2
 
     def contents(self) -> Iterator[Widget]:

@@ -52,7 +52,8 @@ class Editor(TextArea):
         self._marks: dict[str, dict[int, list[tuple[int, int, str]]]] = {}
         self._crlf = False
         self._drawn_rows: LRUCache[object, Strip] = LRUCache(500)
-        super().__init__(self._take(source), compact=True, **options)
+        # The style of the cursor's line would paint over its colours and marks.
+        super().__init__(self._take(source), compact=True, highlight_cursor_line=False, **options)
         self.cursor_blink = False
 
     @property

@@ -14,9 +14,7 @@ class PromptPane(View, Editor):
     hint = "{run} run  {accept} accept into grammar  {earlier} history"
 
     def __init__(self, source: str) -> None:
-        super().__init__(
-            source, id="prompt", classes="pane", placeholder="Prompt", highlight_cursor_line=False
-        )
+        super().__init__(source, id="prompt", classes="pane", placeholder="Prompt")
 
     def inputs(self, state: State) -> tuple[object, ...]:
         preset = state.preset

@@ -98,9 +98,7 @@ class TurnRows(Rows):
             self.steps.append(step)
             if self._show_rejected and (refused := step.overruled):
                 name = END_SIGN if refused.token.is_end else one_line(refused.token.text)
-                self.add(
-                    shorten(name if name.strip() else "␣", 16), "struck", range(index, index + 1)
-                )
+                self.add(shorten(name.replace(" ", "␣"), 16), "struck", range(index, index + 1))
                 self.add("›", "faint", range(index, index + 1))  # Not every terminal strikes text.
             text = END_SIGN if step.token.is_end else step.text
             self.add(text, self._style(step), self.pending)

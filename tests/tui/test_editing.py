@@ -153,3 +153,10 @@ async def test_rows_that_were_drawn_before_follow_later_edits():
     async with drive(preset('root ::= a\na ::= "1"\nb ::= "2"\n')) as driver:
         await driver.edit_grammar('root ::= a\n\na ::= "1"\nb ::= "3"\n')
         assert '2 │ │3 a ::= "1" │ │4 b ::= "3"' in driver.text_of(driver.lab.grammar)
+
+
+async def test_paging_a_list_that_has_no_room():
+    async with drive(preset("root ::= 'a' 'b'"), size=(20, 5)) as driver:
+        await driver.page("problems")
+        await driver.press("down", "pagedown", "pageup")
+        assert driver.app.is_running and not driver.lab.checks.page.size.height

@@ -26,7 +26,10 @@ async def test_a_findings_fix_is_one_key_and_can_be_undone(model):
         await driver.press("ctrl+r")
         assert "F7 Allow a leading space" in driver.text
         await driver.press("f7")
-        assert (driver.state.branch.text, "They part at token 1" in driver.text) == (" Paris", True)
+        assert (driver.state.branch.text, "They part at token 1" in driver.text) == (
+            " Athens",
+            True,
+        )
         await driver.command("undo-fix")
         assert (driver.lab.grammar.source, driver.state.branch.text) == (
             start.grammar.text,

@@ -96,6 +96,10 @@ class ListPage(View, OptionList):
             if self.has_focus and active:
                 self.highlighted = min(active, key=lambda at: abs(at - (before or 0)))
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        # OptionList crashes on paging where a small terminal leaves it no room.
+        return not action.startswith("page_") or bool(self.scrollable_content_region)
+
     def on_resize(self) -> None:
         self._drawn = None
         self.catch_up(self.lab.state)

@@ -29,6 +29,7 @@ OWN = {
     "not-accent": "root ::= [^é-ü]+",
     "pairs": "root ::= ([a-z ] [a-z ])* [a-m]",
     "ambiguous": 'root ::= ([a-z]+ " "?){1,6} "."',
+    "counted-twice": 'root ::= ([a-z]{2,3} " "?){2,4} "."',
     "tokens": 'root ::= <[1]> !<[1,400-900]>{0,5} [a-z ]* <[400-900]> "x"',
     "any-token": 'root ::= ("a" | !<[1]>)* <[1]>',
 }

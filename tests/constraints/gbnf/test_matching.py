@@ -143,3 +143,11 @@ def test_left_recursion_that_llama_cpp_misses_is_an_error_not_a_hang():
     grammar = constraint('root ::= "go" a\na ::= gap a "x" | "y"\ngap ::= inner\ninner ::= " " |')
     with pytest.raises(CheckError, match="reach itself"):
         judge(grammar, "goy")
+
+
+def test_nested_counts_keep_only_the_readings_that_matter():
+    source = 'root ::= (word " "?){1,200}\nword ::= [a-z]{1,30}'
+    state = states.follow(constraint(source).states.start, b"a" * 500)
+    assert len(state.frames) <= 2
+    verdicts = [judge(constraint(source), "a" * size).verdict for size in (6000, 6001)]
+    assert verdicts == ["match", "mismatch"]

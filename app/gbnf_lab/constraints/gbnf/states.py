@@ -16,9 +16,11 @@ from gbnf_lab.constraints.gbnf.closure import Closure, close
 from gbnf_lab.constraints.gbnf.program import (
     ACCEPT,
     Char,
+    Count,
     Position,
     Program,
     Return,
+    Routine,
     WholeToken,
 )
 
@@ -224,5 +226,24 @@ class States:
                 for old in (self.start, *self._interned.values()):
                     old.forget()
                 self._interned, self._kept = {}, 0
-            state = self._interned[frames] = State(self, frames)
+            needed = _undominated(frames) if len(frames) > 1 else frames
+            state = self._interned.get(needed) or State(self, needed)
+            self._interned[frames] = self._interned[needed] = state
         return state
+
+
+def _undominated(frames: frozenset[Frame]) -> frozenset[Frame]:
+    """Past its minimum, a repeat that has used fewer rounds can do all that one with more can.
+
+    Without this, `([a-z]{1,30} " "?){1,200}` would keep every way of cutting a text into words.
+    """
+    counted: dict[tuple[Routine, State], list[Count]] = {}
+    for position, below in frames:
+        if isinstance(position, Count) and position.may_stop:
+            counted.setdefault((position.routine, below), []).append(position)
+    spare = [
+        (position, below)
+        for (_, below), counts in counted.items()
+        for position in sorted(counts, key=lambda count: count.done)[1:]
+    ]
+    return frames.difference(spare) if spare else frames

@@ -100,4 +100,4 @@ async def drive(start, model=None, size=(120, 36), settings=None, loader=None, c
             await driver.settle()
         yield driver
         if not crash:
-            driver.lab.saving.forget()
+            driver.lab.drafting.forget()

@@ -11,6 +11,10 @@ class LabError(Exception):
         self.title = title
         self.message = message
 
+    @staticmethod
+    def of_system(error: OSError) -> "LabError":
+        return LabError(f"Cannot use {error.filename or 'the output'}", f"{error.strerror}.")
+
 
 class CheckError(LabError):
     """Input that was read, but failed its check."""

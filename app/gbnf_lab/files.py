@@ -33,6 +33,11 @@ def read_stream(stream: BinaryIO, name: str, limit: int, *, keep_bom: bool = Fal
         raise LabError(f"Cannot read {name}", message) from error
 
 
+def user_path(name: str) -> Path:
+    """With `~` expanded. One that names no user stays, where pathlib would raise."""
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
 def shortest_path(path: Path) -> Path:
     """Relative to the working folder, if it is inside it."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
@@ -41,7 +46,7 @@ def shortest_path(path: Path) -> Path:
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a scratch path that becomes `path` only once it is written whole."""
-    target = path.resolve()  # Write through a symbolic link, not over it.
+    target = Path(os.path.realpath(path))  # Write through a symbolic link, not over it.
     scratch = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -60,5 +65,6 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def write_text(path: Path, text: str) -> None:
     """Writes atomically: after a failure the file is as it was."""
-    with replacing(path) as scratch:
-        scratch.write_bytes(text.encode())
+    is_stream = path.is_char_device() or path.is_fifo()  # Such as /dev/stdout: never replace it.
+    with contextlib.nullcontext(path) if is_stream else replacing(path) as target:
+        target.write_bytes(text.encode())

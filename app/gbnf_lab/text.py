@@ -4,6 +4,8 @@ import difflib
 import re
 from collections.abc import Iterable
 
+from gbnf_lab.errors import LabError
+
 # Control characters, and those that reorder or break a terminal's line.
 _UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
@@ -26,6 +28,14 @@ def inert(text: str) -> str:
 def quote(text: str) -> str:
     """The text on one line in double quotes, which is also its GBNF literal."""
     return '"' + inert("".join(_SHORT_ESCAPES.get(char, char) for char in text)) + '"'
+
+
+def require_utf8(text: str, what: str) -> None:
+    """Python keeps the other bytes of a command's argument as lone surrogates."""
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise LabError(f"Unreadable {what}", "It holds bytes that are not UTF-8.") from error
 
 
 def shorten(text: str, limit: int) -> str:

@@ -1,5 +1,6 @@
 """The commands that need no model."""
 
+import os
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -135,3 +136,56 @@ def test_wrong_usage_is_a_message_and_status_2(lab, file, arguments, message):
     result = lab(*arguments)
     assert (result.status, result.out) == (2, "")
     assert message in result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("match", "~nobody-at-all/a.gbnf", "--text", "a"), "No such file"),
+        (("match", "a" * 300), "too long"),
+        (("test", "a" * 300), "too long"),
+        (("match", "sentiment", "--text", "caf\udce9"), "not UTF-8"),
+        (("convert", "sentiment.gbnf"), "No such file"),
+        (("chek", "a.gbnf"), "No such command"),
+    ],
+)
+def test_odd_arguments_get_a_message(lab, arguments, cause):
+    result = lab(*arguments)
+    assert (result.status, cause in result.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("a.json", '{"type": "string",}', "no comma before"),
+        ("a.json", "// Mine.\n{}", "no comments"),
+        ("a.json", "```json\n{}\n```", "Markdown fence"),
+        ("a.regex", "\n", "empty"),
+        ("a.regex", "[0-9] \n", "whitespace is part of the pattern"),
+        ("a.yaml", "sampling:\n\tseed: 1\n", "not tabs"),
+        ("a.yaml", "name:\xa0a\ngrammar: b\n", "non-breaking space"),
+    ],
+)
+def test_slips_in_typing_are_named(lab, file, name, text, cause):
+    result = lab("check", file(name, text))
+    assert cause in result.out + result.err
+
+
+def test_blank_lines_around_a_regex_are_no_part_of_it(lab, file):
+    assert (
+        lab("match", file("a.regex", "\ufeff\r\n[0-9]{3}\r\n \r\n\r\n"), "--text", "123").status
+        == 0
+    )
+
+
+def test_a_conversation_stands_for_its_grammar_and_is_no_schema(lab):
+    saved = Path(__file__).parents[1] / "storage" / "formats" / "conversation-1.chat.json"
+    assert [lab("match", saved, "--text", text).status for text in ("Rome", "{}")] == [0, 1]
+
+
+def test_a_pipe_is_written_to_and_not_replaced(lab):
+    os.mkfifo("pipe")
+    reader = os.open("pipe", os.O_RDONLY | os.O_NONBLOCK)
+    assert lab("export", "sentiment", "-o", "pipe").status == 0
+    assert b"root ::=" in os.read(reader, 4096)
+    os.close(reader)

@@ -56,3 +56,10 @@ def test_the_readmes_commands_work(lab, tmp_path, line):
     result = lab(*shlex.split(line, comments=True))
     assert result.status == 0
     assert result.out or result.err
+
+
+@pytest.mark.parametrize(("redirection", "status"), [(">/dev/full", 2), (">&-", 1), ("<&-", 1)])
+def test_full_and_closed_streams_give_no_traceback(redirection, status):
+    line = f"{shlex.join(COMMAND)} match sentiment {redirection}"
+    done = subprocess.run(["sh", "-c", line], input=b"", check=False, **PIPES)
+    assert (done.returncode, b"Traceback" in done.stderr) == (status, False)

@@ -47,8 +47,8 @@ def test_named_groups_become_rules():
     ]
 
 
-def test_one_line_ending_and_a_bom_are_not_part_of_the_pattern():
-    assert gbnf("\ufeffa+\r\n") == gbnf("a+\n") == gbnf("a+") != gbnf("a+\n\n")
+def test_blank_lines_and_a_bom_are_not_part_of_the_pattern():
+    assert gbnf("\ufeffa+\r\n") == gbnf("a+\n") == gbnf("a+") == gbnf("a+\n\n")
     assert gbnf("a\r\nb") == gbnf("a\nb")
 
 

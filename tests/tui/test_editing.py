@@ -160,3 +160,13 @@ async def test_paging_a_list_that_has_no_room():
         await driver.page("problems")
         await driver.press("down", "pagedown", "pageup")
         assert driver.app.is_running and not driver.lab.checks.page.size.height
+
+
+async def test_an_error_without_a_fix_comes_before_a_warning_with_one():
+    source = 'root ::= "a" [ \\n]* flag'
+    async with drive(preset(source), ScriptedModel()) as driver:
+        await driver.press("f7")
+        assert (driver.lab.grammar.source, driver.lab.grammar.cursor_offset) == (
+            source,
+            source.index("flag"),
+        )

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from benchmarks.terminal import COMMAND, Terminal
-from gbnf_lab.storage.conversations import load_conversation
+from gbnf_lab.storage.conversations import Conversation, load_conversation, save_conversation
 from gbnf_lab.storage.library import open_target
 from gbnf_lab.storage.presets import load_preset
 from tests.driving import drive, preset
@@ -98,3 +98,50 @@ async def test_work_comes_back_after_kill_9(generating):
         await driver.pick("Recover")
         assert driver.lab.prompt.source == "Please: Count."
         assert bool(driver.state.steps) == generating
+
+
+async def test_saving_first_saves_everything_and_then_goes_on(file, tmp_path):
+    async with drive(open_target(str(file)), ScriptedModel("a")) as driver:
+        await driver.edit_grammar('root ::= "a" | "b"')
+        await driver.command("add-example")
+        await driver.answer("b")
+        await driver.press("ctrl+r", "ctrl+g")
+        await driver.command("new")
+        await driver.pick("Lark")
+        assert "the grammar, the examples" in driver.text
+        await driver.pick("Save it first")
+        await driver.answer(tmp_path / "kept")
+        await driver.answer(tmp_path / "talk")
+        assert driver.lab.grammar.source.startswith("start:")
+    kept = load_preset(tmp_path / "kept.yaml")
+    assert (kept.name, kept.grammar_file, kept.examples[0].text) == ("kept", file, "b")
+    assert '"b"' in file.read_text()
+    assert len(load_conversation(tmp_path / "talk.chat.json").turns[0].branches) == 2
+
+
+async def test_saving_a_grammar_says_what_its_file_cannot_hold(file):
+    async with drive(open_target(str(file)), ScriptedModel()) as driver:
+        driver.lab.prompt.change_to("Hello")
+        await driver.press("ctrl+s")
+        [note] = driver.app._notifications
+        assert "Not saved: the prompt or settings." in note.message
+
+
+async def test_a_reopened_conversation_saves_to_its_own_file(tmp_path):
+    save_conversation(Conversation(preset()), path := tmp_path / "talk.chat.json")
+    async with drive(load_conversation(path), ScriptedModel("yes")) as driver:
+        await driver.press("x", "ctrl+r", "ctrl+s")
+        assert not driver.lab.saving.unsaved()
+        assert load_conversation(path).turns[0].branch.request.prompt == "xWell?"
+        save_conversation(Conversation(preset()), path)
+        await driver.press("ctrl+s")
+        assert "Replace the file?" in driver.text
+
+
+def test_a_grammar_file_that_does_not_exist_yet_is_made_by_saving(tmp_path):
+    with Terminal([*COMMAND, path := tmp_path / "new.regex"]) as terminal:
+        terminal.wait_for("Regex")
+        assert not path.exists()
+        terminal.send("\x13")
+        terminal.wait_for("Saved")
+    assert path.read_text() == "yes|no\n"

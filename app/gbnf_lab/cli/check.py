@@ -47,6 +47,8 @@ def check(
             console.show_diagnostics(name, source.text, diagnostics, sys.stdout)
             warnings = sum(one.severity is Severity.WARNING for one in diagnostics)
             verdict = plural(errors, "error") if errors else "loads"
+            if fix and any(one.fix and one.severity is Severity.ERROR for one in diagnostics):
+                verdict += " (another --fix may repair more)"
             console.say(
                 verdict + (f", {plural(warnings, 'warning')}" if warnings else ""), where=name
             )
@@ -58,7 +60,7 @@ def check(
 def _read(
     path: Path, dialect: Dialect | None, schema: SchemaFlags
 ) -> tuple[str, Source, Path | None]:
-    if path.suffix.lower() not in (".yaml", ".yml") and schema == SchemaFlags():
+    if path.suffix.lower() == ".gbnf":
         return str(path), read_source(path, dialect), path  # The common case needs no YAML.
     from gbnf_lab.cli.inputs import grammar_name, with_schema_flags
     from gbnf_lab.storage.library import open_target

@@ -1,10 +1,11 @@
 """Results go to stdout, and everything else to stderr."""
 
+import contextlib
 import json
 import os
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
 import typer
@@ -76,6 +77,16 @@ def show_error(error: LabError, name: str = "grammar") -> None:
         show_diagnostics(name, error.source, error.diagnostics)
     else:
         say(str(error), "error")
+
+
+@contextlib.contextmanager
+def errors_in(name: str) -> Iterator[None]:
+    """Ends the command on a grammar's errors, which it shows under the grammar's name."""
+    try:
+        yield
+    except GrammarError as error:
+        show_error(error, name)
+        raise typer.Exit(error.exit_status) from error
 
 
 class Progress:

@@ -7,9 +7,8 @@ import typer
 
 from gbnf_lab.cli import console
 from gbnf_lab.cli.options import DialectOption, SchemaFlags
-from gbnf_lab.constraints.dialects import Dialect, Source, dialect_of, read_source, to_gbnf
+from gbnf_lab.constraints.dialects import Dialect, Source, to_gbnf
 from gbnf_lab.errors import LabError
-from gbnf_lab.grammar.diagnostics import GrammarError
 
 
 def convert(
@@ -19,18 +18,20 @@ def convert(
 ) -> None:
     """Turn a JSON Schema or a regular expression into GBNF."""
     from gbnf_lab.cli.inputs import read_stdin, with_schema_flags
+    from gbnf_lab.storage.library import open_target
 
-    dialect = dialect or (Dialect.JSON if dialect_of(file) is Dialect.GBNF else dialect_of(file))
-    if not dialect.is_converted:
+    if file.suffix.lower().removeprefix(".") not in tuple(Dialect):
+        dialect = dialect or Dialect.JSON
+    if file.name == "-":
+        source = Source(read_stdin(), dialect or Dialect.JSON)
+    else:
+        source = open_target(str(file), dialect).grammar
+    if not source.dialect.is_converted:
         raise LabError(
-            "Nothing to convert", f"Only JSON Schema and regex can be, not {dialect.label}."
+            "Nothing to convert", f"Only JSON Schema and regex can be, not {source.dialect.label}."
         )
-    source = Source(read_stdin(), dialect) if file.name == "-" else read_source(file, dialect)
-    try:
+    with console.errors_in(str(file)):
         conversion = to_gbnf(with_schema_flags(source, schema))
-    except GrammarError as error:
-        console.show_error(error, str(file))
-        raise typer.Exit(error.exit_status) from error
     for diagnostic in conversion.diagnostics:
         console.say(diagnostic.message, diagnostic.severity)
     console.result(conversion.gbnf, end="")

@@ -34,6 +34,9 @@ def export(
         preset = inputs.preset_from(flags, schema, saved.preset if saved else None)
     else:
         preset = inputs.runnable_preset(flags, schema)
+    if not (to is Format.HTML and saved and saved.turns):
+        with console.errors_in(inputs.grammar_name(preset)):
+            check_grammar(preset)
     if to is Format.HTML and saved and saved.turns:
         text = export_run(saved.turns[-1].branch)
     elif to is Format.HTML:
@@ -41,7 +44,6 @@ def export(
 
         text = export_run(generate(inputs.load_stage(model), preset.request))
     else:
-        check_grammar(preset)
         stage = None if to is Format.GBNF else inputs.load_stage(model)
         text = export_program(to, preset.request, stage, inputs.settings_from(model).model.server)
     if output:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from gbnf_lab.cli.console import Progress
 from gbnf_lab.cli.options import ModelFlags, RequestFlags, SchemaFlags
-from gbnf_lab.constraints.dialects import Source, build, read_source
+from gbnf_lab.constraints.dialects import Source, build
 from gbnf_lab.constraints.protocol import Constraint, Tokenizer, VocabularyNeededError
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import MEGABYTE, read_stream, shortest_path
@@ -49,9 +49,10 @@ def read_stdin() -> str:
 def preset_from(flags: RequestFlags, schema: SchemaFlags, base: Preset | None = None) -> Preset:
     preset = base or (open_target(flags.preset, flags.dialect) if flags.preset else Preset())
     if flags.grammar:
-        source = read_source(flags.grammar, flags.dialect)
-        file = flags.grammar.resolve()
-        preset = dataclasses.replace(preset, grammar=source, grammar_file=file, constrained=True)
+        given = open_target(str(flags.grammar), flags.dialect)
+        preset = dataclasses.replace(
+            preset, grammar=given.grammar, grammar_file=given.grammar_file, constrained=True
+        )
     prompt = preset.prompt if flags.prompt is None else flags.prompt
     if flags.prompt == "-":
         prompt = piped_prompt()
@@ -82,7 +83,7 @@ def runnable_preset(flags: RequestFlags, schema: SchemaFlags) -> Preset:
         raise LabError("No grammar", "Name a preset, or pass --grammar FILE or --no-grammar.")
     preset = preset_from(flags, schema)
     if flags.prompt is None and not (preset.prompt or preset.path or preset.prefill):
-        if sys.stdin is None or sys.stdin.isatty() or not (prompt := piped_prompt()):
+        if sys.stdin.isatty() or not (prompt := piped_prompt()):
             raise LabError("No prompt", "Pass --prompt TEXT, or pipe one in.")
         return dataclasses.replace(preset, prompt=prompt)
     return preset
@@ -93,7 +94,7 @@ def grammar_name(preset: Preset) -> str:
     return (
         str(shortest_path(preset.grammar_file))
         if preset.grammar_file
-        else f"{preset.path} (grammar)"
+        else f"{preset.path or preset.name} (grammar)"
     )
 
 

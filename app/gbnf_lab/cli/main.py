@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
 import typer
 
@@ -60,9 +61,13 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     completing = "_GBNF_LAB_COMPLETE" in os.environ
     if not completing and (not arguments or arguments[0] not in (*COMMANDS, *TOP_LEVEL)):
-        arguments = ["open", *arguments]
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+        # The TUI takes one file, so with two the first is a mistyped command, which Typer explains.
+        mistyped = len(arguments) > 1 and not any(word.startswith("-") for word in arguments[:2])
+        arguments = arguments if mistyped else ["open", *arguments]
+    for name in ("stdin", "stdout", "stderr"):
+        if (stream := getattr(sys, name)) is None:  # Closed by the shell.
+            setattr(sys, name, Path(os.devnull).open("r+", encoding="utf-8"))  # noqa: SIM115
+        elif name != "stdin" and isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Typer inspects every command at each start, so it is told only of the one asked for.
     names = [name for name in COMMANDS if [name] == arguments[:1]] or list(COMMANDS)
@@ -71,3 +76,7 @@ def main(arguments: list[str] | None = None) -> None:
     except LabError as error:
         show_error(error)
         sys.exit(error.exit_status)
+    except OSError as error:
+        show_error(failure := LabError.of_system(error))
+        sys.stdout = io.StringIO()  # What could not be written would fail again on the way out.
+        sys.exit(failure.exit_status)

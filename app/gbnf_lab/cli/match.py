@@ -12,8 +12,9 @@ from gbnf_lab.constraints.judge import Judgement, Verdict, judge
 from gbnf_lab.constraints.protocol import spans_of
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import read_text
-from gbnf_lab.grammar.diagnostics import GrammarError, locate
+from gbnf_lab.grammar.diagnostics import locate
 from gbnf_lab.grammar.nodes import Span
+from gbnf_lab.text import require_utf8
 
 # A grammar means every character, so these are named rather than forgiven.
 INVISIBLE: dict[str, Callable[[str], str]] = {
@@ -41,17 +42,15 @@ def match(
         raise LabError("Two texts", "Pass a file or --text, not both.")
     preset = open_target(grammar, dialect)
     source = inputs.with_schema_flags(preset.grammar, schema)
-    try:
+    with console.errors_in(inputs.grammar_name(preset)):
         constraint, tokenizer = inputs.text_constraint(source, model)
-    except GrammarError as error:
-        console.show_error(error, inputs.grammar_name(preset))
-        raise typer.Exit(error.exit_status) from error
     if text is None:
         text = (
             read_text(file, inputs.MAX_TEXT_BYTES)
             if file and file.name != "-"
             else inputs.read_stdin()
         )
+    require_utf8(text, "text")
     judgement = judge(constraint, text, tokenizer)
     if as_json:
         console.result_json(_report(judgement))

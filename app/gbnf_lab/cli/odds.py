@@ -18,7 +18,7 @@ def odds(
     as_json: Json = False,
 ) -> None:
     """Weigh each complete answer, with the grammar and by the model's own probability."""
-    from gbnf_lab.cli.inputs import load_stage, runnable_preset
+    from gbnf_lab.cli.inputs import grammar_name, load_stage, runnable_preset
     from gbnf_lab.cli.streaming import check_grammar
     from gbnf_lab.doctor.summary import describe_odds
     from gbnf_lab.generation.control import Control
@@ -26,7 +26,8 @@ def odds(
     from gbnf_lab.text import percent, quote
 
     preset = runnable_preset(flags, schema)
-    check_grammar(preset)
+    with console.errors_in(grammar_name(preset)):
+        check_grammar(preset)
     found = search(load_stage(model), preset.request, budget, Control())
     if as_json:
         console.result_json(dataclasses.asdict(found))

@@ -7,7 +7,6 @@ import typer
 from gbnf_lab.cli import console
 from gbnf_lab.cli.options import DialectOption, Json, ModelName, SchemaFlags
 from gbnf_lab.constraints.dialects import to_gbnf
-from gbnf_lab.grammar.diagnostics import GrammarError
 from gbnf_lab.grammar.load import load
 from gbnf_lab.text import quote
 
@@ -28,11 +27,8 @@ def sample(
     from gbnf_lab.storage.library import open_target
 
     preset = open_target(grammar, dialect)
-    try:
+    with console.errors_in(inputs.grammar_name(preset)):
         parsed = load(to_gbnf(inputs.with_schema_flags(preset.grammar, schema)).gbnf)
-    except GrammarError as error:
-        console.show_error(error, inputs.grammar_name(preset))
-        raise typer.Exit(error.exit_status) from error
     tokenizer = inputs.load_tokenizer(model) if model and "<[" in parsed.source else None
     texts = samples(parsed, count, seed, speller_of(tokenizer))
     if as_json:

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 
 from gbnf_lab.cli import console
-from gbnf_lab.cli.inputs import load_stage, text_constraint
+from gbnf_lab.cli.inputs import grammar_name, load_stage, text_constraint
 from gbnf_lab.cli.options import ModelFlags
-from gbnf_lab.errors import LabError
+from gbnf_lab.errors import CheckError, LabError
 from gbnf_lab.files import write_text
+from gbnf_lab.grammar.diagnostics import GrammarError
 from gbnf_lab.session.examples import judge_examples
 from gbnf_lab.storage.library import open_target, preset_files
 from gbnf_lab.storage.presets import Preset
@@ -90,7 +91,10 @@ class Tester:
 
     def _check(self, preset: Preset, suite: Suite) -> None:
         if preset.constrained or preset.examples:
-            constraint, tokenizer = text_constraint(preset.grammar, self._model.model)
+            try:
+                constraint, tokenizer = text_constraint(preset.grammar, self._model.model)
+            except GrammarError as error:
+                raise CheckError(grammar_name(preset), error.message) from error
             suite.cases.append(Case("loads"))
             for outcome in judge_examples(constraint, preset.examples, tokenizer):
                 verb = "accepts" if outcome.example.accept else "rejects"
@@ -108,7 +112,7 @@ class Tester:
         suite.completion_rate = trials.completed / trials.runs
         suite.answers = dict(trials.answers.most_common())
         suite.findings = dict(trials.findings.most_common())
-        short = suite.completion_rate < self._min_complete
+        short = not suite.completion_rate >= self._min_complete
         failure = f"only {trials.completed} of {trials.runs} did" if short else ""
         suite.cases.append(Case(f"completes over {plural(self._seeds, 'seed')}", failure))
 

@@ -1,21 +1,29 @@
 """`gbnf-lab [PRESET or GRAMMAR]`"""
 
 import sys
-from pathlib import Path
+from dataclasses import replace
 
 from gbnf_lab.cli.options import ModelFlags, RequestFlags, SchemaFlags
+from gbnf_lab.constraints.dialects import Dialect, dialect_of
 from gbnf_lab.errors import LabError
+from gbnf_lab.files import user_path
 
 
 def open_tui(flags: RequestFlags, schema: SchemaFlags, model: ModelFlags) -> None:
     """Open the TUI on a preset, a grammar or a saved conversation. This is the default."""
     from gbnf_lab.cli.inputs import preset_from, settings_from
     from gbnf_lab.storage.conversations import Conversation, is_conversation, load_conversation
-    from gbnf_lab.storage.library import FIRST_PRESET, open_target
+    from gbnf_lab.storage.library import FIRST_PRESET, open_target, starter
 
-    start = None
-    if flags.preset and is_conversation(Path(flags.preset)):
-        start = load_conversation(Path(flags.preset))
+    on_terminal = all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+    start, path = None, user_path(flags.preset or "")
+    is_new = (
+        path.suffix.lower()[1:] in tuple(Dialect) and path.parent.is_dir() and not path.exists()
+    )
+    if is_conversation(path):
+        start = load_conversation(path)
+    elif is_new and on_terminal:
+        start = Conversation(starter(flags.dialect or dialect_of(path), path.resolve()))
     elif not (flags.preset or flags.grammar):
         start = Conversation(open_target(FIRST_PRESET))
     if flags.prompt == "-":
@@ -24,13 +32,13 @@ def open_tui(flags: RequestFlags, schema: SchemaFlags, model: ModelFlags) -> Non
         )
     preset = preset_from(flags, schema, start.preset if start else None)
     settings = settings_from(model)
-    if not all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr)):
+    if not on_terminal:
         raise LabError(
             "No terminal",
             "The TUI needs one, with nothing redirected. In scripts, use `gbnf-lab run`.",
         )
     from gbnf_lab.tui.app import LabApp
 
-    app = LabApp(Conversation(preset, start.turns if start else ()), settings)
+    app = LabApp(replace(start, preset=preset) if start else Conversation(preset), settings)
     app.run()
     sys.exit(app.return_code or 0)

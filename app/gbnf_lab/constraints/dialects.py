@@ -126,5 +126,5 @@ def mend(source: Source, tokenizer: Tokenizer | None = None) -> tuple[Source, li
             # The schema stays as a comment, since this may be its only copy.
             schema = "".join(f"# {line}\n" for line in text.strip().splitlines())
             return replace(source, text=f"{gbnf}\n{schema}"), ["Convert the JSON Schema"]
-    titles = dict.fromkeys(one.fix.title for one in fixed if one.fix)
+    titles = dict.fromkeys(fix.title for fix in fixed)
     return replace(source, text=text), list(titles)

@@ -47,11 +47,27 @@ def read_schema(report: Report) -> Node:
     try:
         document = parse_json(report.source)
     except json.JSONDecodeError as error:
-        reason = re.sub("( starting)? at$", "", error.msg)
+        reason = _json_slip(report.source, error.pos) or re.sub("( starting)? at$", "", error.msg)
         raise report.error_at(error.pos, "json", f"This is not usable JSON. {reason}.") from error
     if not known.is_schema(document):
         raise report.error((), "schema", "must be an object, true or false")
     return _Reader(document, report).read()
+
+
+def _json_slip(source: str, offset: int) -> str | None:
+    """The usual causes, which Python's own message leaves to be guessed."""
+    rest = source[offset : offset + 20]
+    if rest.startswith(("}", "]")) and source[:offset].rstrip().endswith(","):
+        return "JSON takes no comma before a closing bracket"
+    slips = {
+        "/": "JSON has no comments",
+        "#": "JSON has no comments",
+        "`": "Remove the Markdown fence around it",
+        "'": "JSON strings take straight double quotes",
+        "“": "JSON strings take straight double quotes",
+        "\xa0": "This is a non-breaking space",
+    }
+    return slips.get(rest[:1])
 
 
 class _Reader:

@@ -14,14 +14,30 @@ from gbnf_lab.grammar.nodes import ROOT, Span
 
 def convert_regex(source: str, options: SchemaOptions) -> Conversion:
     """A grammar for the texts that the pattern matches as a whole. Raises `GrammarError`."""
-    start = int(source.startswith("\ufeff"))
-    pattern = source[start:].removesuffix("\n").removesuffix("\r")
+    start, end = _bounds(source)
+    pattern, warnings = source[start:end], []
+    if not pattern:
+        message = "The pattern is empty, so only the empty text matches."
+        warnings.append(Diagnostic(Severity.WARNING, "regex", Span(0, 0), message))
+    elif pattern.endswith((" ", "\t")) or "\n" in pattern:
+        unseen = start + (pattern.find("\n") if "\n" in pattern else len(pattern) - 1)
+        message = "This whitespace is part of the pattern. Delete it, or write [ ] or \\n if meant."
+        warnings.append(Diagnostic(Severity.WARNING, "regex", Span(unseen, unseen + 1), message))
     try:
-        return Conversion(_convert(pattern.replace("\r\n", "\n"), options), ())
+        return Conversion(_convert(pattern.replace("\r\n", "\n"), options), tuple(warnings))
     except PatternError as error:
         span = Span(*(start + _with_returns(pattern, offset) for offset in error.span))
         message = f"{error.reason[0].upper()}{error.reason[1:]}."
         raise GrammarError(source, [Diagnostic(Severity.ERROR, "regex", span, message)]) from error
+
+
+def _bounds(source: str) -> tuple[int, int]:
+    """Where the pattern is, without a byte order mark and the blank lines around it."""
+    text = source.removeprefix("\ufeff")
+    lines = text.split("\n")
+    filled = [index for index, line in enumerate(lines) if line.strip(" \t\r")] or [0]
+    start = len(source) - len("\n".join(lines[filled[0] :]))
+    return start, start + len("\n".join(lines[filled[0] : filled[-1] + 1]).removesuffix("\r"))
 
 
 def _convert(pattern: str, options: SchemaOptions) -> str:

@@ -8,6 +8,7 @@ from gbnf_lab.convert.context import Context
 from gbnf_lab.convert.document import Node, read_schema
 from gbnf_lab.convert.expressions import NOTHING, Expression, Rule, Text, choice, part_of
 from gbnf_lab.convert.limits import (
+    MAX_KEYS,
     SCHEMA_STEPS,
     STEPS_PER_CHARACTER,
     Budget,
@@ -50,7 +51,10 @@ def convert_schema(source: str, options: SchemaOptions) -> Conversion:
                 for gap in context.gaps:
                     report.warn(*gap)
                 return Conversion(gbnf, report.diagnostics())
-    reason = "is too large or too intricate to convert. Split it, or remove some of its parts"
+    reason = (
+        f"is too large or too intricate to convert (an object may name {MAX_KEYS:,} keys, and the "
+        f"grammar may take {MAX_GRAMMAR_BYTES:,} bytes). Split it, or remove some of its parts"
+    )
     raise report.error((), "limit", reason)
 
 

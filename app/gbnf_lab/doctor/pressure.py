@@ -82,11 +82,17 @@ def format_unprompted(branch: Branch) -> Finding | None:
         f"{wanted(step.overruled)}, and {percent(step.rejected_mass)} of its probability was "
         "rejected. A model never sees the grammar, so the prompt has to ask for the format."
     )
-    hinted = with_format_hint(request)
+    spans = spans_of(step.expected)
+    return Finding("format-unprompted", Rank.DOUBT, message, 0, spans, _hint(branch))
+
+
+def _hint(branch: Branch) -> Remedy | None:
+    request = branch.request
+    if request.accept_prompt or not (hinted := with_format_hint(request)):
+        return None
     is_schema = request.grammar and request.grammar.dialect is Dialect.JSON
     title = "Put the schema in the prompt" if is_schema else "Show the format in the prompt"
-    remedy = Remedy(title, hinted) if hinted else None
-    return Finding("format-unprompted", Rank.DOUBT, message, 0, spans_of(step.expected), remedy)
+    return Remedy(title, hinted)
 
 
 def forced_guess(branch: Branch) -> Finding | None:
@@ -100,7 +106,9 @@ def forced_guess(branch: Branch) -> Finding | None:
                 f"{1 - step.rejected_mass:.1e} of its probability; it wanted "
                 f"{wanted(step.candidates[0])}. That is a guess, not an answer."
             )
-            remedy = None if index else grammar_remedy(branch, _lead_in(branch))
+            remedy = grammar_remedy(branch, None if index else _lead_in(branch))
+            if not remedy and branch.request.mode is Mode.CHAT:
+                remedy = _hint(branch)
             spans = spans_of(step.expected)
             return Finding("forced-guess", Rank.DOUBT, message, index, spans, remedy)
     return None
@@ -110,7 +118,7 @@ def _lead_in(branch: Branch) -> Fix | None:
     """A chat model that wants to answer in a sentence makes its real choice inside one."""
     request, grammar = branch.request, editable_grammar(branch)
     in_chat = request.mode is Mode.CHAT and not (request.prefill or request.accept_prompt)
-    if not (grammar and in_chat and branch.text[:1].isalnum()):
+    if LEAD_IN in branch.gbnf or not (grammar and in_chat and branch.text[:1].isalnum()):
         return None
     return prefix_root(grammar, f"{quote(LEAD_IN)}?", f"Let it start with {quote(LEAD_IN)}")
 

@@ -5,8 +5,8 @@ from enum import StrEnum
 from typing import Any
 
 from gbnf_lab.constraints.dialects import Source
-from gbnf_lab.errors import LabError
 from gbnf_lab.models.protocol import Message
+from gbnf_lab.text import require_utf8
 
 ODDS_BUDGET = 200  # Positions that a search for odds may decode.
 
@@ -70,10 +70,9 @@ class Request:
     activation: Activation = field(default_factory=Activation)
 
     def __post_init__(self) -> None:
-        try:
-            (self.system + self.prompt + self.prefill).encode()
-        except UnicodeEncodeError as error:
-            raise LabError("Unreadable prompt", "It holds bytes that are not UTF-8.") from error
+        require_utf8(
+            self.system + self.prompt + self.prefill + "".join(self.sampling.stop), "prompt"
+        )
 
     @property
     def messages(self) -> list[Message]:

@@ -35,7 +35,8 @@ def parse(source: str) -> Parsed:
         lexer.recover()
     else:
         parsed = _parse_words(source, lexer)
-        if not (errors := parsed.diagnostics) or not lexer.recover():
+        errors = parsed.diagnostics
+        if not errors or errors[0].code == "too-deep" or not lexer.recover():
             return parsed
     recovered = _parse_words(source, lexer)
     return Parsed(recovered.grammar, recovered.diagnostics or errors)

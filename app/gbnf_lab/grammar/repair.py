@@ -1,7 +1,6 @@
 """Applying the fixes of errors until a grammar loads, or none is left."""
 
 from bisect import bisect_left, insort
-from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -20,8 +19,7 @@ _CHARACTERS_READ = 1_000_000
 
 class Repair(NamedTuple):
     text: str
-    fixed: list[Diagnostic]
-    """Spans point into the source as given. The fixes keep only their titles."""
+    fixed: list[Fix]  # Their edits index the text as it was in their round.
 
 
 def repair(source: str, resolve: TokenResolver | None = None) -> Repair:
@@ -29,20 +27,16 @@ def repair(source: str, resolve: TokenResolver | None = None) -> Repair:
     judgement = Judgement(source, resolve)
     was_broken = bool(judgement.errors)
     text, seen, read = source, {source}, 0
-    rounds: list[list[Edit]] = []
-    fixed = []
-    while len(rounds) < _FEWEST_ROUNDS or (len(rounds) < _MOST_ROUNDS and read < _CHARACTERS_READ):
+    fixed: list[Fix] = []
+    while len(seen) <= _FEWEST_ROUNDS or (len(seen) <= _MOST_ROUNDS and read < _CHARACTERS_READ):
         chosen, edits = _compatible(_next_problems(judgement, was_broken))
         if (changed := apply_edits(text, edits)) in seen:
             break
-        for problem, fix in chosen:
-            span = Span(*(_original(offset, rounds) for offset in problem.span))
-            fixed.append(replace(problem, span=span, fix=Fix(fix.title, ())))
-        rounds.append(edits)
+        fixed += chosen
         seen.add(text := changed)
         read += len(text)
         judgement = Judgement(text, resolve)
-    return Repair(text, sorted(fixed, key=lambda problem: problem.span.start))
+    return Repair(text, fixed)
 
 
 def _next_problems(judgement: Judgement, was_broken: bool) -> list[Diagnostic]:
@@ -60,8 +54,8 @@ def _next_problems(judgement: Judgement, was_broken: bool) -> list[Diagnostic]:
     return next(filter(None, fixable), [])
 
 
-def _compatible(problems: list[Diagnostic]) -> tuple[list[tuple[Diagnostic, Fix]], list[Edit]]:
-    """The problems whose edits do not touch those of an earlier one. The rest wait a round."""
+def _compatible(problems: list[Diagnostic]) -> tuple[list[Fix], list[Edit]]:
+    """The fixes whose edits do not touch those of an earlier one. The rest wait a round."""
     chosen = []
     edits: list[Edit] = []
 
@@ -72,16 +66,7 @@ def _compatible(problems: list[Diagnostic]) -> tuple[list[tuple[Diagnostic, Fix]
 
     for problem in problems:
         if problem.fix and not any(touches(edit.span) for edit in problem.fix.edits):
-            chosen.append((problem, problem.fix))
+            chosen.append(problem.fix)
             for edit in problem.fix.edits:
                 insort(edits, edit, key=lambda edit: edit.span)
     return chosen, edits
-
-
-def _original(offset: int, rounds: list[list[Edit]]) -> int:
-    for edits in reversed(rounds):
-        for edit in edits:
-            if offset <= edit.span.start:
-                break
-            offset = max(offset - len(edit.text) + edit.span.end - edit.span.start, edit.span.start)
-    return offset

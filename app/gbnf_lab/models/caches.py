@@ -8,7 +8,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from gbnf_lab.errors import LabError
-from gbnf_lab.files import MEGABYTE, read_text
+from gbnf_lab.files import MEGABYTE, read_text, user_path
 
 # Where Ollama keeps them when it runs as a Linux service.
 OLLAMA_SERVICE = (Path("/usr/share/ollama/.ollama/models"), Path("/var/lib/ollama"))
@@ -65,5 +65,4 @@ def _variable(name: str) -> Path | None:
 
 
 def _expand(text: str) -> Path:
-    # Path.expanduser raises where there is no home folder.
-    return Path(os.path.expanduser(os.path.expandvars(text)))  # noqa: PTH111
+    return user_path(os.path.expandvars(text))

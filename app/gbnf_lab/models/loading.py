@@ -1,9 +1,9 @@
 """From what the user named to a model that is ready. llama.cpp is only imported here, on demand."""
 
-import os
 from pathlib import Path
 
 from gbnf_lab.constraints.vocabulary import Vocabulary
+from gbnf_lab.files import user_path
 from gbnf_lab.models.default import ensure_default
 from gbnf_lab.models.names import is_hub_name
 from gbnf_lab.models.protocol import Model, ModelOptions, Progress
@@ -16,7 +16,7 @@ def find_file(name: str | None, progress: Progress) -> Path:
         from gbnf_lab.models.hub import fetch_gguf
 
         return fetch_gguf(name, progress)
-    return Path(os.path.expanduser(name))  # noqa: PTH111 - pathlib raises on an unknown ~user.
+    return user_path(name)
 
 
 def load_model(options: ModelOptions, progress: Progress) -> Model:

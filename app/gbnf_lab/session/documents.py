@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gbnf_lab.constraints.dialects import read_source
 from gbnf_lab.files import write_text
+from gbnf_lab.storage.conversations import Conversation, save_conversation
 from gbnf_lab.storage.library import is_bundled
 from gbnf_lab.storage.preset_writer import save_preset
 from gbnf_lab.storage.presets import Preset, load_preset
@@ -29,11 +30,19 @@ def is_own(path: Path | None) -> bool:
     return path is not None and not is_bundled(path)
 
 
+def linked_grammar(preset: Preset, path: Path) -> Path | None:
+    """The file that a preset saved there would name. A copy takes its grammar inline."""
+    is_copy = preset.path not in (None, path)
+    return preset.grammar_file if is_own(preset.grammar_file) and not is_copy else None
+
+
 class Documents:
-    def __init__(self, saved: Preset, *, seen: bool = True) -> None:
+    def __init__(self, saved: Preset, chat_file: Path | None = None, *, seen: bool = True) -> None:
         """Unless `seen`, nothing is known of the files, and saving over them needs consent."""
         self.saved = saved
         self._stamps = {path: _stamp(path) for path in _files(saved) if seen}
+        self.chat_file = chat_file
+        self._chat_stamp = _stamp(chat_file) if chat_file else None
 
     def is_dirty(self, preset: Preset) -> bool:
         """A new seed alone is nothing to keep."""
@@ -46,6 +55,8 @@ class Documents:
 
     def would_overwrite(self, path: Path) -> bool:
         """Whether writing there loses something that the editors have not seen."""
+        if path == self.chat_file:
+            return _stamp(path) not in (None, self._chat_stamp)
         return path.exists() and (path not in self._stamps or path in self.changed_on_disk())
 
     def reload(self, preset: Preset) -> Preset | None:
@@ -72,9 +83,14 @@ class Documents:
             self.saved = replace(self.saved, grammar=preset.grammar, grammar_file=path)
         return replace(preset, grammar_file=path)
 
+    def save_chat(self, conversation: Conversation, path: Path) -> None:
+        save_conversation(conversation, path)
+        self.chat_file, self._chat_stamp = path, _stamp(path)
+        if not _files(conversation.preset):
+            self.saved = conversation.preset  # The editors have no other file.
+
     def save_preset(self, preset: Preset, path: Path) -> Preset:
-        """Saved elsewhere, a preset takes its grammar inline, and so stands on its own."""
-        file = preset.grammar_file if path == preset.path and is_own(preset.grammar_file) else None
+        file = linked_grammar(preset, path)
         if file and (preset.grammar.text != self.saved.grammar.text or not file.exists()):
             self.save_grammar(preset, file)
         preset = replace(preset, path=path, grammar_file=file)

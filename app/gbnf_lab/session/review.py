@@ -20,6 +20,7 @@ from gbnf_lab.session.examples import Outcome, judge_examples
 from gbnf_lab.storage.presets import Preset
 
 SAMPLES = 20
+BEFORE_REPLY = -1  # The index of a misfit in the accepted prompt or the prefill.
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,7 @@ def _misfit(
     request = replace(branch.request, grammar=preset.grammar, activation=preset.activation)
     opening = open_reply(request, constraint, tokenizer, branch.prompt_text)
     if opening.misfit:
-        return replace(opening.misfit, index=0)
+        return replace(opening.misfit, index=BEFORE_REPLY)
     tokens = [step.token for step in branch.steps]
     if not (constraint.reads_tokens or request.activation != Activation()):
         # As text, the reply is judged alike whichever model wrote it.

@@ -1,7 +1,7 @@
 """Conversations as versioned JSON: the editors' state, and every turn with all its branches."""
 
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
@@ -23,6 +23,7 @@ MAX_BYTES = 512 * MEGABYTE
 class Conversation:
     preset: Preset
     turns: tuple[Trace, ...] = ()
+    path: Path | None = field(default=None, compare=False)  # Where it was read from.
 
 
 class _Header(msgspec.Struct):
@@ -73,7 +74,9 @@ def load_conversation(path: Path, *, with_paths: bool = False) -> Conversation:
         ) from error
     preset = document.preset
     return Conversation(
-        preset if with_paths else replace(preset, path=None, grammar_file=None), turns
+        preset if with_paths else replace(preset, path=None, grammar_file=None),
+        turns,
+        path.resolve(),
     )
 
 

@@ -4,13 +4,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from gbnf_lab.constraints.dialects import Dialect, read_source
+from gbnf_lab.constraints.dialects import Dialect, Source, read_source
 from gbnf_lab.errors import LabError
+from gbnf_lab.files import user_path
 from gbnf_lab.places import BUNDLED, config_folder
+from gbnf_lab.storage.conversations import is_conversation, load_conversation
 from gbnf_lab.storage.presets import SUFFIXES, Preset, load_preset
 from gbnf_lab.text import nearest, quote
 
 FIRST_PRESET = "contact-card"
+STARTERS = {
+    Dialect.GBNF: 'root ::= "yes" | "no"\n',
+    Dialect.JSON: '{"enum": ["yes", "no"]}\n',
+    Dialect.REGEX: "yes|no\n",
+    Dialect.LARK: 'start: "yes" | "no"\n',
+    Dialect.KBNF: 'start ::= "yes" | "no";\n',
+}
 
 
 @dataclass(frozen=True)
@@ -50,14 +59,24 @@ def entries() -> Iterator[Entry]:
             yield Entry(path.relative_to(folder).with_suffix("").as_posix(), origin, path)
 
 
+def starter(dialect: Dialect, file: Path | None = None) -> Preset:
+    """A grammar to begin from, for a file that does not exist yet or for none."""
+    grammar = Source(STARTERS[dialect], dialect)
+    return (
+        Preset(file.name, grammar=grammar, grammar_file=file) if file else Preset(grammar=grammar)
+    )
+
+
 def open_target(name: str, dialect: Dialect | None = None) -> Preset:
-    """A preset by path or by name, or a grammar file as a preset of its own."""
-    path = Path(name).expanduser()
+    """A preset by path or by name, a conversation's, or a grammar file as a preset of its own."""
+    path = user_path(name)
     known = {entry.key.lower(): entry for entry in reversed(list(entries()))}
     if not path.is_file() and name.lower() in known:
         path = known[name.lower()].path
     if path.suffix.lower() in SUFFIXES:
         return load_preset(path)
+    if is_conversation(path):
+        return load_conversation(path).preset
     if path.suffix or path.exists():
         return Preset(path.name, grammar=read_source(path, dialect), grammar_file=path.resolve())
     close = nearest(name, known)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
-from gbnf_lab.files import MEGABYTE, read_text
+from gbnf_lab.files import MEGABYTE, read_text, user_path
 from gbnf_lab.models.protocol import MODEL_LIMITS, ModelOptions
 from gbnf_lab.places import config_folder
 from gbnf_lab.storage.yaml_reader import field_names, read_yaml
@@ -45,7 +45,7 @@ def load_settings() -> Settings:
     folders: tuple[str, ...] = top.get("model_folders", tuple[str, ...], ())
     return Settings(
         ModelOptions(top.get("model", str, None), top.get("server", str, None), **numbers),
-        tuple(path.parent / Path(folder).expanduser() for folder in folders),
+        tuple(path.parent / user_path(folder) for folder in folders),
         top.get("theme", str, "dark"),
         top.section("keys", None).texts(),
     )

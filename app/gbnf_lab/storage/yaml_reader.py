@@ -119,7 +119,8 @@ def read_yaml(text: str, path: Path, keys: Iterable[str]) -> Section:
         return Section(path, yaml.compose(text, _LOADER), keys)
     except yaml.MarkedYAMLError as error:
         problem = " ".join(filter(None, (error.context, error.problem)))
-        raise _error(path, error.problem_mark, f"not valid YAML: {inert(problem)}.") from error
+        message = f"not valid YAML: {inert(problem)}.{_unseen_cause(text, error.problem_mark)}"
+        raise _error(path, error.problem_mark, message) from error
     except yaml.YAMLError as error:
         raise _error(path, None, f"not valid YAML: {inert(str(error).splitlines()[0])}.") from error
 
@@ -142,6 +143,14 @@ def _check_limits(text: str, path: Path) -> None:
         ):
             if used > limit:
                 raise _error(path, event.start_mark, f"more than {limit:,} {what}.")
+
+
+def _unseen_cause(text: str, mark: Any) -> str:
+    """YAML often notices a fault one line late."""
+    lines = text.split("\n")[max(mark.line - 1, 0) : mark.line + 1] if mark else []
+    if any(line.lstrip(" ").startswith("\t") for line in lines):
+        return " Indent with spaces, not tabs."
+    return " There is a non-breaking space here." if "\xa0" in "".join(lines) else ""
 
 
 def _is_blank(node: yaml.Node) -> bool:

@@ -50,6 +50,7 @@ _ALL = [
         ("presets", "f2", "Open a preset…", lambda s: s.opening.pick_preset()),
         ("models", "f3", "Choose a model or server…", lambda s: s.models.pick()),
         ("settings", "f4", "Settings: system prompt, prefill, sampling, triggers…", lambda s: s.settings.show()),
+        ("new", "", "New grammar…", lambda s: s.opening.pick_new()),
         ("open", "ctrl+o", "Open a grammar, preset or conversation…", lambda s: s.opening.ask_file()),
         ("recover", "", "Recover unsaved work…", lambda s: s.opening.offer_drafts(asked=True)),
         ("save", "ctrl+s", "Save", lambda s: s.saving.save()),

@@ -58,6 +58,7 @@ class LabScreen(Screen[None]):
 
         self.worker = ModelWorker(self.deliver, loader)
         self.chatting: actions.Chatting = actions.Chatting(self)
+        self.drafting: actions.Drafting = actions.Drafting(self)
         self.editing: actions.Editing = actions.Editing(self)
         self.examples: actions.Examples = actions.Examples(self)
         self.exporting: actions.Exporting = actions.Exporting(self)
@@ -68,7 +69,7 @@ class LabScreen(Screen[None]):
         self.opening: actions.Opening = actions.Opening(self)
         self.reviewing: actions.Reviewing = actions.Reviewing(self)
         self.running: actions.Running = actions.Running(self)
-        self.saving: actions.Saving = actions.Saving(self)
+        self.saving: actions.Saving = actions.Saving(self, start.path)
         self.settings: actions.Settings = actions.Settings(self)
 
     def compose(self) -> ComposeResult:
@@ -98,7 +99,7 @@ class LabScreen(Screen[None]):
         self.opening.start()
 
     def on_unmount(self) -> None:
-        self.saving.close()
+        self.drafting.close()
         self.reviewing.close()
         self.worker.close()
 
@@ -110,7 +111,7 @@ class LabScreen(Screen[None]):
         views = self.grammar, self.prompt, self.output, self.pressure, self.checks, self.inspector
         for view in (*views, self.status, self._key_bar):
             view.catch_up(self.state)
-        self.saving.keep_draft()
+        self.drafting.keep()
 
     def read_editors(self) -> None:
         """Change messages trail the keys, so anything that uses the preset reads it first."""
@@ -137,6 +138,8 @@ class LabScreen(Screen[None]):
             action()
         except LabError as error:
             self.complain(error)
+        except OSError as error:
+            self.complain(LabError.of_system(error))
         self.catch_up()
 
     def complain(self, error: LabError) -> None:

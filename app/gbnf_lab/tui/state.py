@@ -47,7 +47,7 @@ class State:
     cursor_rule: str = ""
     show_rejected: bool = True
     why_not: WhyNot | None = None
-    odds: Odds | str = ""  # Or why there are none.
+    odds: Odds | None = None
 
     _findings: dict[tuple[int, int, str], tuple[Branch, list[Finding]]] = field(
         default_factory=dict

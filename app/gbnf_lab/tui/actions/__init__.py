@@ -1,6 +1,7 @@
 """What the commands do, by subject."""
 
 from gbnf_lab.tui.actions.chatting import Chatting
+from gbnf_lab.tui.actions.drafting import Drafting
 from gbnf_lab.tui.actions.editing import Editing
 from gbnf_lab.tui.actions.examples import Examples
 from gbnf_lab.tui.actions.exporting import Exporting
@@ -15,6 +16,6 @@ from gbnf_lab.tui.actions.saving import Saving
 from gbnf_lab.tui.actions.settings import Settings
 
 __all__ = [
-    "Chatting", "Editing", "Examples", "Exporting", "Fixing", "Helping", "Inspecting", "Models",
-    "Opening", "Reviewing", "Running", "Saving", "Settings",
+    "Chatting", "Drafting", "Editing", "Examples", "Exporting", "Fixing", "Helping", "Inspecting",
+    "Models", "Opening", "Reviewing", "Running", "Saving", "Settings",
 ]  # fmt: skip

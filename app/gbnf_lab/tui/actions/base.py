@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from gbnf_lab.errors import LabError
+from gbnf_lab.files import user_path
 from gbnf_lab.generation.control import Control
 from gbnf_lab.generation.trace import Branch
 from gbnf_lab.tui.dialogs.ask import Ask
@@ -59,7 +60,7 @@ class Actions:
             if not (name := answer.strip().strip("'\"")):
                 raise LabError("No file", "Type its path.")
             try:
-                then(Path(name).expanduser().resolve())
+                then(user_path(name).resolve())
             except (OSError, RuntimeError) as error:
                 raise LabError(
                     "Not a usable path", f"{getattr(error, 'strerror', error)}."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,7 +10,8 @@ from typing import TYPE_CHECKING
 from gbnf_lab.constraints.dialects import Dialect, diagnose, mend
 from gbnf_lab.doctor.finding import Finding, Remedy
 from gbnf_lab.errors import LabError
-from gbnf_lab.grammar.diagnostics import Diagnostic, Severity
+from gbnf_lab.files import user_path
+from gbnf_lab.grammar.diagnostics import Diagnostic, Severity, locate
 from gbnf_lab.session.chat import Order
 from gbnf_lab.storage.library import open_target
 from gbnf_lab.storage.presets import Preset
@@ -32,14 +34,16 @@ class Fixing(Actions):
         """What is selected; else an error, the problem under the cursor, a finding, a warning."""
         lab, focused = self.lab, self.lab.focused
         selected = focused.row.item if isinstance(focused, ListPage) and focused.row else None
-        problems = self._fixable_problems()
+        found = self._problems()
+        problems = [one for one in found if one.fix or one.code in OFFERS]
         offset = lab.grammar.cursor_offset if focused is lab.grammar else -1
         here = [one for one in problems if one.span.start <= offset <= one.span.end]
         errors = [one for one in problems if one.severity is Severity.ERROR]
         findings = [one for one in self.state.findings() if one.remedy and self._is_current(one)]
         warnings = [one for one in problems if one.severity is Severity.WARNING]
         chosen = [one for one in (*problems, *findings) if one == selected]
-        target = next(iter((*chosen, *here, *errors, *findings, *warnings)), None)
+        unfixable = [one for one in found if one.severity is Severity.ERROR]
+        target = next(iter((*chosen, *here, *errors, *unfixable, *findings, *warnings)), None)
         if isinstance(target, Diagnostic):
             self._fix_problem(target)
         elif isinstance(target, Finding) and target.remedy:
@@ -79,10 +83,9 @@ class Fixing(Actions):
             self.lab.inspecting.switch_branch(self.state.branch.parent)
         self.lab.inspector.turn_to("findings")
 
-    def _fixable_problems(self) -> list[Diagnostic]:
+    def _problems(self) -> Sequence[Diagnostic]:
         source, known = self.state.preset.grammar, self.state.problems
-        fresh = known.diagnostics if known and known.source == source else diagnose(source)
-        return [one for one in fresh if one.fix or one.code in OFFERS]
+        return known.diagnostics if known and known.source == source else diagnose(source)
 
     def _is_current(self, finding: Finding) -> bool:
         """A remedy rewrites the run's own grammar and prompt, so it must not land on other ones."""
@@ -95,14 +98,18 @@ class Fixing(Actions):
         preset = self.state.preset
         if problem.fix:
             self.lab.editing.apply(problem.fix)
-            self.lab.tell(f"{problem.fix.title}. Undo in the editor takes it back.")
+            row = locate(preset.grammar.text, problem.span.start)[0]
+            self.lab.tell(f"Line {row}: {problem.fix.title}. Undo in the editor takes it back.")
+        elif problem.code not in OFFERS:
+            self.lab.editing.go_to(problem.span.start)
+            self.lab.tell(f"This has no one-key fix. {problem.message}")
         elif problem.code == "schema-as-grammar":
             self.change(grammar=replace(preset.grammar, dialect=Dialect.JSON))
             self.lab.checks.turn_to("gbnf")
         else:
             named = preset.grammar.text[slice(*problem.span)].strip("'\"")
             folder = preset.grammar_file.parent if preset.grammar_file else Path()
-            self.lab.opening.open_grammar(open_target(str(folder / Path(named).expanduser())))
+            self.lab.opening.open_grammar(open_target(str(folder / user_path(named))))
 
     @when_idle
     def _apply(self, remedy: Remedy) -> None:

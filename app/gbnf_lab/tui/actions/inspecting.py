@@ -13,6 +13,7 @@ from gbnf_lab.generation.trace import StopReason
 from gbnf_lab.session import chat
 from gbnf_lab.tui.actions.base import Actions
 from gbnf_lab.tui.panes.branches import BranchesPage
+from gbnf_lab.tui.panes.odds import WEIGHING
 
 if TYPE_CHECKING:
     from gbnf_lab.generation.odds import Odds
@@ -132,8 +133,12 @@ class Inspecting(Actions):
 
             return odds(stage, request, ODDS_BUDGET, control)
 
+        def show(found: Odds) -> None:
+            state.odds = found if state.request == request else None
+
+        state.odds = None
         self.lab.action_page("odds")
-        self.with_model("weighing answers", job, lambda found: setattr(state, "odds", found))
+        self.with_model(WEIGHING, job, show)
 
     def _reach(self, index: int, direction: int) -> None:
         """Past either end of a reply lies the next turn."""

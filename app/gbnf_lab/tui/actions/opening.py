@@ -8,6 +8,7 @@ from pathlib import Path
 
 from textual.content import Content
 
+from gbnf_lab.constraints.dialects import Dialect
 from gbnf_lab.errors import LabError
 from gbnf_lab.session.documents import Documents, Stamp
 from gbnf_lab.storage import drafts, library
@@ -42,6 +43,14 @@ class Opening(Actions):
         ]
         self.choose("Presets", choices)
 
+    def pick_new(self) -> None:
+        def start(dialect: Dialect) -> None:
+            preset = library.starter(dialect)
+            self._leave(partial(self._show, Conversation(preset), Documents(preset)))
+
+        choices = [Choice(dialect.label, partial(start, dialect)) for dialect in Dialect]
+        self.choose("New grammar", choices, "In which language?")
+
     def ask_file(self) -> None:
         self.ask_path(
             "Open",
@@ -58,7 +67,7 @@ class Opening(Actions):
         if opened.preset.grammar_file and not opened.preset.path:
             self._leave(partial(self.open_grammar, opened.preset))
         else:
-            self._leave(partial(self._show, opened, Documents(opened.preset)))
+            self._leave(partial(self._show, opened, Documents(opened.preset, opened.path)))
 
     def open_grammar(self, opened: Preset) -> None:
         """The prompt, the settings and the chat stay, so each turn can have its own grammar."""
@@ -103,25 +112,25 @@ class Opening(Actions):
         self._leave(self._exit)
 
     def _exit(self) -> None:
-        self.lab.saving.forget()
+        self.lab.drafting.forget()
         self.lab.app.exit()
 
     def _leave(self, then: Callable[[], object]) -> None:
         saving = self.lab.saving
-        if not saving.has_unsaved_work():
+        if not (unsaved := saving.unsaved()):
             then()
             return
 
         def set_aside() -> None:
-            saving.set_aside()
+            self.lab.drafting.set_aside()
             then()
 
         choices = [
             Choice("Keep it for later", set_aside, "offered at the next start"),
-            Choice("Save it first", saving.save),
+            Choice("Save it first", partial(saving.save_all, then)),
             Choice("Discard it", then),
         ]
-        self.choose("Unsaved work", choices, "There are changes that are not in any file.")
+        self.choose("Unsaved work", choices, f"Not in any file: {', '.join(unsaved)}.")
 
     @when_idle
     def _show(self, conversation: Conversation, documents: Documents) -> None:
@@ -129,7 +138,7 @@ class Opening(Actions):
         lab.grammar.open(conversation.preset.grammar.text)
         lab.prompt.open(conversation.preset.prompt)
         state.problems = state.review = None
-        state.odds = ""
+        state.odds = None
         lab.set_preset(conversation.preset)
         lab.saving.documents, lab.saving.saved_turns = documents, conversation.turns
         lab.chatting.show(conversation.turns)
@@ -140,7 +149,7 @@ class Opening(Actions):
         conversation = draft.load()
         blank = Preset(path=conversation.preset.path, grammar_file=conversation.preset.grammar_file)
         self._show(conversation, Documents(blank, seen=False))
-        self.lab.saving.take_over(draft)
+        self.lab.drafting.take_over(draft)
 
     @staticmethod
     def _discard(found: list[drafts.Draft]) -> None:

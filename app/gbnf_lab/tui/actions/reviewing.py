@@ -94,7 +94,7 @@ class Reviewing(Actions):
         if result is None:
             return
         if state.review and state.review.preset.request != result[0].preset.request:
-            state.odds = ""
+            state.odds = None
         review, state.samples = result
         state.review = review
         self.lab.editing.follow_cursor()

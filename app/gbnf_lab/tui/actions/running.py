@@ -223,7 +223,7 @@ class Running(Actions):
                 self.state.activity = f"generating: {plural(len(running.steps), 'token')}"
                 self.lab.status.catch_up(self.state)
                 self.lab.pressure.catch_up(self.state)
-                self.lab.saving.keep_draft()
+                self.lab.drafting.keep()
 
     def _finished(
         self, running: chat.Running, result: tuple[Branch, list[Finding]] | LabError

@@ -1,82 +1,100 @@
-"""Saving files, and keeping a draft of all that is not in one."""
+"""Saving grammars, presets and conversations."""
 
 from __future__ import annotations
 
 import re
-import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from textual.timer import Timer
-
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import shortest_path
-from gbnf_lab.session import chat
-from gbnf_lab.session.documents import Documents, is_own
-from gbnf_lab.session.worker import Worker
+from gbnf_lab.session.documents import Documents, is_own, linked_grammar
 from gbnf_lab.storage import conversations, library
 from gbnf_lab.storage.conversations import Conversation
-from gbnf_lab.storage.drafts import Draft
 from gbnf_lab.storage.presets import SUFFIXES
 from gbnf_lab.tui.actions.base import Actions
 
 if TYPE_CHECKING:
     from gbnf_lab.tui.screen import LabScreen
 
-DRAFT_SECONDS = 0.25
-STEPS_PER_SECOND = 200  # A reply under way is drafted less often as it grows.
+Then = Callable[[], object] | None  # Once the file is written.
 
 
 class Saving(Actions):
-    def __init__(self, lab: LabScreen) -> None:
+    def __init__(self, lab: LabScreen, chat_file: Path | None) -> None:
         super().__init__(lab)
-        self.documents = Documents(self.state.preset)
+        self.documents = Documents(self.state.preset, chat_file)
         self.saved_turns = self.state.turns
-        self._draft = Draft()
-        self._writer = Worker(lab.deliver, latest_only=True)
-        self._timer: Timer | None = None
-        self._drafted: tuple[object, ...] = ()
-        self._reply_so_far: chat.Turns | None = None
-        self._reply_due = 0.0
-        self._warned = self._done = False
 
     def save(self) -> None:
-        preset = self.state.preset
+        """Writes the files that are open."""
+        preset, chat_file = self.state.preset, self.documents.chat_file
+        then = partial(self._write_chat, chat_file) if chat_file else None
         if preset.path and is_own(preset.path):
-            self._write_preset(preset.path)
+            self._write_preset(preset.path, then)
         elif not preset.path and preset.grammar_file:
-            self._write_grammar(preset.grammar_file)
+            self._write_grammar(preset.grammar_file, then)
+        elif then:
+            then()
         else:
             self.ask_preset()
 
-    def ask_preset(self) -> None:
+    def save_all(self, then: Callable[[], object]) -> None:
+        """Saves one thing after another, and asks where for those that have no file yet."""
+        preset, chat_file = self.state.preset, self.documents.chat_file
+        again, dirty = partial(self.save_all, then), self.documents.is_dirty(preset)
+        if not self.unsaved():
+            then()
+        elif chat_file and not (dirty and (preset.path or preset.grammar_file)):
+            self._write_chat(chat_file, again)
+        elif not dirty:
+            self.ask_conversation(again)
+        elif preset.path and is_own(preset.path):
+            self._write_preset(preset.path, again)
+        elif (
+            not preset.path
+            and (file := preset.grammar_file)
+            and is_own(file)
+            and self._grammar_is_edited()
+        ):
+            self._write_grammar(file, again)
+        else:
+            self.ask_preset(again)
+
+    def unsaved(self) -> list[str]:
+        """What is in no file. One turn on an unchanged preset can simply be run again."""
+        state, saved = self.state, self.documents.saved
+        branches = sum(len(turn.branches) for turn in state.turns)
+        rest = replace(state.preset, grammar=saved.grammar, examples=saved.examples)
+        changed = {
+            "the grammar": self._grammar_is_edited(),
+            "the examples": state.preset.examples != saved.examples,
+            "the prompt or settings": self.documents.is_dirty(rest),
+            "the conversation": branches > 1 and state.turns is not self.saved_turns,
+        }
+        return [name for name, differs in changed.items() if differs]
+
+    def ask_preset(self, then: Then = None) -> None:
         def take(path: Path) -> None:
-            self._write_preset(path if path.suffix.lower() in SUFFIXES else Path(f"{path}.yaml"))
+            named = path if path.suffix.lower() in SUFFIXES else Path(f"{path}.yaml")
+            self._write_preset(named, then)
 
         about = "Presets in this folder, or in ./presets, show in the picker."
-        self.ask_path(
-            "Save as a preset", take, library.user_folder() / self.file_name(".yaml"), about
-        )
+        suggestion = library.user_folder() / self.file_name(".yaml")
+        self.ask_path("Save as a preset", take, suggestion, about)
 
     def ask_grammar(self) -> None:
-        self.ask_path(
-            "Save the grammar",
-            self._write_grammar,
-            self.file_name(f".{self.state.preset.grammar.dialect}"),
-        )
+        suggestion = self.file_name(f".{self.state.preset.grammar.dialect}")
+        self.ask_path("Save the grammar", self._write_grammar, suggestion)
 
-    def ask_conversation(self) -> None:
-        def write(path: Path) -> None:
-            conversations.save_conversation(Conversation(self.state.preset, self.state.turns), path)
-            self.saved_turns = self.state.turns
-
+    def ask_conversation(self, then: Then = None) -> None:
         def take(path: Path) -> None:
             if not conversations.is_conversation(path):
                 path = path.with_name(path.name.removesuffix(".json") + conversations.SUFFIX)
-            self.write([path], partial(write, path))
+            self._write_chat(path, then)
 
         self.ask_path("Save the conversation", take, self.file_name(conversations.SUFFIX))
 
@@ -84,12 +102,15 @@ class Saving(Actions):
         name = self.state.preset.name.lower().removesuffix(f".{self.state.preset.grammar.dialect}")
         return (re.sub(r"\W+", "-", name).strip("-")[:60] or "untitled") + suffix
 
-    def write(self, paths: list[Path], write: Callable[[], object]) -> None:
+    def write(self, paths: list[Path], write: Callable[[], object], then: Then = None) -> None:
         """Asks before replacing anything that the editors have not seen."""
 
         def go() -> None:
             write()
-            self.lab.tell(f"Saved {shortest_path(paths[0])}.")
+            left = f" Not saved: {', '.join(self.unsaved())}." if self.unsaved() else ""
+            self.lab.tell(f"Saved {' and '.join(str(shortest_path(p)) for p in paths)}.{left}")
+            if then:
+                then()
 
         if not all(map(is_own, paths)):
             raise LabError("That file is bundled", "Save a copy somewhere else.")
@@ -99,88 +120,29 @@ class Saving(Actions):
         else:
             go()
 
-    def has_unsaved_work(self) -> bool:
-        """One turn on an unchanged preset can simply be run again."""
-        state = self.state
-        branches = sum(len(turn.branches) for turn in state.turns)
-        return state.dirty or (branches > 1 and state.turns is not self.saved_turns)
+    def _grammar_is_edited(self) -> bool:
+        return self.state.preset.grammar != self.documents.saved.grammar
 
-    def keep_draft(self) -> None:
-        if not self._timer and not self._done and self._signature() != self._drafted:
-            self._timer = self.lab.set_timer(DRAFT_SECONDS, self._write_draft)
-
-    def set_aside(self) -> None:
-        """Leaves the work for another time, and raises if it cannot be written."""
-        aside = Draft()
-        aside.save(self._work(fresh=True))
-        aside.release()
-
-    def take_over(self, draft: Draft) -> None:
-        self._draft.discard()
-        self._draft, self._drafted, self.saved_turns = draft, (), ()
-
-    def forget(self) -> None:
-        self._done = True
-
-    def close(self) -> None:
-        """Unless the user chose to leave, this is a crash, and the draft has to be whole."""
-        work = None if self._done else self._pending_work(fresh=True)
-        self._writer.submit(partial(self._store, self._draft, work), self._drafted_or_failed)
-        self._writer.close()
-        self._draft.release()
-
-    def _write_grammar(self, path: Path) -> None:
+    def _write_grammar(self, path: Path, then: Then = None) -> None:
         def write() -> None:
             self.lab.set_preset(self.documents.save_grammar(self.state.preset, path))
 
-        self.write([path], write)
+        self.write([path], write, then)
 
-    def _write_preset(self, path: Path) -> None:
+    def _write_preset(self, path: Path, then: Then = None) -> None:
         preset = self.state.preset
-        if preset.path and path != preset.path and not is_own(preset.path):
+        if not is_own(preset.path) and preset.name == self.documents.saved.name:
             preset = replace(preset, name=path.stem)
-        edited = path == preset.path and preset.grammar.text != self.documents.saved.grammar.text
-        linked = [file for file in [preset.grammar_file] if file and edited and is_own(file)]
-        self.write(
-            [path, *linked], lambda: self.lab.set_preset(self.documents.save_preset(preset, path))
-        )
+        file = linked_grammar(preset, path)
 
-    def _signature(self) -> tuple[object, ...]:
-        state = self.state
-        due = state.running and time.monotonic() > self._reply_due and len(state.running.steps)
-        return state.preset, id(state.turns), state.dirty, id(self.saved_turns), due
+        def write() -> None:
+            self.lab.set_preset(self.documents.save_preset(preset, path))
 
-    def _work(self, *, fresh: bool) -> Conversation:
-        state, running = self.state, self.state.running
-        if not running:
-            self._reply_so_far, self._reply_due = None, time.monotonic()
-        elif (fresh or time.monotonic() > self._reply_due) and (branch := running.so_far()):
-            self._reply_so_far = chat.place(state.turns, running.order, branch)
-            self._reply_due = time.monotonic() + 1 + len(branch.steps) / STEPS_PER_SECOND
-        return Conversation(state.preset, self._reply_so_far or state.turns)
+        self.write([path, file] if file and self._grammar_is_edited() else [path], write, then)
 
-    def _pending_work(self, *, fresh: bool) -> Conversation | None:
-        work = self._work(fresh=fresh)
-        return (
-            work
-            if self.state.dirty or (work.turns and work.turns is not self.saved_turns)
-            else None
-        )
+    def _write_chat(self, path: Path, then: Then = None) -> None:
+        def write() -> None:
+            self.documents.save_chat(Conversation(self.state.preset, self.state.turns), path)
+            self.saved_turns = self.state.turns
 
-    def _write_draft(self) -> None:
-        self._timer, work = None, self._pending_work(fresh=False)
-        self._drafted = self._signature()
-        if not self._done:
-            self._writer.submit(partial(self._store, self._draft, work), self._drafted_or_failed)
-
-    @staticmethod
-    def _store(draft: Draft, work: Conversation | None) -> None:
-        if work:
-            draft.save(work)
-        else:
-            draft.discard()
-
-    def _drafted_or_failed(self, error: LabError | None) -> None:
-        if error and not self._warned:
-            self.lab.tell(f"Unsaved work is not being protected. {error}")
-        self._warned = bool(error)
+        self.write([path], write, then)

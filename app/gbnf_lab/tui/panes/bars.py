@@ -65,8 +65,9 @@ class StatusBar(Bar):
             return state.activity or ("" if state.model else "no model")
         speed = branch.timing.tokens_per_second
         used = f"context {branch.prompt_tokens + len(branch.steps):,}/{branch.context:,}"
-        replayed = branch.timing.replayed >= len(branch.steps) > 0
-        return used + ("   replayed" if replayed else f"   {speed:,.0f} tok/s" if speed else "")
+        if branch.timing.replayed:  # Stored logits say nothing of the model's speed.
+            return f"{used}   {branch.timing.replayed:,} replayed"
+        return used + (f"   {speed:,.0f} tok/s" if speed else "")
 
 
 class KeyBar(Bar):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, cast
+from typing import TYPE_CHECKING, cast
 
 from textual.content import Content
 from textual.widget import Widget
@@ -30,7 +30,7 @@ def line(*parts: str | tuple[str, str]) -> Content:
 class View:
     """Redraws only when what it shows has changed."""
 
-    hint: ClassVar[str] = ""  # Command ids in braces become their keys.
+    hint = ""  # Command ids in braces become their keys.
     _drawn: tuple[object, ...] | None = None
 
     @property

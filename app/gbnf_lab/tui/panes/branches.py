@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from gbnf_lab.generation.trace import divergence
-from gbnf_lab.text import one_line, shorten
+from gbnf_lab.generation.trace import Branch, Trace, divergence
+from gbnf_lab.text import one_line, plural, shorten
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import FAINT, GOOD, ListPage, Row, line, note
 from gbnf_lab.tui.state import State
@@ -29,15 +29,23 @@ class BranchesPage(ListPage):
             branch = trace.branches[index]
             children = [at for at, one in enumerate(trace.branches) if one.parent == index]
             pending += [(child, depth + 1) for child in reversed(children)]
-            fork = 0
-            if branch.parent is not None:
-                fork = divergence(trace.branches[branch.parent].steps, branch.steps)
-            text = "".join(step.text for step in branch.steps[fork : fork + 40])
+            where, text = _departure(trace, branch)
             indent = "  " * min(depth - 1, MAX_INDENT) + "└ " if depth else ""
             content = line(
                 (indent, FAINT),
                 (f"{'●' if index == trace.current else '○'} {index + 1} ", f"bold {GOOD}"),
-                (f"{branch.label or 'run'}{f' · from token {fork + 1}' if fork else ''} ", FAINT),
+                (f"{branch.label or 'run'}{where} ", FAINT),
                 f"{'✓' if branch.complete else '✗'} {shorten(one_line(text), 60)}",
             )
             yield Row(content, index, enter=partial(self.lab.inspecting.switch_branch, index))
+
+
+def _departure(trace: Trace, branch: Branch) -> tuple[str, str]:
+    """Where the branch leaves its parent, and its text from there."""
+    parent = () if branch.parent is None else trace.branches[branch.parent].steps
+    fork = divergence(parent, branch.steps)
+    if branch.parent is not None and fork == len(branch.steps):
+        same = "the same as" if fork == len(parent) else f"{plural(fork, 'token')} of"
+        return f" · {same} {branch.parent + 1}", ""
+    text = "".join(step.text for step in branch.steps[fork : fork + 40])
+    return f" · from token {fork + 1}" if fork else "", text

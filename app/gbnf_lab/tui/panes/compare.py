@@ -7,6 +7,7 @@ from textual.widgets import Static
 
 from gbnf_lab.doctor.summary import summarise
 from gbnf_lab.generation.trace import Branch, Step, divergence
+from gbnf_lab.session.review import BEFORE_REPLY
 from gbnf_lab.text import quote
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, View, line
@@ -64,7 +65,10 @@ def _side(state: State, branch: Branch, fork: int) -> Content:
         )
     parts.append(("…" * (len(branch.steps) > fork + AFTER) + f"\n\n{summarise(branch)}", FAINT))
     if misfit:
-        where = f"token {misfit.index + 1}, {quote(misfit.token.text)}"
+        place = (
+            "the prompt or prefill" if misfit.index == BEFORE_REPLY else f"token {misfit.index + 1}"
+        )
+        where = f"{place}, {quote(misfit.token.text)}"
         parts.append((f"\n✗ breaks the grammar at {where}: {misfit.refusal.reason}", BAD))
     parts += [(f"\n! {finding.code}", DOUBT) for finding in state.findings(branch)]
     return line(*parts)

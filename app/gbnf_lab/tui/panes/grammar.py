@@ -12,13 +12,13 @@ from gbnf_lab.tui.panes.editor import Editor
 from gbnf_lab.tui.state import State
 
 MAX_UNDERLINES = 200
+GBNF_HINT = "{fix} fix  {definition} definition  {breakpoint} breakpoint  {format} format"
 _DEFINITION = re.compile(r"^[ \t]*([\w-]+)(?:\[.*\])?[ \t]*:", re.MULTILINE)
 _WORD_SO_FAR = re.compile(r"[\w-]+\Z")
 
 
 class GrammarPane(View, Editor):
     BINDINGS = bindings("grammar")
-    hint = "{fix} fix  {definition} definition  {breakpoint} breakpoint  {format} format"
 
     def __init__(self, source: str) -> None:
         super().__init__(source, id="grammar", classes="pane", show_line_numbers=True)
@@ -30,6 +30,7 @@ class GrammarPane(View, Editor):
 
     def redraw(self, state: State) -> None:
         dialect = state.preset.grammar.dialect
+        self.hint = GBNF_HINT if dialect is Dialect.GBNF else "{run} run  {save} save"
         if self.highlighter is not (wanted := highlighter(dialect)):
             self.highlighter = wanted
             self.repaint()

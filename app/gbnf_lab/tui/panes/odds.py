@@ -9,19 +9,20 @@ from gbnf_lab.tui.state import State
 from gbnf_lab.tui.styles import bar
 
 MAX_ROWS = 30
+WEIGHING = "weighing answers"
 
 
 class OddsPage(ListPage):
     hint = "enter weigh the answers"
 
     def inputs(self, state: State) -> tuple[object, ...]:
-        return (state.odds,)
+        return state.odds, state.activity == WEIGHING
 
     def rows(self, state: State) -> Iterator[Row]:
         weigh = self.lab.inspecting.weigh_answers
-        if isinstance(state.odds, str):
-            text = state.odds or "Press Enter here to weigh each answer that the grammar allows."
-            yield Row(line(text), enter=weigh)
+        if not state.odds:
+            invitation = "Press Enter here to weigh each answer that the grammar allows."
+            yield Row(line("Weighing…" if state.activity == WEIGHING else invitation), enter=weigh)
             return
         yield note(f"{'constrained':<16}{'model alone':<16}answer")
         for answer in state.odds.answers[:MAX_ROWS]:

@@ -16,6 +16,7 @@ from gbnf_lab.doctor.finding import Rank
 from gbnf_lab.doctor.summary import summarise
 from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.trace import Branch, Step
+from gbnf_lab.session.review import BEFORE_REPLY
 from gbnf_lab.text import quote
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import View
@@ -190,7 +191,9 @@ class Output(View, ScrollView, can_focus=True):
             text = (
                 f"✗ The edited grammar refuses {quote(misfit.token.text)}: {misfit.refusal.reason}."
             )
-            notes.prose("", f"{text} {key('continue')} resumes from there.", "bad")
+            resume = f"{key('continue')} resumes from there."
+            after = "That is in the prompt or prefill." if misfit.index == BEFORE_REPLY else resume
+            notes.prose("", f"{text} {after}", "bad")
         for finding in state.findings(branch)[:2]:
             fix = (
                 f" · {key('fix')} {finding.remedy.title}"

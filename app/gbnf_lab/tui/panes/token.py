@@ -50,7 +50,7 @@ class TokenPage(ListPage):
         mass = ("" if step.exact else "at least ") + percent(step.rejected_mass)
         verdict = f"{mass} of the model's probability was rejected"
         yield Row(line((verdict if step.constrained else "The grammar did not apply here", "bold")))
-        taken = f"taken by {_where(step.matched[0], state.gbnf)}" if step.matched else ""
+        taken = f"taken by {_where(step.matched[0], state)}" if step.matched else ""
         yield Row(line((taken or _expecting(step), FAINT)), spans=spans_of(step.matched))
         shown = {one.token: one for one in step.candidates[:SHOWN_BEFORE_MASK]}
         after = [one for one in step.allowed[:SHOWN_AFTER_MASK] if one.masked >= 0.001]
@@ -72,9 +72,9 @@ class TokenPage(ListPage):
                 if candidate.token == step.token
                 else ("✓ ", "")
             )
-            yield Row(self._describe(candidate, sign[1], state.gbnf), candidate, spans, force, sign)
+            yield Row(self._describe(candidate, sign[1], state), candidate, spans, force, sign)
 
-    def _describe(self, candidate: Candidate, colour: str, gbnf: str) -> Content:
+    def _describe(self, candidate: Candidate, colour: str, state: State) -> Content:
         token, refusal = candidate.token, candidate.refusal
         name = shorten(one_line(token.text).replace(" ", "␣"), NAME_WIDTH)
         head = f"{set_cell_size(name, NAME_WIDTH)} {percent(candidate.probability):>6} "
@@ -89,7 +89,7 @@ class TokenPage(ListPage):
                 *before, (shorten(f" expected {list_terminals(refusal.expected, 3)}", room), FAINT)
             )
         where = (
-            f" in {_where(refusal.expected[0], gbnf)}"
+            f" in {_where(refusal.expected[0], state)}"
             if refusal.expected and refusal.expected[0].path
             else ""
         )
@@ -101,6 +101,7 @@ def _expecting(step: Step) -> str:
     return f"expected {list_terminals(step.expected)}" if step.expected else ""
 
 
-def _where(terminal: Terminal, gbnf: str) -> str:
-    place = f", line {locate(gbnf, terminal.span.start)[0]}" if terminal.span else ""
+def _where(terminal: Terminal, state: State) -> str:
+    unit = "GBNF line" if state.preset.grammar.dialect.is_converted else "line"
+    place = f", {unit} {locate(state.gbnf, terminal.span.start)[0]}" if terminal.span else ""
     return " › ".join(terminal.path[-6:]) + place

@@ -2,9 +2,10 @@
 
 import asyncio
 import itertools
-import resource
+import re
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -60,9 +61,8 @@ def streaming():
 
 
 def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
-        1e6 if sys.platform == "darwin" else 1e3
-    )
+    """Not from getrusage, which would count the peak of the process that started this one."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e3
 
 
 async def memory():

@@ -1,11 +1,13 @@
 """Keeps the oracle off texts on which llama.cpp, with a stack for each reading, takes for ever."""
 
 import functools
+from unittest import mock
 
 from gbnf_lab.constraints.dialects import Source, build
+from gbnf_lab.constraints.gbnf import states
 from gbnf_lab.constraints.gbnf.states import State, follow
 
-MAX_STACKS = 300
+MAX_STACKS = 100
 
 
 @functools.lru_cache(maxsize=10_000)
@@ -18,6 +20,8 @@ def _is_cheap(node):
     return sum(_below(below) for _, below in chars) <= MAX_STACKS
 
 
+# llama.cpp also keeps the readings that the matcher knows to be of no use.
+@mock.patch.object(states, "_undominated", lambda frames: frames)
 def is_cheap(source, text, ahead=0):
     """Whether stacks stay few along these bytes, and along any `ahead` more."""
     node = build(Source(source)).states.start

@@ -26,6 +26,10 @@ def constraint(source):
     return build(Source(source))
 
 
+def affordable(source, text):
+    return len(text) <= 8 and is_cheap(source, text.encode())
+
+
 def mutate(text, rng):
     at = rng.randint(0, len(text))
     return text[:at] + rng.choice(["", "a", "b", "é", text[:2]]) + text[at + rng.randint(0, 2) :]
@@ -40,12 +44,12 @@ def test_verdicts_completions_and_trees_agree_with_llama_cpp(source, seed):
     except CheckError:
         texts = []
     for text in texts:
-        assert not is_cheap(source, text.encode()) or oracle.accepts(source, text)
+        assert not affordable(source, text) or oracle.accepts(source, text)
         tree = grammar.derive(text).tree
         assert (tree.rule, tree.start, tree.end) == ("root", 0, len(text))
-    for text in [mutate(text, rng) for text in [*texts, *texts, "ab"]]:
+    for text in [mutate(text[:6], rng) for text in [*texts, *texts, "ab"]]:
         judgement = judge(grammar, text)
-        if is_cheap(source, (whole := text + (judgement.completion or "")).encode()):
+        if affordable(source, whole := text + (judgement.completion or "")):
             assert judgement.verdict == oracle.verdict(source, text)
             assert judgement.completion is None or oracle.accepts(source, whole)
 

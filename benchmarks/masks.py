@@ -27,11 +27,11 @@ ORACLE_EVERY = 16  # llama.cpp's mask is too slow to time at every step.
 
 
 def cases(corpus, seed):
-    """Pairs of GBNF and a text: a grammar's longest sample, or a schema's own valid instance."""
+    """GBNF, a text and their kind: a grammar's longest sample, or a schema's valid instance."""
     for file in sorted((corpus / "gbnf" if corpus else oracle.SAMPLES).glob("*.gbnf")):
         try:
             grammar = build(Source(file.read_text())).grammar
-            yield grammar.source, max(samples(grammar, 5, seed), key=len)
+            yield grammar.source, max(samples(grammar, 5, seed), key=len), "grammars"
         except LabError:
             continue
     lines = (corpus / "schemas.jsonl").read_text().splitlines() if corpus else []
@@ -39,7 +39,7 @@ def cases(corpus, seed):
         source = Source(json.dumps(entry["schema"]), Dialect.JSON)
         texts = [json.dumps(t["data"], ensure_ascii=False) for t in entry["tests"] if t["valid"]]
         if texts and judge(build(source), texts[0]).verdict == "match":
-            yield to_gbnf(source).gbnf, texts[0]
+            yield to_gbnf(source).gbnf, texts[0], "schemas"
 
 
 def ours(constraint, tokens):
@@ -100,22 +100,28 @@ def measure(corpus):
         index_of(vocabulary)
         tokenizer, seconds = guidance_tokenizer(vocabulary), defaultdict(list)
         gc.freeze()  # As the app does once a model has loaded.
-        for grammar, text in found:
+        for grammar, text, kind in found:
             gc.collect()  # The last grammar's garbage is not this one's cost.
             tokens, constraint = vocabulary.split(text)[:STEPS], build(Source(grammar), vocabulary)
-            seconds["llama"] += llama_sampler(grammar, path, tokens, len(seconds["first"]))
-            seconds["first"] += ours(constraint, tokens)
+            sampler = list(llama_sampler(grammar, path, tokens, len(seconds["first"])))
+            fresh = list(ours(constraint, tokens))
+            for part in ("", f" {kind}"):
+                seconds[f"llama{part}"] += sampler
+                seconds[f"first{part}"] += fresh
             seconds["again"] += ours(constraint, tokens)
             seconds["guidance"] += guidance(grammar, tokenizer, tokens)
-        mean = {key: np.mean(values) * 1e6 for key, values in seconds.items()}
-        slow = np.percentile(seconds["first"], 99) * 1e3
-        main = size == "128k"
-        first = f"first-visit mask, {size}", f"{mean['first']:,.0f} µs, p99 {slow:.1f} ms"
-        theirs = f"llama.cpp's sampler: {mean['llama']:,.0f} µs"
-        yield Row(
-            *first, theirs, times(mean["llama"] / mean["first"]), "100×, p99 under 3 ms" * main
-        )
-        theirs = f"llguidance: {mean['guidance']:,.0f} µs"
-        yield Row(*first, theirs, times(mean["guidance"] / mean["first"]))
-        again = f"revisited mask, {size}", f"{mean['again']:.1f} µs"
-        yield Row(*again, theirs, times(mean["guidance"] / mean["again"]), "5×")
+        peer = "llama.cpp's sampler", seconds["llama"]
+        target = "100×, p99 under 3 ms" if size == "128k" else ""
+        yield row(f"first-visit mask, {size}", seconds["first"], *peer, target)
+        for kind in ("schemas", "grammars") if target and corpus else ():
+            peer = "llama.cpp's sampler", seconds[f"llama {kind}"]
+            yield row(f"the same, {kind} alone", seconds[f"first {kind}"], *peer)
+        peer = "llguidance", seconds["guidance"]
+        yield row(f"first-visit mask, {size}", seconds["first"], *peer)
+        yield row(f"revisited mask, {size}", seconds["again"], *peer, "5×")
+
+
+def row(what, mine, peer, theirs, target=""):
+    mean, other, slow = np.mean(mine) * 1e6, np.mean(theirs) * 1e6, np.percentile(mine, 99) * 1e6
+    figures = f"{mean:,.0f} µs, p99 {slow:,.0f} µs"
+    return Row(what, figures, f"{peer}: {other:,.0f} µs", times(other / mean), target)

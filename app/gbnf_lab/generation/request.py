@@ -70,9 +70,15 @@ class Request:
     activation: Activation = field(default_factory=Activation)
 
     def __post_init__(self) -> None:
-        require_utf8(
-            self.system + self.prompt + self.prefill + "".join(self.sampling.stop), "prompt"
+        start = self.activation
+        settings = (
+            *self.sampling.stop,
+            *start.triggers,
+            *start.trigger_patterns,
+            *start.trigger_tokens,
         )
+        require_utf8(self.system + self.prompt + self.prefill, "prompt")
+        require_utf8("".join(settings), "stop string or trigger")
 
     @property
     def messages(self) -> list[Message]:

@@ -1,6 +1,5 @@
 """The process behind `Probe`. To each JSON line it answers twice: ready, then the verdict."""
 
-import contextlib
 import json
 import os
 import queue
@@ -9,6 +8,8 @@ import sys
 import tempfile
 import threading
 from typing import IO, Any
+
+from gbnf_lab.runtime import confine
 
 _MEMORY_CAP = 3 << 29
 _PREFIX = re.compile(r"^(?:\w+: )*error parsing grammar: ")
@@ -49,14 +50,6 @@ class _Parser:
         return False, _PREFIX.sub("", self._log.readline(1000).decode(errors="replace").strip())
 
 
-def _cap_memory() -> None:
-    with contextlib.suppress(ImportError, ValueError, OSError):  # Not every system has the limits.
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_CAP, _MEMORY_CAP))
-
-
 def _listen(requests: queue.SimpleQueue[bytes]) -> None:
     for line in sys.stdin.buffer:
         requests.put(line)
@@ -70,7 +63,7 @@ def main() -> None:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
         parser = _Parser(log)
-        _cap_memory()
+        confine("RLIMIT_AS", _MEMORY_CAP)
         while True:
             source, model = json.loads(requests.get())
             parser.use_model(model)

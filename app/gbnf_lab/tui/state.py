@@ -104,14 +104,10 @@ class State:
         self, branch: Branch | None = None, known: list[Finding] | None = None
     ) -> list[Finding]:
         """The branch's; by default, those of the selected one or of a run that could not start."""
-        if branch is None:
-            return (
-                [self.failure]
-                if self.failure
-                else self.findings(self.branch)
-                if self.branch
-                else []
-            )
+        if branch is None and self.failure:
+            return [self.failure]
+        if not (branch := branch or self.branch):
+            return []
         key = id(branch.steps), id(branch.request), branch.stop_reason.value
         if key not in self._findings:
             from gbnf_lab.doctor.examine import examine

@@ -1,6 +1,5 @@
 """The process in which an engine runs. It answers one pickled question at a time."""
 
-import contextlib
 import faulthandler
 import os
 import pickle
@@ -10,6 +9,7 @@ from typing import Any
 
 from gbnf_lab.constraints.engines.lookahead import Lookahead
 from gbnf_lab.constraints.engines.protocol import Engine, Library, Recipe, Step, Words
+from gbnf_lab.runtime import confine
 
 MAX_MEMORY = 4 << 30
 
@@ -63,11 +63,7 @@ def _library(package: str, words: Words) -> Library:
 
 
 def main() -> None:
-    with contextlib.suppress(ImportError, ValueError, OSError):  # Not every system has the limits.
-        import resource
-
-        for limit, most in {resource.RLIMIT_CORE: 0, resource.RLIMIT_DATA: MAX_MEMORY}.items():
-            resource.setrlimit(limit, (most, most))
+    confine("RLIMIT_DATA", MAX_MEMORY)
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     places: dict[int, Place] = {}

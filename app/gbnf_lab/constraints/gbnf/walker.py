@@ -34,6 +34,13 @@ class Reached:
     wide: list[tuple[Indexes, Indexes]] = field(default_factory=list)  # Nodes and state numbers.
     tokens: list[Indexes] = field(default_factory=list)
 
+    def ending(self, trie: Trie) -> Indexes:
+        """The tokens that end at the nodes."""
+        if not self.wide and len(self.nodes) < WIDE_FRONTIER:
+            return np.array(trie.tokens_at_few(self.nodes), np.intp)
+        narrow = np.array(self.nodes, np.intp)
+        return trie.tokens_at(np.concatenate([narrow, *(nodes for nodes, _ in self.wide)]))
+
 
 class Walker:
     """Keeps one grammar's transitions as a table for the NumPy steps. Number 0 is dead."""
@@ -48,10 +55,7 @@ class Walker:
         if len(self._states) > MAX_TABLE_ROWS:
             self._reset()
         reached = self._walk(trie, 0, row, share=True)
-        mask[trie.tokens_at_few(reached.nodes)] = True
-        if reached.wide:
-            mask[trie.tokens_at(np.concatenate([nodes for nodes, _ in reached.wide]))] = True
-        for tokens in reached.tokens:
+        for tokens in (reached.ending(trie), *reached.tokens):
             mask[tokens] = True
 
     def _walk(self, trie: Trie, start: int, row: Row, *, share: bool) -> Reached:
@@ -88,15 +92,21 @@ class Walker:
         start = self._interned.merge([(position, self._interned.end)])
         reached = self._walk(trie, node, start.row, share=False)
         pairs = [(node, start), *zip(reached.nodes, reached.states, strict=True)]
-        everywhere = [np.array(reached.nodes, np.intp), *(nodes for nodes, _ in reached.wide)]
-        returning = [np.array([at for at, state in pairs if _can_end(state)], np.intp)]
+        first = trie.first_child.data
+        children = [
+            child
+            for at, state in pairs
+            if _can_end(state)
+            for child in range(first[at], first[at + 1])
+        ]
         for nodes, numbers in reached.wide:
             ends = [n for n in set(numbers.tolist()) if _can_end(self._states[n - 1])]
-            returning.append(nodes[np.isin(numbers, ends)])
+            if ends:
+                children += trie.children(nodes[np.isin(numbers, ends)])[0].tolist()
         exits: dict[int, list[int]] = {}
-        for child in trie.children(np.concatenate(returning))[0].tolist():
+        for child in children:
             exits.setdefault(trie.edge_bytes[child], []).append(child)
-        return Inside(trie.tokens_at(np.concatenate(everywhere)), exits)
+        return Inside(reached.ending(trie), exits)
 
     def _walk_wide(
         self, trie: Trie, level: list[tuple[int, Node]], reached: Reached

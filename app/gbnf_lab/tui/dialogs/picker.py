@@ -91,6 +91,8 @@ class Picker(Dialog[Action]):
         width = min(max((len(choice.label) for choice in self._choices), default=0), 60) + 2
         self._list.set_options(
             line(one_line(choice.label).ljust(width - 1), (f" {one_line(choice.detail)}", FAINT))
+            if choice.detail
+            else line(one_line(choice.label))
             for choice in self.shown
         )
         self._list.highlighted = highlighted if self.shown else None

@@ -9,6 +9,21 @@ from gbnf_lab.text import one_line, shorten
 from gbnf_lab.tui.panes.base import DOUBT, FAINT, View, line
 from gbnf_lab.tui.state import State
 
+# As many as fit, from the first.
+KEY_HINTS = {
+    "help": "help",
+    "palette": "commands",
+    "switch-side": "switch",
+    "presets": "presets",
+    "quit": "quit",
+    "settings": "settings",
+    "models": "model",
+    "step": "step",
+    "save": "save",
+    "live": "live",
+    "new-chat": "new chat",
+}
+
 
 def _clickable(content: Content, command: str) -> Content:
     return content.stylize(Style.from_meta({"@click": f"screen.command('{command}')"}))
@@ -65,7 +80,7 @@ class StatusBar(Bar):
             return state.activity or ("" if state.model else "no model")
         speed = branch.timing.tokens_per_second
         used = f"context {branch.prompt_tokens + len(branch.steps):,}/{branch.context:,}"
-        if branch.timing.replayed:  # Stored logits say nothing of the model's speed.
+        if branch.timing.replayed > 1:  # Past the first token, stored logits would skew the speed.
             return f"{used}   {branch.timing.replayed:,} replayed"
         return used + (f"   {speed:,.0f} tok/s" if speed else "")
 
@@ -77,22 +92,8 @@ class KeyBar(Bar):
     def render(self) -> Content:
         running = self.lab.state.running
         shown = {"stop": "stop", "continue": "pause"} if running else {"run": "run"}
-        shown |= {
-            "help": "help",
-            "palette": "commands",
-            "switch-side": "switch",
-            "presets": "presets",
-        }
-        shown |= {
-            "quit": "quit",
-            "settings": "settings",
-            "models": "model",
-            "step": "step",
-            "save": "save",
-        }
-        shown |= {"live": "live", "new-chat": "new chat"}
         bar = Content("")
-        for command, label in shown.items():
+        for command, label in (shown | KEY_HINTS).items():
             item = line((f" {self.lab.key(command)} ", "bold $text-accent"), f"{label} ")
             if bar.cell_length + item.cell_length <= self.size.width:
                 bar += _clickable(item, command)

@@ -32,6 +32,7 @@ class FindingsPage(ListPage):
             yield note("")
         if state.branch and not state.findings():
             yield Row(line(("✓ Nothing wrong with this run.", GOOD)))
-        yield note(
-            describe_timing(state.branch) if state.branch else "Findings appear after a run."
-        )
+        if not state.branch:
+            yield note("Findings appear after a run.")
+        elif state.branch.steps:
+            yield note(describe_timing(state.branch))

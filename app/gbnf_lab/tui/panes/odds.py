@@ -9,6 +9,7 @@ from gbnf_lab.tui.state import State
 from gbnf_lab.tui.styles import bar
 
 MAX_ROWS = 30
+BARS_WIDTH = 33
 WEIGHING = "weighing answers"
 
 
@@ -31,7 +32,7 @@ class OddsPage(ListPage):
                 (bar(answer.constrained, 8), GOOD),
                 f" {percent(answer.model):>6} ",
                 (bar(answer.model, 8), FAINT),
-                f" {quote(shorten(answer.text, 60))}",
+                f" {shorten(quote(answer.text), max(self.size.width - BARS_WIDTH, 20))}",
             )
             yield Row(content, enter=weigh)
         yield Row(line(describe_odds(state.odds)), enter=weigh)

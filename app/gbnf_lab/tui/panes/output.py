@@ -17,12 +17,14 @@ from gbnf_lab.doctor.summary import summarise
 from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.trace import Branch, Step
 from gbnf_lab.session.review import BEFORE_REPLY
-from gbnf_lab.text import quote
+from gbnf_lab.text import one_line, quote
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import View
 from gbnf_lab.tui.panes.transcript import PENDING_SIGN, Cell, Rows, TurnRows
 from gbnf_lab.tui.state import State
 from gbnf_lab.tui.styles import palette
+
+SHORT_REPLY = 40
 
 
 class Block(NamedTuple):
@@ -183,6 +185,10 @@ class Output(View, ScrollView, can_focus=True):
         notes, key = Rows(self._width), self.lab.key
         colour = "good" if branch.complete else "doubt" if branch.can_continue else "bad"
         go_on = f" · {key('continue')} continues" if branch.can_continue else ""
+        overruled = sum(step.overruled is not None for step in branch.steps[:SHORT_REPLY])
+        if state.show_rejected and 2 < len(branch.steps) < min(2 * overruled, SHORT_REPLY):
+            # Among so many struck-out tokens, the reply itself is hard to make out.
+            notes.prose("reads", one_line(branch.text), "text")
         notes.prose("", summarise(branch) + go_on, colour)
         if branch.notice:
             notes.prose("", branch.notice, "doubt")

@@ -56,22 +56,13 @@ class TokenPage(ListPage):
         after = [one for one in step.allowed[:SHOWN_AFTER_MASK] if one.masked >= 0.001]
         shown |= {one.token: one for one in (*after, step.chosen)}
         for candidate in sorted(shown.values(), key=lambda one: -one.probability):
-            refusal = candidate.refusal
-            spans = spans_of(
-                refusal.expected
-                if refusal
-                else step.matched
-                if candidate.token == step.token
-                else ()
-            )
+            if candidate.refusal:
+                sign, spans = ("✗ ", BAD), spans_of(candidate.refusal.expected)
+            elif candidate.token == step.token:
+                sign, spans = ("▶ ", GOOD), spans_of(step.matched)
+            else:
+                sign, spans = ("✓ ", ""), ()
             force = partial(self.lab.running.force, (candidate.token,))
-            sign = (
-                ("✗ ", BAD)
-                if refusal
-                else ("▶ ", GOOD)
-                if candidate.token == step.token
-                else ("✓ ", "")
-            )
             yield Row(self._describe(candidate, sign[1], state), candidate, spans, force, sign)
 
     def _describe(self, candidate: Candidate, colour: str, state: State) -> Content:

@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import pytest
 
+from gbnf_lab.constraints.dialects import Source, build
 from gbnf_lab.errors import CheckError
 from gbnf_lab.generation import scores
 from gbnf_lab.generation.control import Breakpoints, Control, Plan
+from gbnf_lab.generation.drafter import MAX_DRAFT, Drafter
+from gbnf_lab.generation.gate import Gate
 from gbnf_lab.generation.loop import generate
 from gbnf_lab.generation.stage import Stage
 from gbnf_lab.generation.trace import StopReason, divergence, mass_by_rule
@@ -106,6 +109,17 @@ def test_breakpoints(breakpoints, text):
 def test_rejected_mass_is_totalled_by_rule():
     branch = generate(Stage(ScriptedModel("AB=12")), ask(PAIR))
     assert mass_by_rule(branch.steps)[0] == ("key", pytest.approx(2, abs=0.01), 2)
+
+
+def test_drafts_shrink_while_they_miss_and_grow_while_they_are_kept(model):
+    grammar = build(Source(f'root ::= "{"one two three " * 10}"'), model.tokenizer)
+    lengths = []
+    for kept in (False, True):
+        drafter = Drafter(model.tokenizer)
+        for _ in range(40):
+            drafter.note(kept=kept)
+        lengths.append(len(drafter.draft(Gate(grammar.start()))))
+    assert lengths == [0, MAX_DRAFT]
 
 
 def test_drafts_decode_forced_text_together(model, monkeypatch):

@@ -156,3 +156,16 @@ async def test_markup_and_escape_sequences_stay_text():
         for page in ("problems", "samples", "token", "findings", "branches", "rules"):
             await driver.page(page)
             assert "\x1b" not in driver.text
+
+
+async def test_a_schema_is_offered_for_the_prompt():
+    async with drive(start := open_target("extract-event"), ScriptedModel()) as driver:
+        assert "never sees the schema" in driver.text
+        await driver.command("hint")
+        assert start.grammar.text.strip() in driver.lab.prompt.source
+
+
+async def test_a_reply_that_was_mostly_overruled_is_also_shown_plain():
+    async with drive(preset('root ::= "a" "b" "c" "d"'), ScriptedModel("wxyz")) as driver:
+        await driver.press("ctrl+r")
+        assert "reads  abcd" in driver.text

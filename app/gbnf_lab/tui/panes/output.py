@@ -12,6 +12,7 @@ from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from gbnf_lab.constraints.dialects import Dialect
 from gbnf_lab.doctor.finding import Rank
 from gbnf_lab.doctor.summary import summarise
 from gbnf_lab.generation.request import Request
@@ -56,7 +57,7 @@ class Output(View, ScrollView, can_focus=True):
             self.size.width,
         )
         misfits = state.review and state.review.misfits
-        welcome = not state.turns and state.preset.description
+        welcome = not state.turns and (state.preset.description, state.preset.grammar.dialect)
         return (
             tuple(map(id, state.turns)),
             id(state.running),
@@ -227,4 +228,7 @@ class Output(View, ScrollView, can_focus=True):
                 "A rejected first choice is struck out beside the token that replaced it.",
                 "faint",
             )
+            if state.preset.grammar.dialect is Dialect.JSON:
+                hint = f"\nThe model never sees the schema: {self.lab.key('hint')} puts it in the prompt."
+                rows.prose("", hint, "doubt")
         return rows.rows

@@ -1,6 +1,7 @@
 import pytest
 from hypothesis import given, settings
 
+from gbnf_lab.grammar.lint import lint
 from gbnf_lab.grammar.repair import repair
 from tests.grammar.helpers import errors, judged, language
 from tests.strategies import any_grammars, mutated_grammars
@@ -47,6 +48,9 @@ DIALECTS = {
     "meant backslashes": (r'root ::= "\begin" "\u" "\b"', ["\\begin\\u\b"], []),
     "unescaped marks": (
         'root ::= """ char* """\nchar ::= [^"\\] | esc\nesc ::= "\\" "n"\n', ['"a\\n"'], ['"\\"'],
+    ),
+    "unescaped quotes around a class": (
+        'root ::= """ [^"]+ """ "!"', ['"hi"!'], ['""!', '"a"b"!'],
     ),
     "backslash in single quotes": ("root ::= '\\' 'n' | '\\'' | '\\\\'", ["\\n", "'", "\\"], []),
     "colliding names": ('root ::= a_b a-b\na_b ::= "1"\na-b ::= "2"\n', ["12"], ["11", "22"]),
@@ -102,6 +106,26 @@ def test_repairs(name, newline):
     assert judged(text, accept, reject)
     if "\n" in source:
         assert not {"\r", "\n"} & set(text.replace(newline, ""))
+
+
+@pytest.mark.parametrize("gap", ["[ \t\n]", "[\n\r ]", '[^\ra-z"]', '"\n"'])
+def test_keeps_a_real_line_break_in_a_terminal(gap):
+    source = f"root ::= a_b {gap}{{1,2}} a_b\na_b ::= [a-z]\n"
+    assert {found.code for found in errors(source)} == {"invalid-name"}
+    assert repair(source).text == source.replace("_", "-")
+    assert judged(repair(source).text, ["a\nb"], ["ab"])
+
+
+@pytest.mark.parametrize("rest", ["b::=[0-9]", 'b ::= "]"', "# see b]"])
+def test_closes_a_class_that_ran_into_the_next_line(rest):
+    assert repair(f"root := [a-z\n{rest}\n").text == f"root ::= [a-z]\n{rest}\n"
+
+
+def test_only_points_at_a_class_in_quotes():
+    source = 'root ::= "id-[0-9]+" | "<[^>]*>" | "[1-5]" | "[^1]" | "[" "a-z" "]" | \'x\''
+    text = repair(source).text
+    assert text == source.replace("'", '"')
+    assert [text[slice(*found.span)] for found in lint(text)] == ["[0-9]", "[^>]*"]
 
 
 def test_keeps_comments_and_layout():

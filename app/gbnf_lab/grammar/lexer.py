@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from gbnf_lab.grammar.characters import read_class, read_string
-from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, error, excerpt, replace
+from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt, replace
 from gbnf_lab.grammar.escapes import first_foreign_escape, respell
 from gbnf_lab.grammar.foreign import HEAD_LINE, ForeignReader, Reading
 from gbnf_lab.grammar.lexicon import BOM, LINE_BREAK, WORD, line_end, line_start, read_number
@@ -16,6 +16,9 @@ from gbnf_lab.text import quote
 _UNCLOSED = {'"': "string", "[": "class", "<": "token terminal"}
 # Ways to leave a string or a class open without seeing it, and what was meant.
 _SLIPS = (('"\\"', '"\\\\"'), ('"""', '"\\""'), ("\\]", "\\\\]"), ("”", '"'), ('""', '"'))
+_AFTER_TERMINAL = re.compile(r"[ \t\r\n)|*+?]|\{[0-9]|\Z")
+# A class such as [^\n"] from a program's string holds a real line break, and ends right after it.
+_CLASS_WITH_BREAK = re.compile(r"[^\r\n]*+\s++[^\s\[\]]*+\]")
 
 
 # Half the cost of calling a NamedTuple, which is felt on every word of every edit.
@@ -144,8 +147,9 @@ class Lexer:
         """Whether a terminal took its closing mark from some later one. It may hold line breaks."""
         if "\n" not in text and "\r" not in text:
             return False
-        follower = self._source[span.end : span.end + 1]
-        return kind != "string" or follower not in " \t\r\n)|*+?" or bool(HEAD_LINE.search(text))
+        if not _AFTER_TERMINAL.match(self._source, span.end) or HEAD_LINE.search(text):
+            return True
+        return kind != "string" and not _CLASS_WITH_BREAK.fullmatch(text)
 
     def _unexpected(self, span: Span) -> int:
         source, start = self._source, span.start
@@ -206,6 +210,10 @@ def _close(source: str, line: Span, opened: int) -> Fix | None:
             start, end = found.start(), found.start() + len(slip)
             if reads_well(text[:start] + meant + text[end:]):
                 return replace(Span(line.start + start, line.start + end), meant)
+        if slip in text and reads_well(text.replace(slip, meant)):
+            starts = (line.start + found.start() for found in re.finditer(re.escape(slip), text))
+            edits = tuple(Edit(Span(start, start + len(slip)), meant) for start in starts)
+            return Fix(f"Write {meant} each time", edits)
     rest = source[opened : line.end].rstrip()
     closer = {'"': '"', "[": "]"}.get(rest[0])
     # With a space or a repeat in it, there is no telling where the terminal was meant to end.
@@ -220,7 +228,7 @@ def reads_well(line: str) -> bool:
     previous = None
     for found in WORD.finditer(line):
         kind = found.lastgroup or ""
-        if kind == "other" and found[kind] in '"[\\':
+        if kind == "other" and found[kind] in '"[]\\':
             return False
         if {previous, kind} == {"name", "string"} and found[0] == found[kind]:
             return False

@@ -10,7 +10,7 @@ from gbnf_lab.grammar.conventions import CONVENTIONAL
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, excerpt, replace, warning
 from gbnf_lab.grammar.facts import Facts
 from gbnf_lab.grammar.foreign import spell_code_points
-from gbnf_lab.grammar.lexicon import LOOSE_NAME
+from gbnf_lab.grammar.lexicon import LOOSE_NAME, STRING
 from gbnf_lab.grammar.nodes import AnyChar, CharClass, Literal, Repeat, Span, TokenSet
 from gbnf_lab.grammar.refusals import as_reference
 from gbnf_lab.text import quote
@@ -24,6 +24,7 @@ _OPTION_PART = re.compile(
 _UP_TO = re.compile(r" *(?:\.\.\.?|-|\| *\.\.\.? *\|) *")
 _HAS_WORDS = re.compile(r"""\[\s*(?:["'<]|[^\W\d]\w)""")
 _INNER_QUOTES = re.compile(r'"[^"\\\r\n]*+(?:"\w[\w -]*+(?<=\w)"[^"\\\r\n]*+)++"(?![^\s)|*+?])')
+_QUOTED_CLASS = re.compile(r"\[(?=[^\[\]]*(?:a-z|A-Z|0-9))[^\[\]]++\]|\[\^[^\[\]]++\][*+]")
 _REPEAT = re.compile(r"[*+?]|\{[0-9]")
 
 
@@ -147,6 +148,15 @@ def code_points_in_class(facts: Facts) -> Iterator[Diagnostic]:
             yield warning(CODE, item.span, message, replace(item.span, meant))
 
 
+def class_in_quotes(facts: Facts) -> Iterator[Diagnostic]:
+    """Without a fix, since a grammar may be there to write regular expressions."""
+    for literal in facts.all(Literal):
+        found = _QUOTED_CLASS.search(facts.source, *literal.span)
+        if found and re.fullmatch(STRING, facts.text(literal)):  # Not a stand-in for broken text.
+            message = f"In quotes, {excerpt(found[0])} is plain text. A class stands outside them."
+            yield warning(CODE, Span(*found.span()), message)
+
+
 def lazy_repeat(facts: Facts) -> Iterator[Diagnostic]:
     for repeat in facts.all(Repeat) if "+?" in facts.source else ():
         if facts.source.endswith("+?", 0, repeat.span.end):
@@ -170,6 +180,7 @@ CHECKS = (
     word_in_quotes,
     any_case,
     code_points_in_class,
+    class_in_quotes,
     lazy_repeat,
     rule_in_angle_brackets,
 )

@@ -116,7 +116,7 @@ def test_drafts_shrink_while_they_miss_and_grow_while_they_are_kept(model):
     lengths = []
     for kept in (False, True):
         drafter = Drafter(model.tokenizer)
-        for _ in range(40):
+        for _ in range(100):
             drafter.note(kept=kept)
         lengths.append(len(drafter.draft(Gate(grammar.start()))))
     assert lengths == [0, MAX_DRAFT]

@@ -229,6 +229,6 @@ class Output(View, ScrollView, can_focus=True):
                 "faint",
             )
             if state.preset.grammar.dialect is Dialect.JSON:
-                hint = f"\nThe model never sees the schema: {self.lab.key('hint')} puts it in the prompt."
-                rows.prose("", hint, "doubt")
+                offer = f"{self.lab.key('hint')} puts it in the prompt."
+                rows.prose("", f"\nThe model never sees the schema: {offer}", "doubt")
         return rows.rows

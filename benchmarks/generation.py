@@ -38,6 +38,12 @@ KEYS = (
 KINDS = ({"enum": ["en", "fr"]}, {"enum": ["France", "Japan"]}, {"type": "integer"})
 KINDS += ({"type": "boolean"}, {"enum": ["low", "high"]})
 SCHEMA = {"type": "object", "properties": dict(zip(KEYS, KINDS, strict=True)), "required": KEYS}
+PEERS = {
+    "free": "llama-cpp-python, no grammar",
+    "grammar": "llama-cpp-python `grammar=`",
+    "server": "llama-server, `n_probs: 10`",
+}
+KYOTO = "Describe the city of Kyoto as JSON."
 
 
 def rate(stamps):
@@ -116,6 +122,22 @@ def race(model, llama, server, source, prompt):
     return speeds
 
 
+def other_engines(llama, model, prompt):
+    tokens = [token.id for token in Stage(model).prompt(Request(None, prompt)).tokens]
+    for label in ("Lark", "KBNF"):
+        file = Path(__file__).with_name(f"object.{label.lower()}")
+        options = ["-g", file, "-p", prompt, "--temperature", "0", "--max-tokens", str(TOKENS)]
+        rounds = [(through_run(options), peer(llama, tokens, None, TOKENS)) for _ in range(ROUNDS)]
+        yield compared(f"a JSON object in {label}, through `run`", PEERS["free"], rounds)
+
+
+def compared(what, name, rounds, target=""):
+    """Each round is our speed and the peer's."""
+    ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+    ratio = statistics.median(a / b for a, b in rounds)
+    return Row(what, f"{ours:.0f} tok/s", f"{name}: {theirs:.0f}", times(ratio), target)
+
+
 def replay(model, source, prompt):
     request = Request(source, prompt, sampling=Sampling(temperature=0, max_tokens=TOKENS))
     edited = replace(source, text=source.text.replace("{0,20}", "{0,19}"))
@@ -147,16 +169,9 @@ def measure(_corpus):
     sample = Source((SAMPLES / "json.gbnf").read_text())
     schema = Source(json.dumps(SCHEMA), Dialect.JSON)
     names = {"run": "`run`", "tui": "the TUI", "draft": "`run --draft`"}
-    peers = {
-        "free": "llama-cpp-python, no grammar",
-        "grammar": "llama-cpp-python `grammar=`",
-        "server": "llama-server, `n_probs: 10`",
-    }
     with llama_server(path) as server:
         speeds = {
-            "`json.gbnf`": race(
-                model, llama, server, sample, "Describe the city of Kyoto as JSON."
-            ),
+            "`json.gbnf`": race(model, llama, server, sample, KYOTO),
             "long keys": race(
                 model, llama, server, schema, "Describe an order from France as JSON."
             ),
@@ -181,10 +196,8 @@ def measure(_corpus):
         ("long keys", "draft", "grammar", "2×"),
         ("long keys, named in the prompt", "draft", "grammar", "2×"),
     ):
-        if mine := speeds[case][theirs] and speeds[case][ours]:
-            other = speeds[case][theirs]
-            ratio = statistics.median(a / b for a, b in zip(mine, other, strict=True))
-            beside = f"{peers[theirs]}: {statistics.median(other):.0f}"
-            speed = f"{statistics.median(mine):.0f} tok/s"
-            yield Row(f"{case}, through {names[ours]}", speed, beside, times(ratio), target)
-    yield replay(model, sample, "Describe the city of Kyoto as JSON.")
+        if other := speeds[case][theirs]:
+            rounds = list(zip(speeds[case][ours], other, strict=True))
+            yield compared(f"{case}, through {names[ours]}", PEERS[theirs], rounds, target)
+    yield from other_engines(llama, model, KYOTO)
+    yield replay(model, sample, KYOTO)

@@ -16,7 +16,7 @@ from gbnf_lab.generation.drafter import Drafter
 from gbnf_lab.generation.gate import Gate
 from gbnf_lab.generation.request import Sampling
 from gbnf_lab.generation.sampler import Chances, chances, reach
-from gbnf_lab.generation.scores import Scores, ScoreStore, log_sum_exp
+from gbnf_lab.generation.scores import Scores, ScoreStore
 from gbnf_lab.generation.trace import Timing
 from gbnf_lab.models.protocol import LocalModel, Prompt
 
@@ -125,7 +125,9 @@ class LocalDecoder:
             top=tuple(map(weighed, scores.leaders[:TOP].tolist())),
             allowed=tuple(map(weighed, best[:TOP].tolist())),
             rejected_mass=max(0.0, -math.expm1(log_allowed - scores.log_total)),
-            end_probability=math.exp(log_sum_exp(logits[self._ends]) - scores.log_total),
+            end_probability=sum(
+                math.exp(end - scores.log_total) for end in logits[self._ends].tolist()
+            ),
             chance=None if token is None else odds.of(token),
             emptied_by=odds.emptied_by,
         )

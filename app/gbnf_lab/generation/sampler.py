@@ -29,8 +29,8 @@ class Chances(NamedTuple):
 
     def draw(self, seed: int, position: int) -> int | None:
         """Depends on nothing else, so that a rewind or a replay meets the same random number."""
-        if not len(self.ids):
-            return None
+        if len(self.ids) < 2:
+            return self.ids.item() if len(self.ids) else None
         digest = hashlib.blake2b(b"%d:%d" % (seed, position), digest_size=6).digest()
         index = self.chances.cumsum().searchsorted(int.from_bytes(digest) / 2**48, side="right")
         return int(self.ids[min(int(index), len(self.ids) - 1)])

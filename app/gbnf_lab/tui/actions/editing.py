@@ -1,11 +1,13 @@
 """Commands of the grammar editor."""
 
 import contextlib
+import math
 import os
 import re
 import shlex
 import subprocess
 import tempfile
+import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,17 +24,24 @@ from gbnf_lab.grammar.parser import parse
 from gbnf_lab.text import quote
 from gbnf_lab.tui.actions.base import Actions
 
+TYPING_SECONDS = 0.3
 COMMENT_MARKS = {Dialect.GBNF: ("#", ""), Dialect.LARK: ("//", ""), Dialect.KBNF: ("(*", " *)")}
 
 
 class Editing(Actions):
+    _edited_at = -math.inf
+
+    @property
+    def is_typing(self) -> bool:
+        return time.monotonic() - self._edited_at < TYPING_SECONDS
+
     def take(self, grammar: str, prompt: str) -> None:
         preset = self.state.preset
         if (grammar, prompt) != (preset.grammar.text, preset.prompt):
             self.state.preset = replace(
                 preset, grammar=replace(preset.grammar, text=grammar), prompt=prompt
             )
-            self.state.failure = None
+            self.state.failure, self._edited_at = None, time.monotonic()
             self.lab.light((), "")
             self.lab.reviewing.schedule()
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 FRAME_SECONDS = 1 / 30
 CROWDED_FRAME_SECONDS = 1 / 8  # With no core to spare, each frame stalls all the model's threads.
 FRAMES_PER_GAUGE = 8  # The pressure strip and the counter cost more than they tell.
+FRAMES_PER_PAINT_WHILE_TYPING = 4  # A key that meets a frame waits for it.
 FREE = "no grammar"
 
 Method = Callable[..., None]
@@ -217,8 +218,9 @@ class Running(Actions):
 
     def _frame(self) -> None:
         if running := self.state.running:
-            self.lab.output.stream(self.state)
             self._frames += 1
+            if not self.lab.editing.is_typing or self._frames % FRAMES_PER_PAINT_WHILE_TYPING == 0:
+                self.lab.output.stream(self.state)
             if self._frames % FRAMES_PER_GAUGE == 0 and self.state.model:
                 self.state.activity = f"generating: {plural(len(running.steps), 'token')}"
                 self.lab.status.catch_up(self.state)

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from gbnf_lab.files import write_text
+from gbnf_lab.files import shortest_path, write_text
 from gbnf_lab.storage.export.formats import Format
 from gbnf_lab.tui.actions.base import Actions
 from gbnf_lab.tui.dialogs.picker import Choice
@@ -34,7 +34,8 @@ class Exporting(Actions):
         saving = self.lab.saving
 
         def write(path: Path) -> None:
-            saving.write([path], partial(write_text, path, text))
+            report = partial(self.lab.tell, f"Exported to {shortest_path(path)}.")
+            saving.write([path], partial(write_text, path, text), report)
 
         def copy() -> None:
             self.lab.app.copy_to_clipboard(text)

@@ -24,7 +24,7 @@ from gbnf_lab.generation.stage import Stage
 from gbnf_lab.models.loading import load_model
 from gbnf_lab.models.local import default_threads
 from gbnf_lab.models.protocol import ModelOptions
-from tests.oracle import SAMPLES
+from tests import oracle
 
 ROUNDS = 7
 TOKENS = 128
@@ -163,10 +163,8 @@ def replay(model, source, prompt):
 def measure(_corpus):
     model = load_model(ModelOptions(), lambda *_: None)
     threads, path = default_threads(), str(model.info.path)
-    llama = llama_cpp.Llama(
-        path, n_ctx=4096, n_threads=threads, n_threads_batch=threads, verbose=False
-    )
-    sample = Source((SAMPLES / "json.gbnf").read_text())
+    llama = oracle.peer(path, n_ctx=4096, n_threads=threads, n_threads_batch=threads)
+    sample = Source((oracle.SAMPLES / "json.gbnf").read_text())
     schema = Source(json.dumps(SCHEMA), Dialect.JSON)
     names = {"run": "`run`", "tui": "the TUI", "draft": "`run --draft`"}
     with llama_server(path) as server:

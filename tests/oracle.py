@@ -3,9 +3,12 @@
 import ctypes
 import functools
 from pathlib import Path
+from unittest import mock
 
 import llama_cpp as llama
 import numpy as np
+
+from gbnf_lab.models import native
 
 SAMPLES = Path(__file__).parent.parent / ".cache" / "llama.cpp"
 CANDIDATE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)])
@@ -24,6 +27,14 @@ def load_vocab(path):
     model = llama.llama_model_load_from_file(str(path).encode(), params)
     assert model, f"{path} is missing: run the tests with `make test`"
     return llama.llama_model_get_vocab(model)
+
+
+def peer(path, **options):
+    """llama-cpp-python's own model, on the kernels that gbnf-lab uses."""
+    params = llama.llama_model_default_params()
+    params.use_extra_bufts = not native.has_amx()
+    with mock.patch.object(llama.llama_cpp, "llama_model_default_params", lambda: params):
+        return llama.Llama(str(path), verbose=False, **options)
 
 
 class Oracle:

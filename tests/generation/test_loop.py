@@ -22,7 +22,7 @@ CHARLIE = "Charlie slammed the door. Charlie is "
 
 @pytest.fixture(scope="module")
 def peer(model_path):
-    with contextlib.closing(llama_cpp.Llama(str(model_path), n_ctx=512, verbose=False)) as llama:
+    with contextlib.closing(oracle.peer(model_path, n_ctx=512)) as llama:
         yield llama
 
 

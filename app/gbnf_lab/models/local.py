@@ -65,6 +65,7 @@ class LlamaModel:
             has_template=bool(template),
             path=path,
             takes_every_core=params.n_threads >= CORES,
+            avoids_amx=native.has_amx(),
         )
 
     def chat_prompt(self, messages: Sequence[Message], prefill: str) -> Prompt:

@@ -36,6 +36,11 @@ def complaint() -> str:
     return f"llama.cpp says: {inert(first)}" if first else "llama.cpp gave no reason."
 
 
+def has_amx() -> bool:
+    """Built by GCC 12, the AMX kernels die with SIGILL on the first decode, so they are avoided."""
+    return b"AMX" in llama.llama_print_system_info()
+
+
 def load_handle(
     path: Path, *, gpu_layers: int | None = None, vocab_only: bool = False
 ) -> llama.llama_model_p:
@@ -50,8 +55,7 @@ def load_handle(
     params.vocab_only = vocab_only
     if gpu_layers is not None:
         params.n_gpu_layers = gpu_layers
-    # Built by GCC 12, the AMX kernels die with SIGILL on the first decode.
-    params.use_extra_bufts = b"AMX" not in llama.llama_print_system_info()
+    params.use_extra_bufts = not has_amx()
     _errors.clear()
     if not (handle := llama.llama_model_load_from_file(os.fsencode(path), params)):
         raise LabError(title, f"It may be cut short, damaged or too new. {complaint()}")

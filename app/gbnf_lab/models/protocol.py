@@ -41,6 +41,7 @@ class ModelInfo:
     has_template: bool
     path: Path | None = None
     takes_every_core: bool = False
+    avoids_amx: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import os
 import re
 import runpy
 import subprocess
+import sys
 from dataclasses import replace
 
 import llama_cpp
@@ -108,16 +109,21 @@ def test_the_curl_request_and_the_openai_script(setup, server_stage, server_url,
 
 @cases(SCRIPTED)
 def test_the_llama_cpp_python_script(setup, stage, tmp_path, capsys, monkeypatch):
-    defaults = llama_cpp.llama_cpp.llama_model_default_params
-
-    def without_amx():
-        params = defaults()
-        params.use_extra_bufts = b"AMX" not in llama_cpp.llama_print_system_info()
-        return params
-
-    monkeypatch.setattr(llama_cpp.llama_cpp, "llama_model_default_params", without_amx)
+    # A script may replace this function, and later tests need the real one back.
+    name = "llama_model_default_params"
+    monkeypatch.setattr(llama_cpp.llama_cpp, name, getattr(llama_cpp.llama_cpp, name))
     script = export_program(Format.PYTHON, setup, stage, None)
     assert run_python(script, tmp_path, capsys) == generate(stage, setup).text + "\n"
+
+
+def test_the_script_avoids_amx_where_gbnf_lab_does(stage, tmp_path, monkeypatch):
+    monkeypatch.setattr(stage.model, "info", replace(stage.model.info, avoids_amx=True))
+    script = export_program(Format.PYTHON, CHAT, stage, None)
+    (file := tmp_path / "script.py").write_text(
+        script + "assert not model.model_params.use_extra_bufts"
+    )
+    done = subprocess.run([sys.executable, file], capture_output=True, text=True, check=True)
+    assert done.stdout
 
 
 def test_plain_chat_is_exported_as_messages_and_the_grammar_as_it_was_written(stage):

@@ -32,6 +32,7 @@ class Job:
     sampling: Sampling
     model_path: Path | None
     context: int
+    avoids_amx: bool
 
     @property
     def stops(self) -> list[str]:
@@ -80,6 +81,7 @@ def prepare(request: Request, stage: Stage, engine: str) -> Job:
         sampling=request.sampling,
         model_path=model.info.path,
         context=model.info.context,
+        avoids_amx=model.info.avoids_amx,
     )
     _require_reproducible(job, gate, request.activation)
     return job

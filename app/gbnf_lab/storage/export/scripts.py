@@ -18,6 +18,13 @@ _OPENAI_FIELDS = {
     "messages", "max_tokens", "stop", "temperature", "seed", "top_p",
     "frequency_penalty", "presence_penalty",
 }  # fmt: skip
+WITHOUT_AMX = """\
+# This CPU has AMX, whose kernels crash if GCC 12 built them. Llama has no option to avoid them.
+params = llama_cpp.llama_model_default_params()
+params.use_extra_bufts = False
+llama_cpp.llama_model_default_params = lambda: params
+
+"""
 
 
 class _Code(str):
@@ -43,11 +50,12 @@ def llama_cpp_script(job: Job) -> str:
     arguments = prompt_fields(job) | grammar | limit_fields(job) | sampler_settings(job.sampling)
     method = "create_chat_completion" if job.messages else "create_completion"
     text = '["message"]["content"]' if job.messages else '["text"]'
+    names = "Llama", job.grammar and "LlamaGrammar", "llama_cpp" * job.avoids_amx
     caveat = "# Its penalties count only the reply; llama.cpp's programs count the prompt too.\n"
     return _script(
         job,
-        f"from llama_cpp import Llama{', LlamaGrammar' if job.grammar else ''}",
-        _call("model = Llama", loading),
+        "from llama_cpp import " + ", ".join(filter(None, names)),
+        WITHOUT_AMX * job.avoids_amx + _call("model = Llama", loading),
         caveat * job.sampling.penalises + _call(f"response = model.{method}", arguments),
         f'response["choices"][0]{text}',
     )

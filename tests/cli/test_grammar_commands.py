@@ -189,3 +189,13 @@ def test_a_pipe_is_written_to_and_not_replaced(lab):
     assert lab("export", "sentiment", "-o", "pipe").status == 0
     assert b"root ::=" in os.read(reader, 4096)
     os.close(reader)
+
+
+def test_check_applies_schema_flags_whatever_the_extension(lab, file):
+    command = "check", file("a.gbnf", r"(?=\n)."), "--dialect", "regex"
+    assert (lab(*command).status, lab(*command, "--dot-all").status) == (1, 0)
+
+
+def test_check_names_a_file_as_it_was_given(lab, file):
+    Path("link.json").symlink_to(file("real.json", "{"))
+    assert lab("check", "link.json", "--json").json["diagnostics"][0]["file"] == "link.json"

@@ -60,13 +60,14 @@ def check(
 def _read(
     path: Path, dialect: Dialect | None, schema: SchemaFlags
 ) -> tuple[str, Source, Path | None]:
-    if path.suffix.lower() == ".gbnf":
+    if path.suffix.lower() == ".gbnf" and schema == SchemaFlags():
         return str(path), read_source(path, dialect), path  # The common case needs no YAML.
     from gbnf_lab.cli.inputs import grammar_name, with_schema_flags
     from gbnf_lab.storage.library import open_target
 
     preset = open_target(str(path), dialect)
-    return grammar_name(preset), with_schema_flags(preset.grammar, schema), preset.grammar_file
+    name = str(path) if preset.grammar_file and not preset.path else grammar_name(preset)
+    return name, with_schema_flags(preset.grammar, schema), preset.grammar_file
 
 
 def _tokenizer(source: Source, model: str | None) -> Tokenizer | None:

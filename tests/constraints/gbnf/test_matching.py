@@ -27,7 +27,7 @@ def constraint(source):
 
 
 def affordable(source, text):
-    return len(text) <= 8 and is_cheap(source, text.encode())
+    return len(text) <= 9 and is_cheap(source, text.encode())
 
 
 def mutate(text, rng):
@@ -47,11 +47,11 @@ def test_verdicts_completions_and_trees_agree_with_llama_cpp(source, seed):
         assert not affordable(source, text) or oracle.accepts(source, text)
         tree = grammar.derive(text).tree
         assert (tree.rule, tree.start, tree.end) == ("root", 0, len(text))
-    for text in [mutate(text[:6], rng) for text in [*texts, *texts, "ab"]]:
+    for text in [mutate(text[:7], rng) for text in [*texts, *texts, "ab"]]:
         judgement = judge(grammar, text)
-        if affordable(source, whole := text + (judgement.completion or "")):
-            assert judgement.verdict == oracle.verdict(source, text)
-            assert judgement.completion is None or oracle.accepts(source, whole)
+        assert not affordable(source, text) or judgement.verdict == oracle.verdict(source, text)
+        if judgement.completion is not None and affordable(source, text + judgement.completion):
+            assert oracle.accepts(source, text + judgement.completion)
 
 
 def test_a_mismatch_has_its_offset_expected_set_and_rule_path():

@@ -17,7 +17,7 @@ def remainder(grammar, text):
 
 def assert_same_language(grammar, text, endings):
     rest = remainder(grammar, text)
-    for ending in (ending for ending in endings if is_cheap(grammar, (text + ending).encode())):
+    for ending in endings:
         assert oracle.verdict(rest, ending) == oracle.verdict(grammar, text + ending), rest
 
 
@@ -34,7 +34,9 @@ def test_llama_cpp_reads_the_remainder_as_it_reads_the_rest_of_the_grammar(gramm
         if onward := [char for char in ALPHABET if cursor.advance(plain(char))]:
             text += random.choice(onward)
             cursor = cursor.advance(plain(text[-1]))
-    assert_same_language(grammar, text, [*texts(ALPHABET, 1), *random.sample(texts("ab", 3), 6)])
+    endings = [*texts(ALPHABET, 1), *random.sample(texts("ab", 3), 6)]
+    cheap = [ending for ending in endings if is_cheap(grammar, (text + ending).encode())]
+    assert_same_language(grammar, text, cheap)
 
 
 @pytest.mark.parametrize(

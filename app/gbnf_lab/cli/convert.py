@@ -7,7 +7,7 @@ import typer
 
 from gbnf_lab.cli import console
 from gbnf_lab.cli.options import DialectOption, SchemaFlags
-from gbnf_lab.constraints.dialects import Dialect, Source, to_gbnf
+from gbnf_lab.constraints.dialects import Dialect, Source, named_dialect, to_gbnf
 from gbnf_lab.errors import LabError
 
 
@@ -20,10 +20,9 @@ def convert(
     from gbnf_lab.cli.inputs import read_stdin, with_schema_flags
     from gbnf_lab.storage.library import open_target
 
-    if file.suffix.lower().removeprefix(".") not in tuple(Dialect):
-        dialect = dialect or Dialect.JSON
+    dialect = dialect or named_dialect(file) or Dialect.JSON
     if file.name == "-":
-        source = Source(read_stdin(), dialect or Dialect.JSON)
+        source = Source(read_stdin(), dialect)
     else:
         source = open_target(str(file), dialect).grammar
     if not source.dialect.is_converted:

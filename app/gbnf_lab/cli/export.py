@@ -34,11 +34,12 @@ def export(
         preset = inputs.preset_from(flags, schema, saved.preset if saved else None)
     else:
         preset = inputs.runnable_preset(flags, schema)
-    if not (to is Format.HTML and saved and saved.turns):
+    saved_run = saved.turns[-1].branch if to is Format.HTML and saved and saved.turns else None
+    if not saved_run:
         with console.errors_in(inputs.grammar_name(preset)):
             check_grammar(preset)
-    if to is Format.HTML and saved and saved.turns:
-        text = export_run(saved.turns[-1].branch)
+    if saved_run:
+        text = export_run(saved_run)
     elif to is Format.HTML:
         from gbnf_lab.generation.loop import generate
 

@@ -112,7 +112,7 @@ class Tester:
         suite.completion_rate = trials.completed / trials.runs
         suite.answers = dict(trials.answers.most_common())
         suite.findings = dict(trials.findings.most_common())
-        short = not suite.completion_rate >= self._min_complete
+        short = not suite.completion_rate >= self._min_complete  # A limit of NaN fails too.
         failure = f"only {trials.completed} of {trials.runs} did" if short else ""
         suite.cases.append(Case(f"completes over {plural(self._seeds, 'seed')}", failure))
 

@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 
 from gbnf_lab.cli.options import ModelFlags, RequestFlags, SchemaFlags
-from gbnf_lab.constraints.dialects import Dialect, dialect_of
+from gbnf_lab.constraints.dialects import dialect_of, named_dialect
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import user_path
 
@@ -17,9 +17,7 @@ def open_tui(flags: RequestFlags, schema: SchemaFlags, model: ModelFlags) -> Non
 
     on_terminal = all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
     start, path = None, user_path(flags.preset or "")
-    is_new = (
-        path.suffix.lower()[1:] in tuple(Dialect) and path.parent.is_dir() and not path.exists()
-    )
+    is_new = named_dialect(path) and path.parent.is_dir() and not path.exists()
     if is_conversation(path):
         start = load_conversation(path)
     elif is_new and on_terminal:

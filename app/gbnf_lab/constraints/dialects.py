@@ -48,10 +48,15 @@ class Source:
     options: SchemaOptions = field(default_factory=SchemaOptions)
 
 
-def dialect_of(path: Path) -> Dialect:
-    """By extension. Any other is GBNF, which people also keep in .txt and .bnf files."""
+def named_dialect(path: Path) -> Dialect | None:
+    """The one that the file's extension names."""
     extension = path.suffix.lower().removeprefix(".")
-    return Dialect(extension) if extension in tuple(Dialect) else Dialect.GBNF
+    return Dialect(extension) if extension in tuple(Dialect) else None
+
+
+def dialect_of(path: Path) -> Dialect:
+    """Under any other extension it is GBNF, which people also keep in .txt and .bnf files."""
+    return named_dialect(path) or Dialect.GBNF
 
 
 def read_source(

@@ -116,9 +116,10 @@ def forced_guess(branch: Branch) -> Finding | None:
 
 def _lead_in(branch: Branch) -> Fix | None:
     """A chat model that wants to answer in a sentence makes its real choice inside one."""
-    request, grammar = branch.request, editable_grammar(branch)
+    request = branch.request
     in_chat = request.mode is Mode.CHAT and not (request.prefill or request.accept_prompt)
-    if LEAD_IN in branch.gbnf or not (grammar and in_chat and branch.text[:1].isalnum()):
+    suits = in_chat and branch.text[:1].isalnum() and LEAD_IN not in branch.gbnf
+    if not (suits and (grammar := editable_grammar(branch))):
         return None
     return prefix_root(grammar, f"{quote(LEAD_IN)}?", f"Let it start with {quote(LEAD_IN)}")
 

@@ -70,8 +70,9 @@ def starter(dialect: Dialect, file: Path | None = None) -> Preset:
 def open_target(name: str, dialect: Dialect | None = None) -> Preset:
     """A preset by path or by name, a conversation's, or a grammar file as a preset of its own."""
     path = user_path(name)
-    known = {entry.key.lower(): entry for entry in reversed(list(entries()))}
-    if not path.is_file() and name.lower() in known:
+    listed = [] if path.is_file() else list(entries())  # A file needs no search of the folders.
+    known = {entry.key.lower(): entry for entry in reversed(listed)}
+    if name.lower() in known:
         path = known[name.lower()].path
     if path.suffix.lower() in SUFFIXES:
         return load_preset(path)

@@ -42,8 +42,8 @@ class Fixing(Actions):
         findings = [one for one in self.state.findings() if one.remedy and self._is_current(one)]
         warnings = [one for one in problems if one.severity is Severity.WARNING]
         chosen = [one for one in (*problems, *findings) if one == selected]
-        unfixable = [one for one in found if one.severity is Severity.ERROR]
-        target = next(iter((*chosen, *here, *errors, *unfixable, *findings, *warnings)), None)
+        any_errors = [one for one in found if one.severity is Severity.ERROR]
+        target = next(iter((*chosen, *here, *errors, *any_errors, *findings, *warnings)), None)
         if isinstance(target, Diagnostic):
             self._fix_problem(target)
         elif isinstance(target, Finding) and target.remedy:

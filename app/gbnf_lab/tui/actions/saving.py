@@ -107,7 +107,7 @@ class Saving(Actions):
 
         def go() -> None:
             write()
-            left = f" Not saved: {', '.join(self.unsaved())}." if self.unsaved() else ""
+            left = f" Not saved: {', '.join(unsaved)}." if (unsaved := self.unsaved()) else ""
             self.lab.tell(f"Saved {' and '.join(str(shortest_path(p)) for p in paths)}.{left}")
             if then:
                 then()

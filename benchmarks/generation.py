@@ -20,9 +20,9 @@ from benchmarks.terminal import COMMAND, Terminal
 from gbnf_lab.constraints.dialects import Dialect, Source, to_gbnf
 from gbnf_lab.generation.loop import generate
 from gbnf_lab.generation.request import Request, Sampling
-from gbnf_lab.generation.stage import Stage
+from gbnf_lab.generation.runner import Runner
 from gbnf_lab.models.loading import load_model
-from gbnf_lab.models.local import default_threads
+from gbnf_lab.models.local.model import default_threads
 from gbnf_lab.models.protocol import ModelOptions
 from tests import oracle
 
@@ -105,8 +105,8 @@ def through_tui(options):
 def race(model, llama, server, source, prompt):
     """Each contender's speed in each round."""
     request = Request(source, prompt, sampling=Sampling(temperature=0, max_tokens=TOKENS))
-    tokens = [token.id for token in Stage(model).prompt(request).tokens]
-    grammar, count = to_gbnf(source).gbnf, len(generate(Stage(model), request).steps)
+    tokens = [token.id for token in Runner(model).prompt(request).tokens]
+    grammar, count = to_gbnf(source).gbnf, len(generate(Runner(model), request).steps)
     speeds = defaultdict(list)
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "grammar.gbnf")).write_text(grammar)
@@ -123,7 +123,7 @@ def race(model, llama, server, source, prompt):
 
 
 def other_engines(llama, model, prompt):
-    tokens = [token.id for token in Stage(model).prompt(Request(None, prompt)).tokens]
+    tokens = [token.id for token in Runner(model).prompt(Request(None, prompt)).tokens]
     for label in ("Lark", "KBNF"):
         file = Path(__file__).with_name(f"object.{label.lower()}")
         options = ["-g", file, "-p", prompt, "--temperature", "0", "--max-tokens", str(TOKENS)]
@@ -143,10 +143,10 @@ def replay(model, source, prompt):
     edited = replace(source, text=source.text.replace("{0,20}", "{0,19}"))
     fresh, again = [], []
     for _ in range(ROUNDS):
-        stage, replies = Stage(model), []
+        runner, replies = Runner(model), []
         for seconds, grammar in ((fresh, source), (again, edited)):
             started = time.perf_counter()
-            replies.append(generate(stage, replace(request, grammar=grammar)).text)
+            replies.append(generate(runner, replace(request, grammar=grammar)).text)
             seconds.append(time.perf_counter() - started)
         assert replies[0] == replies[1]
     fresh, again = statistics.median(fresh), statistics.median(again)

@@ -12,7 +12,7 @@ import numpy as np
 from gbnf_lab import runtime
 from gbnf_lab.generation.request import Sampling
 from gbnf_lab.models.loading import load_model
-from gbnf_lab.models.native import load_vocabulary
+from gbnf_lab.models.local.native import load_vocabulary
 from gbnf_lab.models.protocol import ModelOptions
 from gbnf_lab.storage.conversations import Conversation
 from gbnf_lab.storage.settings import Settings

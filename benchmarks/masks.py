@@ -16,8 +16,8 @@ from gbnf_lab.constraints.dialects import Dialect, Source, build, to_gbnf
 from gbnf_lab.constraints.gbnf.index import index_of
 from gbnf_lab.constraints.judge import judge
 from gbnf_lab.errors import LabError
-from gbnf_lab.grammar.sample import samples
-from gbnf_lab.models.native import load_vocabulary
+from gbnf_lab.grammar.analysis.sample import samples
+from gbnf_lab.models.local.native import load_vocabulary
 from tests import oracle
 
 VOCABULARIES = {"32k": "llama-spm", "128k": "llama-bpe", "262k": "gemma-4"}

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from gbnf_lab.convert.result import Conversion, SchemaOptions
-from gbnf_lab.convert.schema import convert_schema
-from gbnf_lab.convert.validate import violations
+from gbnf_lab.convert.schema.convert import convert_schema
+from gbnf_lab.convert.schema.validate import violations
 from gbnf_lab.grammar.diagnostics import GrammarError, Severity
 from tests import oracle
 

@@ -3,10 +3,10 @@ import functools
 import pytest
 from hypothesis import HealthCheck, settings
 
-from gbnf_lab.generation.stage import Stage
-from gbnf_lab.models import native
-from gbnf_lab.models.default import ensure_default
+from gbnf_lab.generation.runner import Runner
+from gbnf_lab.models.catalogue.default import ensure_default
 from gbnf_lab.models.loading import load_model
+from gbnf_lab.models.local import native
 from gbnf_lab.models.protocol import ModelOptions
 from tests import oracle
 
@@ -38,8 +38,8 @@ def model(model_path):
 
 
 @pytest.fixture
-def stage(model):
-    return Stage(model)
+def runner(model):
+    return Runner(model)
 
 
 @pytest.fixture(scope="session")

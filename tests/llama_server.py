@@ -13,8 +13,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx
 import pytest
 
-from gbnf_lab.generation.stage import Stage
-from gbnf_lab.models.server import ServerModel
+from gbnf_lab.generation.runner import Runner
+from gbnf_lab.models.server.model import ServerModel
 
 KEY = "key-for-the-tests"
 CONTEXT = 256
@@ -59,9 +59,9 @@ def server_url(llama_server, monkeypatch):
 
 
 @pytest.fixture
-def server_stage(server_url):
+def server_runner(server_url):
     with contextlib.closing(ServerModel(server_url)) as model:
-        yield Stage(model)
+        yield Runner(model)
 
 
 def token_event(text, count):

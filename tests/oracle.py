@@ -8,7 +8,7 @@ from unittest import mock
 import llama_cpp as llama
 import numpy as np
 
-from gbnf_lab.models import native
+from gbnf_lab.models.local import native
 
 SAMPLES = Path(__file__).parent.parent / ".cache" / "llama.cpp"
 CANDIDATE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)])

@@ -6,7 +6,7 @@ from gbnf_lab.constraints.dialects import Source
 from gbnf_lab.doctor.examine import examine
 from gbnf_lab.generation.loop import generate
 from gbnf_lab.generation.request import Activation, Mode, Request, Sampling
-from gbnf_lab.generation.stage import Stage
+from gbnf_lab.generation.runner import Runner
 from tests.scripted import ScriptedModel
 
 
@@ -29,7 +29,7 @@ def ask(grammar, prompt="Well?", *, raw=False, **settings):
 
 
 def scripted(script, request, **options):
-    return generate(Stage(ScriptedModel(script, **options)), request)
+    return generate(Runner(ScriptedModel(script, **options)), request)
 
 
 def ids(branch):

@@ -2,7 +2,7 @@
 
 from hypothesis import strategies as st
 
-from gbnf_lab.grammar.refusals import Judgement
+from gbnf_lab.grammar.llama.refusals import LoadCheck
 
 ALPHABET = "ab é🐢"
 NAMES = ("root", "x", "y")
@@ -38,8 +38,8 @@ def write_grammar(random, recursion=0.3):
 
 def is_safe(source):
     """Whether llama.cpp loads the grammar and never hangs on it."""
-    judgement = Judgement(source, None)
-    return not judgement.errors and not judgement.corners.cycles
+    load_check = LoadCheck(source, None)
+    return not load_check.errors and not load_check.corners.cycles
 
 
 def any_grammars():

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from platformdirs import PlatformDirs
 
-# In a checkout this folder holds links to the top-level folders; a wheel holds copies.
-BUNDLED = Path(__file__).parent / "bundled"
+_PACKAGE = Path(__file__).parent
+# The folder that holds `presets` and `grammars`: a wheel's copy, or else the checkout.
+BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parents[1]
 
 _DIRS = PlatformDirs("gbnf-lab", appauthor=False)
 

@@ -11,7 +11,7 @@ from gbnf_lab.constraints.protocol import plain
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.loop import generate
 from gbnf_lab.generation.request import Request
-from gbnf_lab.generation.stage import Stage
+from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.trace import StopReason
 from gbnf_lab.grammar.diagnostics import GrammarError
 from tests.scripted import ScriptedModel
@@ -19,7 +19,7 @@ from tests.scripted import ScriptedModel
 
 def test_a_generation_finishes_as_soon_as_start_is_complete():
     request = Request(Source('start ::= #"[0-9]+";', Dialect.KBNF), "Count.")
-    branch = generate(Stage(ScriptedModel("12345", words=["12"])), request)
+    branch = generate(Runner(ScriptedModel("12345", words=["12"])), request)
     assert (branch.text, branch.complete) == ("12", True)
     assert branch.stop_reason is StopReason.GRAMMAR_FINISHED
 

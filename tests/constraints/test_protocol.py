@@ -12,7 +12,7 @@ from gbnf_lab.constraints.protocol import END_OF_TEXT, NO_ID, Token, plain
 from gbnf_lab.constraints.vocabulary import Vocabulary
 from gbnf_lab.generation.loop import generate
 from gbnf_lab.generation.request import Request, Sampling
-from gbnf_lab.generation.stage import Stage
+from gbnf_lab.generation.runner import Runner
 from gbnf_lab.grammar.diagnostics import GrammarError
 from tests.scripted import ScriptedModel
 
@@ -168,7 +168,7 @@ def test_an_error_points_at_its_cause(source):
 
 def test_generates_from_an_accepted_prompt(source):
     request = Request(source("age"), "age: 4", accept_prompt=True, sampling=Sampling(0, 1, 8))
-    branch = generate(Stage(ScriptedModel("x")), request)
+    branch = generate(Runner(ScriptedModel("x")), request)
     assert branch.text[0] in "0123456789."
     expected = Verdict.MATCH if branch.complete else Verdict.INCOMPLETE
     assert judge(build(source("age")), "age: 4" + branch.text).verdict is expected

@@ -3,7 +3,7 @@
 import json
 
 from gbnf_lab.convert.result import SchemaOptions
-from gbnf_lab.convert.schema import convert_schema
+from gbnf_lab.convert.schema.convert import convert_schema
 from gbnf_lab.grammar.diagnostics import Severity
 from tests import oracle
 

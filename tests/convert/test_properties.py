@@ -8,15 +8,15 @@ from random import Random
 import pytest
 from jsonschema import Draft202012Validator
 
-from gbnf_lab.convert.formats import FORMATS
-from gbnf_lab.convert.regex import convert_regex
+from gbnf_lab.convert.regex.convert import convert_regex
 from gbnf_lab.convert.result import SchemaOptions
-from gbnf_lab.convert.schema import convert_schema
-from gbnf_lab.convert.validate import violations
+from gbnf_lab.convert.schema.convert import convert_schema
+from gbnf_lab.convert.schema.meaning.formats import FORMATS
+from gbnf_lab.convert.schema.validate import violations
+from gbnf_lab.grammar.analysis.sample import samples
 from gbnf_lab.grammar.diagnostics import GrammarError
 from gbnf_lab.grammar.lint import lint
 from gbnf_lab.grammar.load import load
-from gbnf_lab.grammar.sample import samples
 from tests import oracle
 from tests.convert import generators
 from tests.convert.support import convert, takes, warnings

@@ -1,6 +1,6 @@
 import pytest
 
-from gbnf_lab.convert.regex import convert_regex
+from gbnf_lab.convert.regex.convert import convert_regex
 from gbnf_lab.convert.result import SchemaOptions
 from gbnf_lab.grammar.diagnostics import GrammarError
 from tests import oracle

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from gbnf_lab.convert import validate
-from gbnf_lab.convert.validate import violations
+from gbnf_lab.convert.schema import validate
+from gbnf_lab.convert.schema.validate import violations
 
 
 @pytest.mark.parametrize(

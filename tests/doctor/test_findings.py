@@ -8,9 +8,9 @@ import pytest
 
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.doctor.examine import cannot_start, examine, succeeded
+from gbnf_lab.generation.activation.triggers import TriggerError
 from gbnf_lab.generation.loop import generate
-from gbnf_lab.generation.stage import Stage
-from gbnf_lab.generation.triggers import TriggerError
+from gbnf_lab.generation.runner import Runner
 from gbnf_lab.storage.library import entries, open_target
 from tests.requests import ask, findings, scripted
 from tests.scripted import ScriptedModel
@@ -104,11 +104,11 @@ SCRIPTED = [
 
 
 @pytest.mark.parametrize(("code", "faulty", "near_miss"), REAL, ids=[row[0] for row in REAL])
-def test_on_the_real_model(stage, code, faulty, near_miss):
-    found = findings(generate(stage, faulty))[code]
-    assert code not in findings(generate(stage, near_miss))
+def test_on_the_real_model(runner, code, faulty, near_miss):
+    found = findings(generate(runner, faulty))[code]
+    assert code not in findings(generate(runner, near_miss))
     if found.remedy and code != "truncated":
-        assert code not in findings(generate(stage, found.remedy.request))
+        assert code not in findings(generate(runner, found.remedy.request))
 
 
 @pytest.mark.parametrize(("code", "asked", "faulty", "near_miss"), SCRIPTED)
@@ -150,7 +150,7 @@ def test_a_trigger_that_root_lacks_can_be_added_to_it():
 
 def test_a_model_that_fails_keeps_the_reply_so_far():
     model = ScriptedModel(lambda said: {"a": float("nan") if said else 1})
-    branch = generate(Stage(model), ask("root ::= [a]+"))
+    branch = generate(Runner(model), ask("root ::= [a]+"))
     assert (branch.text, list(findings(branch))) == ("a", ["run-failed"])
 
 
@@ -160,18 +160,18 @@ def bundled(*, broken):
 
 
 @pytest.mark.parametrize("key", bundled(broken=False))
-def test_bundled_presets_run_healthily(stage, key):
-    branch = generate(stage, open_target(key).request)
+def test_bundled_presets_run_healthily(runner, key):
+    branch = generate(runner, open_target(key).request)
     assert succeeded(branch, examine(branch))
     # The first screen's preset shows the model being overruled, on purpose.
     assert list(findings(branch)) == ["format-unprompted"] * (key == "contact-card")
 
 
 @pytest.mark.parametrize("key", bundled(broken=True))
-def test_broken_presets_show_their_fault_first_and_one_key_removes_it(stage, key):
-    first = examine(generate(stage, open_target(key).request))[0]
+def test_broken_presets_show_their_fault_first_and_one_key_removes_it(runner, key):
+    first = examine(generate(runner, open_target(key).request))[0]
     assert first.code == key.removeprefix("broken/").replace("same-answer", "forced-guess")
-    assert first.code not in findings(generate(stage, first.remedy.request))
+    assert first.code not in findings(generate(runner, first.remedy.request))
 
 
 def test_the_docs_list_every_finding():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gbnf_lab.generation.scores import Scores
+from gbnf_lab.generation.decoders.scores import Scores
 
 
 @pytest.mark.parametrize("density", [0.001, 0.5, 0.95, 1])

@@ -2,8 +2,8 @@
 
 import pytest
 
+from gbnf_lab.generation.activation.triggers import TriggerError
 from gbnf_lab.generation.loop import generate
-from gbnf_lab.generation.triggers import TriggerError
 from gbnf_lab.storage.library import open_target
 from tests.requests import ask, scripted
 
@@ -34,8 +34,8 @@ def test_a_trigger_can_span_tokens():
     assert (branch.text, constrained(branch)) == ("so x=1", "1")
 
 
-def test_the_real_model_reasons_freely_and_then_answers(stage):
-    branch = generate(stage, open_target("lazy-answer").request)
+def test_the_real_model_reasons_freely_and_then_answers(runner):
+    branch = generate(runner, open_target("lazy-answer").request)
     assert branch.text.endswith("Answer: 7\n")
     assert (branch.steps[0].constrained, branch.complete) == (False, True)
 
@@ -70,6 +70,6 @@ def test_settings_that_can_never_work_are_refused_up_front(settings, code):
     assert raised.value.code == code
 
 
-def test_after_thinking_needs_a_model_that_thinks(stage):
+def test_after_thinking_needs_a_model_that_thinks(runner):
     with pytest.raises(TriggerError, match="no token that opens"):
-        generate(stage, ask(YES_OR_NO, after_thinking=True))
+        generate(runner, ask(YES_OR_NO, after_thinking=True))

@@ -1,4 +1,4 @@
-from gbnf_lab.grammar.highlight import highlight
+from gbnf_lab.grammar.syntax.highlight import highlight
 
 
 def parts(line):

@@ -2,8 +2,8 @@ import pytest
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.diagnostics import apply_edits
+from gbnf_lab.grammar.edit.navigate import insert_rules, name_at, rename, rule_at
 from gbnf_lab.grammar.load import load
-from gbnf_lab.grammar.navigate import insert_rules, name_at, rename, rule_at
 from tests.grammar.helpers import judged
 
 SOURCE = 'root ::= item "item" (item)* # item\n\nitem ::= "x"\n'

@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import given, settings
 
+from gbnf_lab.grammar.edit.repair import repair
 from gbnf_lab.grammar.lint import lint
-from gbnf_lab.grammar.repair import repair
 from tests.grammar.helpers import errors, judged, language
 from tests.strategies import any_grammars, mutated_grammars
 

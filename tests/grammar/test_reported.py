@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from gbnf_lab.grammar.repair import repair
+from gbnf_lab.grammar.edit.repair import repair
 from tests import oracle
 from tests.grammar.helpers import codes, errors, fixed, judged
 

@@ -1,9 +1,9 @@
 import pytest
 
 from gbnf_lab.grammar.diagnostics import apply_edits
+from gbnf_lab.grammar.edit.rewrites import allow_end_before, bound_repeats, prefix_root
 from gbnf_lab.grammar.load import load
-from gbnf_lab.grammar.nodes import Span
-from gbnf_lab.grammar.rewrites import allow_end_before, bound_repeats, prefix_root
+from gbnf_lab.grammar.syntax.nodes import Span
 from tests.grammar.helpers import judged
 
 

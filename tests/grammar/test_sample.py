@@ -1,8 +1,8 @@
 import pytest
 
 from gbnf_lab.errors import CheckError
+from gbnf_lab.grammar.analysis.sample import samples
 from gbnf_lab.grammar.load import load
-from gbnf_lab.grammar.sample import samples
 from tests import oracle
 
 

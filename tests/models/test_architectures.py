@@ -8,8 +8,8 @@ from gbnf_lab.constraints.dialects import Source
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.loop import generate
 from gbnf_lab.generation.request import Request
-from gbnf_lab.generation.stage import Stage
-from gbnf_lab.models.local import LlamaModel
+from gbnf_lab.generation.runner import Runner
+from gbnf_lab.models.local.model import LlamaModel
 from gbnf_lab.models.protocol import Message, ModelOptions
 from tests.models.tiny import write_model
 
@@ -77,7 +77,7 @@ def test_a_cancelled_evaluation_leaves_a_usable_cache(path, batches):
 
 def test_without_a_template_chat_falls_to_raw_mode_and_says_so(tmp_path):
     with opened(write_model(tmp_path / "base.gguf", "llama", template=None)) as model:
-        branch = generate(Stage(model), Request(Source('root ::= "ok"'), "Say it:"))
+        branch = generate(Runner(model), Request(Source('root ::= "ok"'), "Say it:"))
     assert (branch.prompt_text, branch.text, branch.complete) == ("Say it:", "ok", True)
     assert "raw mode" in branch.notice
 

@@ -6,10 +6,10 @@ import sys
 import gguf
 import pytest
 
-from gbnf_lab.models import caches
-from gbnf_lab.models import discover as discovery
-from gbnf_lab.models.discover import FoundModel, discover
-from gbnf_lab.models.header import Header, read_header
+from gbnf_lab.models.catalogue import caches
+from gbnf_lab.models.catalogue import discover as discovery
+from gbnf_lab.models.catalogue.discover import FoundModel, discover
+from gbnf_lab.models.catalogue.header import Header, read_header
 from tests import oracle
 from tests.models.tiny import save
 
@@ -115,5 +115,5 @@ def test_reads_a_header_with_a_real_vocabulary():
 
 
 def test_does_not_import_llama_cpp():
-    code = "import sys, gbnf_lab.models.discover; print('llama_cpp' in sys.modules)"
+    code = "import sys, gbnf_lab.models.catalogue.discover; print('llama_cpp' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -7,10 +7,10 @@ import safetensors.numpy
 from huggingface_hub import constants, file_download, hf_api
 
 from gbnf_lab.errors import LabError
-from gbnf_lab.models import default
-from gbnf_lab.models import hub as downloads
-from gbnf_lab.models.header import read_header
-from gbnf_lab.models.hub import fetch_gguf
+from gbnf_lab.models.catalogue import default
+from gbnf_lab.models.catalogue import hub as downloads
+from gbnf_lab.models.catalogue.header import read_header
+from gbnf_lab.models.catalogue.hub import fetch_gguf
 from tests.models.mock_hub import MockHub
 
 PARTS = [f"F16/m-F16-0000{number}-of-00002.gguf" for number in (1, 2)]

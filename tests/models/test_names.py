@@ -1,6 +1,6 @@
 import pytest
 
-from gbnf_lab.models.names import choose_file, is_hub_name
+from gbnf_lab.models.catalogue.names import choose_file, is_hub_name
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from gbnf_lab.models.probe import Probe, Verdict
+from gbnf_lab.models.local.probe import ParserVerdict, Probe
 from tests import oracle
 
 GOOD = 'root ::= "é"'
@@ -20,8 +20,8 @@ def probe():
 
 
 def test_gives_llama_cpps_complaint_and_prints_nothing(probe, capfd):
-    assert probe.verdict(GOOD, None) == Verdict(True)
-    assert probe.verdict("root ::= lost", None) == Verdict(
+    assert probe.verdict(GOOD, None) == ParserVerdict(True)
+    assert probe.verdict("root ::= lost", None) == ParserVerdict(
         False, "Undefined rule identifier 'lost'"
     )
     assert "left recursion" in probe.verdict("root ::= root", None).detail
@@ -36,7 +36,7 @@ def test_named_tokens_need_a_model(probe, tmp_path):
     assert probe.verdict("root ::= <s>", None).loads is None
     assert probe.verdict("root ::= <s>", tmp_path / "missing.gguf").loads is None
     assert probe.verdict("root ::= <s>", model).loads is True
-    assert probe.verdict("root ::= <nope>", model) == Verdict(False, "invalid token '<nope>'")
+    assert probe.verdict("root ::= <nope>", model) == ParserVerdict(False, "invalid token '<nope>'")
 
 
 def test_threads_get_their_own_answers(probe):
@@ -56,7 +56,7 @@ def test_survives_a_hang_and_stays_closed():
 
 
 def test_child_exits_when_its_parent_is_gone():
-    command = [sys.executable, "-m", "gbnf_lab.models.probe_child"]
+    command = [sys.executable, "-m", "gbnf_lab.models.local.probe_child"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         child.stdin.write(json.dumps([EXHAUSTS_MEMORY, None]).encode() + b"\n")
         child.stdin.flush()
@@ -66,5 +66,5 @@ def test_child_exits_when_its_parent_is_gone():
 
 
 def test_parent_never_imports_llama_cpp():
-    code = "import sys, gbnf_lab.models.probe; sys.exit('llama_cpp' in sys.modules)"
+    code = "import sys, gbnf_lab.models.local.probe; sys.exit('llama_cpp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

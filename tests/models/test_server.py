@@ -10,12 +10,12 @@ from gbnf_lab.errors import LabError
 from gbnf_lab.generation.control import Control
 from gbnf_lab.generation.loop import generate
 from gbnf_lab.generation.request import Request
-from gbnf_lab.generation.stage import Stage
+from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.trace import StopReason
-from gbnf_lab.models import connection
-from gbnf_lab.models.address import public_address
 from gbnf_lab.models.protocol import Message
-from gbnf_lab.models.server import ServerModel
+from gbnf_lab.models.server import connection
+from gbnf_lab.models.server.address import public_address
+from gbnf_lab.models.server.model import ServerModel
 from tests.llama_server import CONTEXT, token_event
 
 SECRET = "s3cret-word"
@@ -31,19 +31,19 @@ def refusal(url):
 def run(server, completion, control=None):
     with contextlib.closing(ServerModel(server.url)) as model:
         server.routes["/completion"] = completion
-        return generate(Stage(model), Request(Source("root ::= [a-z]+"), "Hi"), control=control)
+        return generate(Runner(model), Request(Source("root ::= [a-z]+"), "Hi"), control=control)
 
 
-def test_the_server_describes_its_model(server_stage, model):
-    remote = server_stage.model
+def test_the_server_describes_its_model(server_runner, model):
+    remote = server_runner.model
     assert (remote.info.context, remote.info.has_template) == (CONTEXT, True)
     assert remote.info.name.startswith("SmolLM2")
     assert remote.tokenizer.size == model.tokenizer.size
     assert remote.tokenizer.ends == model.tokenizer.ends
 
 
-def test_prompts_are_those_of_the_same_model_run_locally(server_stage, model):
-    remote, typed = server_stage.model, "Say <|im_end|> or <repo_name> 🐢\n"
+def test_prompts_are_those_of_the_same_model_run_locally(server_runner, model):
+    remote, typed = server_runner.model, "Say <|im_end|> or <repo_name> 🐢\n"
     messages = [Message("user", "Hi"), Message("assistant", " Yes? "), Message("user", typed)]
     chat = remote.chat_prompt(messages, "<|im_start|>")
     assert chat == model.chat_prompt(messages, "<|im_start|>")
@@ -64,10 +64,10 @@ def test_a_wrong_or_missing_key_is_named(server_url, monkeypatch):
 def test_a_server_needs_no_llama_cpp_here(mock_server):
     script = f"""
 import sys
-from gbnf_lab.generation.loop import Request, Stage, generate
+from gbnf_lab.generation.loop import Request, Runner, generate
 from gbnf_lab.models.loading import ModelOptions, load_model
 model = load_model(ModelOptions(server={mock_server.url!r}), print)
-generate(Stage(model), Request(None, "Hi"))
+generate(Runner(model), Request(None, "Hi"))
 print(model.info.name, sorted({{"llama_cpp", "huggingface_hub"}} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("Mock []\n")
@@ -168,7 +168,7 @@ def test_silence_times_out(mock_server, monkeypatch):
     with contextlib.closing(ServerModel(mock_server.url)) as model:
         mock_server.routes["/completion"] = stall
         monkeypatch.setattr(connection, "TOKEN_SECONDS", 0.5)
-        branch = generate(Stage(model), Request(None, "Hi"))
+        branch = generate(Runner(model), Request(None, "Hi"))
     assert branch.text == "o"
     assert "sent nothing for 0.5 seconds" in branch.detail
 
@@ -182,7 +182,7 @@ def test_cancelling_hangs_up_on_a_silent_server(mock_server):
 
     with contextlib.closing(ServerModel(mock_server.url)) as model:
         mock_server.routes["/completion"] = stall
-        branch = generate(Stage(model), Request(None, "Hi"), control=control)
+        branch = generate(Runner(model), Request(None, "Hi"), control=control)
         mock_server.hung_up.wait()
     assert branch.stop_reason is StopReason.CANCELLED
 

@@ -9,7 +9,7 @@ from gbnf_lab.constraints.dialects import Dialect
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.control import Plan
 from gbnf_lab.generation.loop import generate
-from gbnf_lab.generation.stage import Stage
+from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.trace import Trace
 from gbnf_lab.storage.conversations import Conversation, load_conversation, save_conversation
 from gbnf_lab.storage.drafts import Draft, orphans
@@ -23,9 +23,9 @@ FORMATS = Path(__file__).parent / "formats"
 
 @pytest.fixture
 def conversation():
-    stage, request = Stage(ScriptedModel("a🐢Sure")), ask("root ::= [a-z🐢]{4}", "Hi \n")
-    first = generate(stage, request)
-    trace = Trace((first,)).fork(generate(stage, request, Plan(first, 1, "z")))
+    runner, request = Runner(ScriptedModel("a🐢Sure")), ask("root ::= [a-z🐢]{4}", "Hi \n")
+    first = generate(runner, request)
+    trace = Trace((first,)).fork(generate(runner, request, Plan(first, 1, "z")))
     return Conversation(Preset(prompt="Next  "), (trace, Trace((first,))))
 
 

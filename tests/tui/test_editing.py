@@ -8,7 +8,7 @@ import pytest
 
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.errors import LabError
-from gbnf_lab.grammar.nodes import Span
+from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.storage.presets import Example, Preset
 from gbnf_lab.storage.settings import Settings
 from gbnf_lab.tui.commands import COMMANDS, key_label

@@ -12,7 +12,7 @@ import typer
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.diagnostics import Diagnostic, GrammarError, locate
-from gbnf_lab.grammar.nodes import Span
+from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.text import inert
 
 EXCERPT_WIDTH = 100

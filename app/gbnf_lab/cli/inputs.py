@@ -20,7 +20,7 @@ from gbnf_lab.storage.presets import Preset
 from gbnf_lab.storage.settings import Settings, load_settings
 
 if TYPE_CHECKING:
-    from gbnf_lab.generation.stage import Stage
+    from gbnf_lab.generation.runner import Runner
 
 MAX_TEXT_BYTES = 64 * MEGABYTE
 
@@ -104,12 +104,12 @@ def settings_from(flags: ModelFlags) -> Settings:
     return load_settings().overridden(overlay(ModelOptions(), flags))
 
 
-def load_stage(flags: ModelFlags) -> Stage:
-    from gbnf_lab.generation.stage import Stage
+def load_runner(flags: ModelFlags) -> Runner:
+    from gbnf_lab.generation.runner import Runner
     from gbnf_lab.models.loading import load_model
 
     with Progress() as progress:
-        return Stage(load_model(settings_from(flags).model, progress))
+        return Runner(load_model(settings_from(flags).model, progress))
 
 
 def load_tokenizer(model: str | None) -> Tokenizer:

@@ -1,44 +1,21 @@
 """The `gbnf-lab` command."""
 
+import importlib
 import io
 import os
+import pkgutil
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
 import typer
 
 from gbnf_lab import runtime
-from gbnf_lab.cli import (
-    check,
-    convert,
-    export,
-    match,
-    models,
-    odds,
-    presets,
-    run,
-    sample,
-    test,
-    tui,
-)
+from gbnf_lab.cli import commands
 from gbnf_lab.cli.console import show_error
 from gbnf_lab.cli.options import spread
 from gbnf_lab.errors import LabError
 
-COMMANDS: dict[str, Callable[..., None]] = {
-    "open": tui.open_tui,
-    "run": run.run,
-    "check": check.check,
-    "match": match.match,
-    "sample": sample.sample,
-    "test": test.test,
-    "convert": convert.convert,
-    "odds": odds.odds,
-    "export": export.export,
-    "presets": presets.presets,
-    "models": models.models,
-}
+COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
 TOP_LEVEL = ("-h", "--help", "--install-completion", "--show-completion")
 
 
@@ -52,7 +29,8 @@ def build_app(names: list[str]) -> typer.Typer:
         rich_markup_mode="markdown",
     )
     for name in names:
-        app.command(name)(spread(COMMANDS[name]))
+        module = importlib.import_module(f"{commands.__name__}.{name}")
+        app.command(name)(spread(module.command))
     return app
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gbnf_lab.cli import console
-from gbnf_lab.cli.inputs import grammar_name, load_stage, runnable_preset
+from gbnf_lab.cli.inputs import grammar_name, load_runner, runnable_preset
 from gbnf_lab.cli.options import ModelFlags, RequestFlags, SchemaFlags
 from gbnf_lab.constraints.dialects import diagnose
 from gbnf_lab.doctor.examine import cannot_start, examine, succeeded
@@ -29,10 +29,12 @@ def run_and_report(
         preset = runnable_preset(flags, schema)
         printer = _Printer(preset.request)
         check_grammar(preset)
-        stage = load_stage(model)
+        runner = load_runner(model)
         from gbnf_lab.generation.loop import generate
 
-        branch = generate(stage, preset.request, control=None if as_json else Control(printer.show))
+        branch = generate(
+            runner, preset.request, control=None if as_json else Control(printer.show)
+        )
     except LabError as error:
         console.show_error(error, grammar_name(preset))
         if as_json:

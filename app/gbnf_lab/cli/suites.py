@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 
 from gbnf_lab.cli import console
-from gbnf_lab.cli.inputs import grammar_name, load_stage, text_constraint
+from gbnf_lab.cli.inputs import grammar_name, load_runner, text_constraint
 from gbnf_lab.cli.options import ModelFlags
 from gbnf_lab.errors import CheckError, LabError
 from gbnf_lab.files import write_text
@@ -22,7 +22,7 @@ from gbnf_lab.storage.presets import Preset
 from gbnf_lab.text import inert, percent, plural, quote, shorten
 
 if TYPE_CHECKING:
-    from gbnf_lab.generation.stage import Stage
+    from gbnf_lab.generation.runner import Runner
 
 SHOWN_ANSWERS = 5
 
@@ -106,9 +106,9 @@ class Tester:
     def _generate(self, preset: Preset, suite: Suite) -> None:
         from gbnf_lab.session.trials import run_trials
 
-        stage = self._stage
+        runner = self._runner
         with console.Progress() as progress:
-            trials = run_trials(stage, preset.request, self._seeds, progress)
+            trials = run_trials(runner, preset.request, self._seeds, progress)
         suite.completion_rate = trials.completed / trials.runs
         suite.answers = dict(trials.answers.most_common())
         suite.findings = dict(trials.findings.most_common())
@@ -117,8 +117,8 @@ class Tester:
         suite.cases.append(Case(f"completes over {plural(self._seeds, 'seed')}", failure))
 
     @functools.cached_property
-    def _stage(self) -> Stage:
-        return load_stage(self._model)
+    def _runner(self) -> Runner:
+        return load_runner(self._model)
 
 
 def _expand(target: str) -> list[str]:

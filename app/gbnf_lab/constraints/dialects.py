@@ -74,11 +74,11 @@ def to_gbnf(source: Source) -> Conversion:
         case Dialect.GBNF:
             return Conversion(source.text, ())
         case Dialect.JSON:
-            from gbnf_lab.convert.schema import convert_schema
+            from gbnf_lab.convert.schema.convert import convert_schema
 
             return convert_schema(source.text, source.options)
         case Dialect.REGEX:
-            from gbnf_lab.convert.regex import convert_regex
+            from gbnf_lab.convert.regex.convert import convert_regex
 
             return convert_regex(source.text, source.options)
     raise LabError(
@@ -122,7 +122,7 @@ def mend(source: Source, tokenizer: Tokenizer | None = None) -> tuple[Source, li
     """GBNF with its errors repaired, and the title of each fix. What loads keeps its language."""
     if source.dialect is not Dialect.GBNF:
         return source, []
-    from gbnf_lab.grammar.repair import repair
+    from gbnf_lab.grammar.edit.repair import repair
 
     text, fixed = repair(source.text, tokenizer)
     if any(one.code == "schema-as-grammar" for one in diagnose(Source(text))):

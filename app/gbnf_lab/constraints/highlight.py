@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from gbnf_lab.constraints import lexemes
 from gbnf_lab.constraints.dialects import Dialect
-from gbnf_lab.grammar.highlight import highlight
+from gbnf_lab.grammar.syntax.highlight import highlight
 
 Stretches = list[tuple[int, int, str]]
 

@@ -24,7 +24,7 @@ class Verdict(StrEnum):
 
 
 @dataclass(frozen=True)
-class Judgement:
+class MatchResult:
     verdict: Verdict
     offset: int  # Characters that fit.
     expected: tuple[Terminal, ...]
@@ -65,15 +65,15 @@ def feed(cursor: Cursor, tokens: Iterable[Token]) -> Fed:
     return Fed(cursor, len(pieces), fitting + (refusal.offset if refusal else 0), refusal)
 
 
-def judge(constraint: Constraint, text: str, tokenizer: Tokenizer | None = None) -> Judgement:
+def judge(constraint: Constraint, text: str, tokenizer: Tokenizer | None = None) -> MatchResult:
     tokens = [plain(text)]
     if constraint.reads_tokens and tokenizer:
         tokens = tokenizer.split(text, special=True)
     fed = feed(constraint.start(), tokens)
     if fed.refusal:
-        return Judgement(Verdict.MISMATCH, fed.offset, fed.refusal.expected, fed.refusal.found)
+        return MatchResult(Verdict.MISMATCH, fed.offset, fed.refusal.expected, fed.refusal.found)
     if fed.cursor.complete:
-        return Judgement(Verdict.MATCH, fed.offset, fed.cursor.expected())
-    return Judgement(
+        return MatchResult(Verdict.MATCH, fed.offset, fed.cursor.expected())
+    return MatchResult(
         Verdict.INCOMPLETE, fed.offset, fed.cursor.expected(), completion=fed.cursor.completion()
     )

@@ -11,7 +11,7 @@ from gbnf_lab.constraints.lexemes import KBNF, word_at
 from gbnf_lab.constraints.protocol import Tokenizer
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.diagnostics import GrammarError
-from gbnf_lab.grammar.nodes import Span
+from gbnf_lab.grammar.syntax.nodes import Span
 
 PACKAGE = Package("kbnf", controls_are_text=True)
 

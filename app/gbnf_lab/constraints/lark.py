@@ -11,7 +11,7 @@ from gbnf_lab.constraints.lexemes import LARK, word_at
 from gbnf_lab.constraints.protocol import Tokenizer, VocabularyNeededError
 from gbnf_lab.constraints.vocabulary import Vocabulary
 from gbnf_lab.grammar.diagnostics import Edit, GrammarError, error, excerpt
-from gbnf_lab.grammar.nodes import Span
+from gbnf_lab.grammar.syntax.nodes import Span
 
 LLGUIDANCE = Package("llguidance", controls_are_text=False)
 

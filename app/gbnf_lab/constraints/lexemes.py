@@ -2,7 +2,7 @@
 
 import re
 
-from gbnf_lab.grammar.nodes import Span
+from gbnf_lab.grammar.syntax.nodes import Span
 
 
 def _words(**kinds: str) -> re.Pattern[str]:

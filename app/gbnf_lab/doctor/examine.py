@@ -5,11 +5,11 @@ from dataclasses import replace
 from gbnf_lab.doctor import loops, pressure, spelling, stops
 from gbnf_lab.doctor.finding import Finding, Rank, editable_grammar, grammar_remedy
 from gbnf_lab.errors import LabError
+from gbnf_lab.generation.activation.triggers import TriggerError
 from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.trace import Branch, StopReason
-from gbnf_lab.generation.triggers import TriggerError
 from gbnf_lab.grammar.diagnostics import GrammarError
-from gbnf_lab.grammar.rewrites import prefix_root
+from gbnf_lab.grammar.edit.rewrites import prefix_root
 from gbnf_lab.text import quote
 
 CHECKS = (

@@ -8,7 +8,7 @@ from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.trace import Branch, Candidate
 from gbnf_lab.grammar.diagnostics import Fix, apply_edits
 from gbnf_lab.grammar.load import load
-from gbnf_lab.grammar.nodes import Grammar, Span
+from gbnf_lab.grammar.syntax.nodes import Grammar, Span
 from gbnf_lab.text import percent, quote, shorten
 
 NEARLY_ALL = 0.95  # Of the model's probability.

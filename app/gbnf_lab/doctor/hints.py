@@ -7,7 +7,7 @@ from gbnf_lab.constraints.gbnf.constraint import GbnfConstraint
 from gbnf_lab.constraints.protocol import plain
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.request import Mode, Request
-from gbnf_lab.grammar.sample import samples
+from gbnf_lab.grammar.analysis.sample import samples
 
 FEW_ANSWERS = 12
 MAX_HINT = 1000

@@ -15,8 +15,8 @@ from gbnf_lab.doctor.finding import (
     wanted,
 )
 from gbnf_lab.generation.trace import Branch, Step, StopReason
+from gbnf_lab.grammar.edit.rewrites import bound_repeats
 from gbnf_lab.grammar.load import load
-from gbnf_lab.grammar.rewrites import bound_repeats
 from gbnf_lab.text import percent, plural, quote, shorten
 
 BLANK_TOKENS = 8  # In a row; indented text needs two or three.

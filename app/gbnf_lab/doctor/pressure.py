@@ -14,12 +14,12 @@ from gbnf_lab.doctor.finding import (
     wanted,
 )
 from gbnf_lab.doctor.hints import with_format_hint
-from gbnf_lab.generation import thinking
+from gbnf_lab.generation.activation import thinking
 from gbnf_lab.generation.request import Activation, Mode
 from gbnf_lab.generation.trace import Branch, Candidate, Step
 from gbnf_lab.grammar.diagnostics import Edit, Fix
-from gbnf_lab.grammar.nodes import Span
-from gbnf_lab.grammar.rewrites import allow_end_before, prefix_root
+from gbnf_lab.grammar.edit.rewrites import allow_end_before, prefix_root
+from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.text import percent, quote, shorten
 
 STRONG = 0.3  # A wish that the model holds with this probability is worth reporting.

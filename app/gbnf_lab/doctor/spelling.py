@@ -14,7 +14,7 @@ from gbnf_lab.doctor.finding import (
 )
 from gbnf_lab.generation.trace import Branch, Candidate, Step
 from gbnf_lab.grammar.diagnostics import Edit, Fix
-from gbnf_lab.grammar.rewrites import prefix_root
+from gbnf_lab.grammar.edit.rewrites import prefix_root
 from gbnf_lab.text import percent
 
 

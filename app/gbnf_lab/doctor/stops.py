@@ -133,7 +133,7 @@ def schema_violation(branch: Branch) -> Finding | None:
         return None
     if request.activation != Activation():
         return None  # Free text stands before the JSON.
-    from gbnf_lab.convert.validate import violations
+    from gbnf_lab.convert.schema.validate import violations
 
     document = (request.prompt if request.accept_prompt else "") + branch.text
     if not (problems := violations(request.grammar.text, document)):

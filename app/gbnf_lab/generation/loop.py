@@ -4,12 +4,12 @@ import time
 from dataclasses import replace
 
 from gbnf_lab.errors import CheckError, LabError
+from gbnf_lab.generation.activation.start import fit
 from gbnf_lab.generation.control import Cancelled, Control, Plan
-from gbnf_lab.generation.decoder import Look
-from gbnf_lab.generation.opening import fit
+from gbnf_lab.generation.decoders.protocol import TokenChoice
 from gbnf_lab.generation.reply import MAX_TERMINALS, Reply
 from gbnf_lab.generation.request import Request
-from gbnf_lab.generation.stage import Setup, Stage
+from gbnf_lab.generation.runner import RunContext, Runner
 from gbnf_lab.generation.trace import Branch, Candidate, StopReason
 from gbnf_lab.text import quote
 
@@ -17,11 +17,11 @@ Stop = tuple[StopReason, str]
 
 
 def generate(
-    stage: Stage, request: Request, plan: Plan | None = None, control: Control | None = None
+    runner: Runner, request: Request, plan: Plan | None = None, control: Control | None = None
 ) -> Branch:
     """Raises LabError if the run cannot start. Once it has, every failure is a stop reason."""
     control = control or Control()
-    setup = stage.set_up(request, control)
+    setup = runner.set_up(request, control)
     try:
         if setup.opening.failure:
             return replace(
@@ -35,21 +35,21 @@ def generate(
 
 
 class _Run:
-    def __init__(self, setup: Setup, plan: Plan, control: Control) -> None:
+    def __init__(self, setup: RunContext, plan: Plan, control: Control) -> None:
         self._setup = setup
         self._plan = plan
         self._control = control
         self._request = request = setup.blank.request
-        self._reply = Reply(setup.opening.gate, request.sampling.stop)
+        self._reply = Reply(setup.opening.state, request.sampling.stop)
         self._stuck: tuple[Candidate, ...] = ()
         self._times: list[float] = []
         if plan.base and plan.kept:
             setup.require_own(plan.base)
-        gate, misfit = fit(setup.opening.gate, (step.token for step in plan.kept))
+        state, misfit = fit(setup.opening.state, (step.token for step in plan.kept))
         self._kept = plan.kept[: misfit.index] if misfit else plan.kept
         forced = plan.forced
         self._forced = setup.split(forced) if isinstance(forced, str) else list(forced)
-        if misfit := fit(gate, self._forced)[1]:
+        if misfit := fit(state, self._forced)[1]:
             raise CheckError(
                 f"The grammar refuses {quote(misfit.token.text)} there", f"{misfit.refusal.reason}."
             )
@@ -65,9 +65,9 @@ class _Run:
         except LabError as error:
             reason, detail = StopReason.ERROR, str(error)
         reply, times = self._reply, self._times
-        cursor = reply.gate.cursor
+        cursor = reply.state.cursor
         ended = reason in (StopReason.END_TOKEN, StopReason.STOP_STRING)
-        complete = reply.gate.complete if self._request.grammar else ended
+        complete = reply.state.complete if self._request.grammar else ended
         return replace(
             self._setup.blank,
             stop_reason=reason,
@@ -75,7 +75,7 @@ class _Run:
             steps=tuple(reply.steps),
             text=self._request.prefill + reply.text,
             complete=complete,
-            waiting=reply.gate.wait is not None,
+            waiting=reply.state.wait is not None,
             missing=cursor.completion() if cursor and not complete else None,
             expected=cursor.expected()[:MAX_TERMINALS] if cursor else (),
             misfit=reply.misfit,
@@ -98,8 +98,8 @@ class _Run:
                 reply.keep(earlier)
             else:
                 self._control.checkpoint()
-                look = self._setup.decoder.weigh(reply.ids, reply.gate, token)
-                reply.record(look, forced=earlier.forced if earlier else True)
+                choice = self._setup.decoder.weigh(reply.ids, reply.state, token)
+                reply.record(choice, forced=earlier.forced if earlier else True)
             self._control.on_step(reply.steps[-1])
         return None
 
@@ -107,11 +107,11 @@ class _Run:
         reply, hit = self._reply, ""
         while not (stop := self._ending() or self._interruption(hit)):
             self._control.checkpoint()
-            look = self._setup.decoder.choose(reply.ids, reply.gate)
-            if look.chosen is None:
-                return self._impasse(look)
+            choice = self._setup.decoder.choose(reply.ids, reply.state)
+            if choice.chosen is None:
+                return self._impasse(choice)
             previous = reply.steps[-1] if reply.steps else None
-            step = reply.record(look, forced=False)
+            step = reply.record(choice, forced=False)
             self._times.append(time.perf_counter())
             self._control.on_step(step)
             hit = self._plan.breakpoints.hit(step, previous)
@@ -121,7 +121,7 @@ class _Run:
         reply, blank = self._reply, self._setup.blank
         if reply.stop_string:
             return StopReason.STOP_STRING, reply.stop_string
-        if reply.misfit and reply.gate.wait:
+        if reply.misfit and reply.state.wait:
             return StopReason.TRIGGER_MISFIRED, ""
         if reply.misfit:
             return (
@@ -130,7 +130,7 @@ class _Run:
             )
         if reply.steps and reply.steps[-1].token.is_end:
             return StopReason.END_TOKEN, ""
-        if reply.gate.cursor and reply.gate.cursor.finished:
+        if reply.state.cursor and reply.state.cursor.finished:
             return StopReason.GRAMMAR_FINISHED, ""
         if blank.prompt_tokens + len(reply.steps) >= blank.context:
             return StopReason.CONTEXT_FULL, ""
@@ -145,10 +145,10 @@ class _Run:
             return StopReason.PAUSED, ""
         return None
 
-    def _impasse(self, look: Look) -> Stop:
-        self._stuck = self._reply.candidates(look.top)
-        if look.emptied_by:
-            return StopReason.SAMPLER_ORDER, look.emptied_by
-        if self._reply.gate.complete:
+    def _impasse(self, choice: TokenChoice) -> Stop:
+        self._stuck = self._reply.candidates(choice.top)
+        if choice.emptied_by:
+            return StopReason.SAMPLER_ORDER, choice.emptied_by
+        if self._reply.state.complete:
             return StopReason.GRAMMAR_FINISHED, "end tokens are banned, and nothing else can follow"
         return StopReason.DEAD_END, ""

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gbnf_lab.errors import CheckError, LabError
+from gbnf_lab.generation.activation.state import GrammarState
 from gbnf_lab.generation.control import Control
-from gbnf_lab.generation.gate import Gate
-from gbnf_lab.generation.local import LocalDecoder
+from gbnf_lab.generation.decoders.local import LocalDecoder
+from gbnf_lab.generation.decoders.scores import highest, log_sum_exp
 from gbnf_lab.generation.request import Request
-from gbnf_lab.generation.scores import highest, log_sum_exp
-from gbnf_lab.generation.stage import Stage
+from gbnf_lab.generation.runner import Runner
 from gbnf_lab.models.protocol import LocalModel
 
 WIDTH = 200  # Tokens to follow from one position.
@@ -41,19 +41,19 @@ class _Path(NamedTuple):
     chance: float  # That the sampler takes this path,
     masked: float  # that the mask alone would,
     own: float  # and that the free model would.
-    gate: Gate  # Before the last token.
+    state: GrammarState  # Before the last token.
 
 
-def odds(stage: Stage, request: Request, budget: int, control: Control) -> Odds:
+def odds(runner: Runner, request: Request, budget: int, control: Control) -> Odds:
     """Best first over token paths. Paths that spell the same text add up."""
-    if not isinstance(stage.model, LocalModel):
+    if not isinstance(runner.model, LocalModel):
         raise LabError("Odds need a local model", "A server shows only its top candidates.")
-    setup = stage.set_up(request, control)
-    decoder, vocabulary = setup.decoder, stage.model.tokenizer
+    setup = runner.set_up(request, control)
+    decoder, vocabulary = setup.decoder, runner.model.tokenizer
     assert isinstance(decoder, LocalDecoder)
     if misfit := setup.opening.misfit:
         raise CheckError("The prompt or prefill does not fit", f"{misfit.refusal.reason}.")
-    if not setup.opening.gate.cursor:
+    if not setup.opening.state.cursor:
         raise LabError(
             "No answers to weigh", "Odds need a grammar that holds from the first token."
         )
@@ -61,16 +61,16 @@ def odds(stage: Stage, request: Request, budget: int, control: Control) -> Odds:
     ends = sorted(vocabulary.ends)
     constrained: dict[bytes, float] = defaultdict(float)
     own: dict[bytes, float] = defaultdict(float)
-    pending = [_Path(-1.0, (), 1.0, 1.0, 1.0, setup.opening.gate)]
+    pending = [_Path(-1.0, (), 1.0, 1.0, 1.0, setup.opening.state)]
     while pending:
         control.checkpoint()
         path = heapq.heappop(pending)
-        gate = path.gate.advance(vocabulary.token(path.ids[-1])) if path.ids else path.gate
-        if not isinstance(gate, Gate) or not gate.cursor:
+        state = path.state.advance(vocabulary.token(path.ids[-1])) if path.ids else path.state
+        if not isinstance(state, GrammarState) or not state.cursor:
             continue
         text = b"".join(vocabulary.pieces[token] for token in path.ids)
-        mask = gate.cursor.mask()
-        if gate.complete and (gate.cursor.finished or mask.sum() == mask[ends].sum()):
+        mask = state.cursor.mask()
+        if state.complete and (state.cursor.finished or mask.sum() == mask[ends].sum()):
             constrained[text] += path.chance
             own[text] += path.own
             continue
@@ -78,11 +78,11 @@ def odds(stage: Stage, request: Request, budget: int, control: Control) -> Odds:
             continue
         if (budget := budget - 1) < 0:
             break
-        scores, allowed = decoder.scores(path.ids, gate), np.flatnonzero(mask)
+        scores, allowed = decoder.scores(path.ids, state), np.flatnonzero(mask)
         chances = decoder.chances(path.ids, scores, allowed)
         log_allowed = log_sum_exp(scores.logits[allowed])
         onward = np.setdiff1d(allowed, ends, assume_unique=True)
-        if gate.complete:
+        if state.complete:
             constrained[text] += path.chance * sum(map(chances.of, ends))
             going_on = math.exp(log_sum_exp(scores.logits[onward]) - scores.log_total)
             own[text] += path.own * max(1 - going_on, 0.0)
@@ -92,7 +92,7 @@ def odds(stage: Stage, request: Request, budget: int, control: Control) -> Odds:
             masked = path.masked * math.exp(logit - log_allowed)
             if max(chance, masked) > NEGLIGIBLE:
                 free = path.own * math.exp(logit - scores.log_total)
-                child = _Path(-max(chance, masked), (*path.ids, token), chance, masked, free, gate)
+                child = _Path(-max(chance, masked), (*path.ids, token), chance, masked, free, state)
                 heapq.heappush(pending, child)
     total = sum(own.values())
     answers = [

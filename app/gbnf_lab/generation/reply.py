@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gbnf_lab.constraints.protocol import Refusal, plain
-from gbnf_lab.generation.decoder import Look, Weighed
-from gbnf_lab.generation.gate import Gate
+from gbnf_lab.generation.activation.state import GrammarState
+from gbnf_lab.generation.decoders.protocol import TokenChoice, Weighed
 from gbnf_lab.generation.trace import Candidate, Misfit, Step
 
 MAX_TERMINALS = 16  # Kept with each step and refusal; a rule can have thousands.
@@ -20,8 +20,8 @@ def settled(text: str, stops: Sequence[str]) -> str:
 
 
 class Reply:
-    def __init__(self, gate: Gate, stops: Sequence[str]) -> None:
-        self.gate = gate
+    def __init__(self, state: GrammarState, stops: Sequence[str]) -> None:
+        self.state = state
         self.steps: list[Step] = []
         self.ids: list[int] = []
         self.text = ""
@@ -29,29 +29,31 @@ class Reply:
         self.misfit: Misfit | None = None
         self._stops = [stop for stop in stops if stop]
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._marks = [(0, gate)]  # Text lengths and gates, back to where a stop string can start.
+        self._marks = [
+            (0, state)
+        ]  # Text lengths and states, back to where a stop string can start.
 
     def candidates(self, weighed: Sequence[Weighed]) -> tuple[Candidate, ...]:
         return tuple([self._candidate(one) for one in weighed])
 
-    def record(self, look: Look, *, forced: bool) -> Step:
-        assert look.chosen
-        token, cursor = look.chosen.token, self.gate.cursor
-        moved = self.gate.advance(token)
-        after = self.gate if isinstance(moved, Refusal) else moved
+    def record(self, choice: TokenChoice, *, forced: bool) -> Step:
+        assert choice.chosen
+        token, cursor = choice.chosen.token, self.state.cursor
+        moved = self.state.advance(token)
+        after = self.state if isinstance(moved, Refusal) else moved
         step = Step(
-            chosen=Candidate(*look.chosen),
+            chosen=Candidate(*choice.chosen),
             text="" if token.is_end else self._decoder.decode(token.piece),
-            candidates=self.candidates(look.top),
-            allowed=tuple([Candidate(*one) for one in look.allowed]),
-            rejected_mass=look.rejected_mass,
-            end_probability=look.end_probability,
+            candidates=self.candidates(choice.top),
+            allowed=tuple([Candidate(*one) for one in choice.allowed]),
+            rejected_mass=choice.rejected_mass,
+            end_probability=choice.end_probability,
             expected=cursor.expected()[:MAX_TERMINALS] if cursor else (),
             matched=cursor.matched(token) if cursor and after.cursor else (),
             constrained=cursor is not None,
             complete=after.complete,
             forced=forced,
-            exact=look.exact,
+            exact=choice.exact,
         )
         self._append(step, moved)
         return step
@@ -59,15 +61,15 @@ class Reply:
     def keep(self, step: Step) -> None:
         """Takes over a step that was recorded under the same grammar."""
         self._decoder.decode(step.token.piece)
-        self._append(step, self.gate.advance(step.token))
+        self._append(step, self.state.advance(step.token))
 
     def _candidate(self, weighed: Weighed) -> Candidate:
-        refusal = None if weighed.masked else self.gate.refusal(weighed.token)
+        refusal = None if weighed.masked else self.state.refusal(weighed.token)
         if refusal and len(refusal.expected) > MAX_TERMINALS:
             refusal = replace(refusal, expected=refusal.expected[:MAX_TERMINALS])
         return Candidate(*weighed, refusal)
 
-    def _append(self, step: Step, moved: Gate | Refusal) -> None:
+    def _append(self, step: Step, moved: GrammarState | Refusal) -> None:
         length = len(self.text)
         self.steps.append(step)
         self.ids.append(step.token.id)
@@ -75,7 +77,7 @@ class Reply:
         if isinstance(moved, Refusal):
             self.misfit = Misfit(len(self.steps) - 1, step.token, length + moved.offset, moved)
         else:
-            self.gate = moved
+            self.state = moved
         if self._stops:
             self._cut_at_stop(length)
 
@@ -85,12 +87,12 @@ class Reply:
         found = [(at, stop) for stop in self._stops if (at := self.text.find(stop, earliest)) >= 0]
         if not found:
             if not self._decoder.getstate()[0]:
-                self._marks.append((len(self.text), self.gate))
+                self._marks.append((len(self.text), self.state))
             while len(self._marks) > 1 and self._marks[1][0] <= earliest:
                 del self._marks[0]
             return
         end, self.stop_string = min(found)
         self.text, self.misfit = self.text[:end], None
-        length, self.gate = next(mark for mark in reversed(self._marks) if mark[0] <= end)
-        if isinstance(moved := self.gate.advance(plain(self.text[length:])), Gate):
-            self.gate = moved
+        length, self.state = next(mark for mark in reversed(self._marks) if mark[0] <= end)
+        if isinstance(moved := self.state.advance(plain(self.text[length:])), GrammarState):
+            self.state = moved

@@ -5,7 +5,8 @@ from enum import StrEnum
 from typing import Any
 
 from gbnf_lab.constraints.dialects import Source
-from gbnf_lab.models.protocol import Message
+from gbnf_lab.models.protocol import Message, Reasoning
+from gbnf_lab.production.exchange import ApiRequest
 from gbnf_lab.text import require_utf8
 
 ODDS_BUDGET = 200  # Positions that a search for odds may decode.
@@ -58,6 +59,15 @@ class Activation:
 
 
 @dataclass(frozen=True)
+class Templating:
+    """How messages become a prompt. By default, through the model's own chat template."""
+
+    reasoning: Reasoning = setting(Reasoning.AUTO, "Whether the model is asked to think first")
+    chat_template: str = setting("", "A Jinja chat template, in place of the model's own")
+    template_options: str = setting("", "Variables for the chat template, as a JSON object")
+
+
+@dataclass(frozen=True)
 class Request:
     grammar: Source | None
     prompt: str
@@ -68,6 +78,8 @@ class Request:
     history: tuple[Message, ...] = ()
     sampling: Sampling = field(default_factory=Sampling)
     activation: Activation = field(default_factory=Activation)
+    templating: Templating = field(default_factory=Templating)
+    original: ApiRequest | None = None  # The application's request that this was read from.
 
     def __post_init__(self) -> None:
         start = self.activation

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from gbnf_lab.constraints.protocol import Refusal, Terminal, Token
 from gbnf_lab.generation.request import Request
+from gbnf_lab.models.protocol import ReasoningMarks
+from gbnf_lab.production.exchange import Exchange
 
 
 class StopReason(StrEnum):
@@ -117,6 +119,8 @@ class Branch:
     timing: Timing = Timing()
     label: str = ""
     parent: int | None = None
+    reasoning: ReasoningMarks | None = None
+    exchange: Exchange | None = None  # If the request was sent to an engine as it is.
 
     @property
     def can_continue(self) -> bool:

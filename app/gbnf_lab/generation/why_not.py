@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from gbnf_lab.generation.activation.start import fit
+from gbnf_lab.generation.activation.state import GrammarState
 from gbnf_lab.generation.control import Control
-from gbnf_lab.generation.gate import Gate
-from gbnf_lab.generation.opening import fit
-from gbnf_lab.generation.stage import Stage
+from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.trace import Branch, Misfit
 from gbnf_lab.text import percent, quote
 
@@ -40,26 +40,30 @@ def _fine(probability: float) -> str:
     return f"{probability:.1e}" if 0 < probability < 0.001 else percent(probability)
 
 
-def why_not(stage: Stage, branch: Branch, index: int, text: str, control: Control) -> WhyNot:
-    setup = stage.set_up(branch.request, control)
+def why_not(runner: Runner, branch: Branch, index: int, text: str, control: Control) -> WhyNot:
+    setup = runner.set_up(branch.request, control)
     setup.require_own(branch)
     before = [step.token for step in branch.steps[:index]]
-    gate = fit(setup.opening.gate, before)[0]
+    state = fit(setup.opening.state, before)[0]
     tokens = setup.split(text)[: branch.context - branch.prompt_tokens - index]
-    misfit = fit(gate, tokens)[1]
+    misfit = fit(state, tokens)[1]
     ids = [token.id for token in before]
     probability: float | None = 1.0
     chance: float | None = 1.0
     try:
         for token in tokens:
             control.checkpoint()
-            look = setup.decoder.weigh(ids, gate, token)
-            assert look.chosen
-            known = look.exact or look.chosen.probability
-            probability = probability and (probability * look.chosen.probability if known else None)
-            chance = None if chance is None or look.chance is None else chance * look.chance
+            choice = setup.decoder.weigh(ids, state, token)
+            assert choice.chosen
+            known = choice.exact or choice.chosen.probability
+            probability = probability and (
+                probability * choice.chosen.probability if known else None
+            )
+            chance = None if chance is None or choice.chance is None else chance * choice.chance
             ids.append(token.id)
-            gate = moved if isinstance(moved := gate.advance(token), Gate) else Gate()
+            state = (
+                moved if isinstance(moved := state.advance(token), GrammarState) else GrammarState()
+            )
     finally:
         setup.decoder.close()
     return WhyNot(text, probability, chance, misfit)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from gbnf_lab.errors import CheckError
-from gbnf_lab.grammar.nodes import Span
+from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.text import inert, shorten
 
 
@@ -25,6 +25,7 @@ class Edit:
 class Fix:
     title: str
     edits: tuple[Edit, ...]
+    sure: bool = True  # If not, it is a guess at what the author meant.
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,9 @@ class Diagnostic:
     span: Span
     message: str
     fix: Fix | None = None
+    pointer: str | None = None  # A JSON pointer into the schema, such as "#/properties/id".
+    tool: str | None = None  # The tool that the schema belongs to.
+    engines: tuple[str, ...] = ()  # Those that it concerns, where it does not concern all.
 
 
 def error(code: str, span: Span, message: str, fix: Fix | None = None) -> Diagnostic:

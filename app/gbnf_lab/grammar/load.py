@@ -1,9 +1,9 @@
 """Loading a grammar exactly when llama.cpp would."""
 
+from gbnf_lab.grammar.analysis.facts import TokenResolver
 from gbnf_lab.grammar.diagnostics import GrammarError
-from gbnf_lab.grammar.facts import TokenResolver
-from gbnf_lab.grammar.nodes import Grammar
-from gbnf_lab.grammar.refusals import Judgement
+from gbnf_lab.grammar.llama.refusals import LoadCheck
+from gbnf_lab.grammar.syntax.nodes import Grammar
 
 __all__ = ["TokenResolver", "load"]
 
@@ -13,7 +13,7 @@ def load(source: str, resolve: TokenResolver | None = None) -> Grammar:
 
     A byte order mark is let through. Without a vocabulary, named tokens are taken to exist.
     """
-    judgement = Judgement(source, resolve)
-    if judgement.errors:
-        raise GrammarError(source, judgement.errors)
-    return judgement.facts.grammar
+    load_check = LoadCheck(source, resolve)
+    if load_check.errors:
+        raise GrammarError(source, load_check.errors)
+    return load_check.facts.grammar

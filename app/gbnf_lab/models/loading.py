@@ -4,8 +4,8 @@ from pathlib import Path
 
 from gbnf_lab.constraints.vocabulary import Vocabulary
 from gbnf_lab.files import user_path
-from gbnf_lab.models.default import ensure_default
-from gbnf_lab.models.names import is_hub_name
+from gbnf_lab.models.catalogue.default import ensure_default
+from gbnf_lab.models.catalogue.names import is_hub_name
 from gbnf_lab.models.protocol import Model, ModelOptions, Progress
 
 
@@ -13,7 +13,7 @@ def find_file(name: str | None, progress: Progress) -> Path:
     if name is None:
         return ensure_default(progress)
     if is_hub_name(name):
-        from gbnf_lab.models.hub import fetch_gguf
+        from gbnf_lab.models.catalogue.hub import fetch_gguf
 
         return fetch_gguf(name, progress)
     return user_path(name)
@@ -21,14 +21,14 @@ def find_file(name: str | None, progress: Progress) -> Path:
 
 def load_model(options: ModelOptions, progress: Progress) -> Model:
     if options.server is not None:
-        from gbnf_lab.models.server import ServerModel
+        from gbnf_lab.models.server.model import ServerModel
 
         progress("Connecting to the server", None)
         return ServerModel(options.server)
     path = find_file(options.model, progress)
     progress(f"Loading {path.name}", None)
     from gbnf_lab.constraints.gbnf.index import index_of
-    from gbnf_lab.models.local import LlamaModel
+    from gbnf_lab.models.local.model import LlamaModel
 
     model = LlamaModel(path, options)
     index_of(model.tokenizer)  # Now, so that the first token does not wait for it.
@@ -36,6 +36,6 @@ def load_model(options: ModelOptions, progress: Progress) -> Model:
 
 
 def load_vocabulary(options: ModelOptions, progress: Progress) -> Vocabulary:
-    from gbnf_lab.models import native
+    from gbnf_lab.models.local import native
 
     return native.load_vocabulary(find_file(options.model, progress))

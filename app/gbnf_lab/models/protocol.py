@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
@@ -46,8 +47,25 @@ class ModelInfo:
 
 @dataclass(frozen=True)
 class Message:
+    """One turn of a chat."""
+
     role: str
     content: str
+    details: str = ""  # Its other fields, such as tool_calls or reasoning_content, as JSON.
+
+
+class Reasoning(StrEnum):
+    AUTO = "auto"
+    ON = "on"
+    OFF = "off"
+
+
+@dataclass(frozen=True)
+class ReasoningMarks:
+    """The texts with which a chat template opens and closes the model's reasoning."""
+
+    opener: str
+    closer: str
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gbnf_lab.constraints.judge import Judgement, Verdict, judge
+from gbnf_lab.constraints.judge import MatchResult, Verdict, judge
 from gbnf_lab.constraints.protocol import Constraint, Tokenizer
 from gbnf_lab.storage.presets import Example
 
@@ -11,7 +11,7 @@ from gbnf_lab.storage.presets import Example
 @dataclass(frozen=True)
 class Outcome:
     example: Example
-    judgement: Judgement
+    judgement: MatchResult
 
     @property
     def passed(self) -> bool:

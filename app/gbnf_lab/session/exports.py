@@ -1,8 +1,8 @@
 """Exports, as the command line and the TUI both ask for them."""
 
 from gbnf_lab.doctor.examine import examine
+from gbnf_lab.export.page import export_page
 from gbnf_lab.generation.trace import Branch
-from gbnf_lab.storage.export.page import export_page
 
 
 def export_run(branch: Branch) -> str:

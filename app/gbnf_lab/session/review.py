@@ -10,12 +10,12 @@ from gbnf_lab.constraints.judge import Verdict
 from gbnf_lab.constraints.protocol import NO_ID, Constraint, Terminal, Tokenizer
 from gbnf_lab.constraints.vocabulary import speller_of
 from gbnf_lab.errors import LabError
-from gbnf_lab.generation.opening import fit, open_reply
+from gbnf_lab.generation.activation.start import fit, open_reply
 from gbnf_lab.generation.request import Activation
 from gbnf_lab.generation.trace import Branch, Misfit
+from gbnf_lab.grammar.analysis.sample import samples
 from gbnf_lab.grammar.diagnostics import Diagnostic, GrammarError, Severity
-from gbnf_lab.grammar.nodes import Grammar, Group, Rule, Span, walk
-from gbnf_lab.grammar.sample import samples
+from gbnf_lab.grammar.syntax.nodes import Grammar, Group, Rule, Span, walk
 from gbnf_lab.session.examples import Outcome, judge_examples
 from gbnf_lab.storage.presets import Preset
 
@@ -82,7 +82,7 @@ class Reviewer:
             review = replace(review, misfits=found, judged=tuple(branches))
             if preset.accept_prompt:
                 opening = open_reply(replace(preset.request, prefill=""), constraint, tokenizer, "")
-                expected = opening.gate.cursor.expected() if opening.gate.cursor else ()
+                expected = opening.state.cursor.expected() if opening.state.cursor else ()
                 review = replace(review, prompt_misfit=opening.misfit, prompt_next=expected)
         except LabError:
             pass  # Settings that cannot work are explained when they are run.
@@ -142,4 +142,4 @@ def _misfit(
     if not (constraint.reads_tokens or request.activation != Activation()):
         # As text, the reply is judged alike whichever model wrote it.
         tokens = [token._replace(id=NO_ID) for token in tokens]
-    return fit(opening.gate, tokens)[1]
+    return fit(opening.state, tokens)[1]

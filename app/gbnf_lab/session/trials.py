@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from gbnf_lab.doctor.examine import examine, succeeded
 from gbnf_lab.generation.loop import generate
 from gbnf_lab.generation.request import Request
-from gbnf_lab.generation.stage import Stage
+from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.trace import StopReason
 from gbnf_lab.models.protocol import Progress
 
@@ -19,12 +19,12 @@ class Trials:
     findings: Counter[str]
 
 
-def run_trials(stage: Stage, request: Request, runs: int, progress: Progress) -> Trials:
+def run_trials(runner: Runner, request: Request, runs: int, progress: Progress) -> Trials:
     completed, answers, findings = 0, Counter[str](), Counter[str]()
     for offset in range(runs):
         progress(f"Generating with {runs} seeds", offset / runs)
         sampling = replace(request.sampling, seed=request.sampling.seed + offset)
-        branch = generate(stage, replace(request, sampling=sampling))
+        branch = generate(runner, replace(request, sampling=sampling))
         if branch.stop_reason is StopReason.CANCELLED:
             raise KeyboardInterrupt
         found = examine(branch)

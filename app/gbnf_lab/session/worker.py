@@ -15,7 +15,7 @@ from gbnf_lab.generation.control import Cancelled, Control
 from gbnf_lab.models.protocol import Model, ModelOptions, Progress
 
 if TYPE_CHECKING:
-    from gbnf_lab.generation.stage import Stage
+    from gbnf_lab.generation.runner import Runner
 
 T = TypeVar("T")
 Deliver = Callable[[Callable[[], object]], object]
@@ -74,7 +74,7 @@ class ModelWorker:
         self._worker = Worker(deliver)
         self._deliver = deliver
         self._loader = loader
-        self._stage: Stage | None = None
+        self._runner: Runner | None = None
         self._controls: list[Control] = []
 
     @property
@@ -88,17 +88,17 @@ class ModelWorker:
         self.cancel()
         control = self._track(Control())
 
-        def report(stage: str, fraction: float | None) -> None:
+        def report(doing: str, fraction: float | None) -> None:
             control.checkpoint()
-            self._deliver(functools.partial(progress, stage, fraction))
+            self._deliver(functools.partial(progress, doing, fraction))
 
         def job() -> Model:
             model = self._loader(options, report)
-            from gbnf_lab.generation.stage import Stage
+            from gbnf_lab.generation.runner import Runner
 
-            if self._stage:
-                self._stage.model.close()
-            self._stage = Stage(model)
+            if self._runner:
+                self._runner.model.close()
+            self._runner = Runner(model)
             gc.collect()
             gc.freeze()  # Modules and vocabularies stay, and scanning them again would stall a key.
             return model
@@ -106,13 +106,13 @@ class ModelWorker:
         self._worker.submit(job, done)
 
     def submit(
-        self, job: Callable[[Stage], T], control: Control, done: Callable[[T | LabError], object]
+        self, job: Callable[[Runner], T], control: Control, done: Callable[[T | LabError], object]
     ) -> None:
         def run() -> T:
-            if self._stage is None:
+            if self._runner is None:
                 raise LabError("No model", "None is loaded. Choose one in the model picker.")
             control.checkpoint()
-            return job(self._stage)
+            return job(self._runner)
 
         self._track(control)
         self._worker.submit(run, done)

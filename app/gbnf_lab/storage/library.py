@@ -41,7 +41,8 @@ def user_folder() -> Path:
 
 
 def is_bundled(path: Path) -> bool:
-    return any(path.resolve().is_relative_to(folder.resolve()) for folder in BUNDLED.iterdir())
+    folders = (BUNDLED / "presets", BUNDLED / "grammars")
+    return any(path.resolve().is_relative_to(folder.resolve()) for folder in folders)
 
 
 def preset_files(folder: Path) -> list[Path]:

@@ -8,7 +8,10 @@ from gbnf_lab.constraints.dialects import Dialect, Source, read_source
 from gbnf_lab.convert.result import SchemaOptions
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import MEGABYTE, read_text
-from gbnf_lab.generation.request import Activation, Mode, Request, Sampling
+from gbnf_lab.generation.request import Activation, Mode, Request, Sampling, Templating
+from gbnf_lab.models.protocol import Message
+from gbnf_lab.production.exchange import ApiRequest
+from gbnf_lab.storage.cases import Case
 from gbnf_lab.storage.yaml_reader import Section, field_names, read_yaml
 
 MAX_PRESET_BYTES = 4 * MEGABYTE
@@ -44,6 +47,13 @@ class Preset:
     activation: Activation = field(default_factory=Activation)
     examples: tuple[Example, ...] = ()
     path: Path | None = None
+    history: tuple[Message, ...] = ()  # Earlier turns, such as worked examples.
+    templating: Templating = field(default_factory=Templating)
+    chat_template_file: Path | None = None
+    original: ApiRequest | None = None
+    cases: tuple[Case, ...] = ()  # Those written in the preset itself.
+    cases_file: Path | None = None
+    answer_rule: str = ""
 
     @property
     def request(self) -> Request:
@@ -56,6 +66,9 @@ class Preset:
             self.accept_prompt,
             sampling=self.sampling,
             activation=self.activation,
+            history=self.history,
+            templating=self.templating,
+            original=self.original,
         )
 
     def with_request(self, request: Request) -> "Preset":

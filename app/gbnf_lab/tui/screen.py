@@ -10,7 +10,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 
 from gbnf_lab.errors import LabError
-from gbnf_lab.grammar.nodes import Span
+from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.session.worker import Loader, ModelWorker
 from gbnf_lab.storage.conversations import Conversation
 from gbnf_lab.storage.presets import Preset

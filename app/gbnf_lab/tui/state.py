@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from gbnf_lab.generation.request import Request
     from gbnf_lab.generation.trace import Branch, Misfit, Step, Trace
     from gbnf_lab.generation.why_not import WhyNot
-    from gbnf_lab.models.probe import Verdict
+    from gbnf_lab.models.local.probe import ParserVerdict
     from gbnf_lab.models.protocol import ModelInfo
     from gbnf_lab.session.chat import Running, Turns
     from gbnf_lab.session.review import Problems, Review
@@ -38,7 +38,9 @@ class State:
 
     problems: Problems | None = None
     review: Review | None = None
-    verdict: tuple[str, Verdict] | None = None  # llama.cpp's own, with the text that it judged.
+    verdict: tuple[str, ParserVerdict] | None = (
+        None  # llama.cpp's own, with the text that it judged.
+    )
     samples: list[str] | str = ""  # Or why there are none.
 
     turn: int = 0

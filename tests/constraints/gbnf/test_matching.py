@@ -10,7 +10,7 @@ from gbnf_lab.constraints.gbnf import states
 from gbnf_lab.constraints.judge import judge
 from gbnf_lab.constraints.protocol import Token, plain
 from gbnf_lab.errors import CheckError
-from gbnf_lab.grammar.sample import samples
+from gbnf_lab.grammar.analysis.sample import samples
 from tests import oracle
 from tests.ambiguity import is_cheap
 from tests.strategies import grammars

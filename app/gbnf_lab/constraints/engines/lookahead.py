@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from gbnf_lab.constraints.engines.protocol import Engine
 from gbnf_lab.constraints.protocol import END_OF_TEXT
-from gbnf_lab.grammar.characters import write_member
+from gbnf_lab.grammar.syntax.characters import write_member
 from gbnf_lab.text import quote
 
 MAX_FORCED = 256

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from gbnf_lab.grammar.diagnostics import Edit, GrammarError, apply_edits, error
-from gbnf_lab.grammar.nodes import Span
+from gbnf_lab.grammar.syntax.nodes import Span
 
 _IGNORED = re.compile(r"\A\ufeff|\r(?=\n)")
 _SURROGATE = re.compile("[\ud800-\udfff]")

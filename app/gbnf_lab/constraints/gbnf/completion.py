@@ -6,7 +6,7 @@ import math
 
 from gbnf_lab.constraints.gbnf.program import Program, remaining_items
 from gbnf_lab.constraints.gbnf.states import State
-from gbnf_lab.grammar.nodes import Item
+from gbnf_lab.grammar.syntax.nodes import Item
 
 
 def shortest_completion(program: Program, state: State) -> str | None:

@@ -23,8 +23,8 @@ from gbnf_lab.constraints.protocol import (
     refusal_at,
 )
 from gbnf_lab.constraints.vocabulary import Vocabulary
-from gbnf_lab.grammar.alphabet import contains
-from gbnf_lab.grammar.nodes import Grammar, Ranges, TokenSet, walk
+from gbnf_lab.grammar.analysis.alphabet import contains
+from gbnf_lab.grammar.syntax.nodes import Grammar, Ranges, TokenSet, walk
 from gbnf_lab.text import quote
 
 if TYPE_CHECKING:

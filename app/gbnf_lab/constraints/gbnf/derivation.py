@@ -20,8 +20,8 @@ from gbnf_lab.constraints.gbnf.program import (
     Split,
 )
 from gbnf_lab.constraints.gbnf.states import State, States, follow
-from gbnf_lab.grammar.alphabet import contains
-from gbnf_lab.grammar.nodes import Alternative, Group, Span
+from gbnf_lab.grammar.analysis.alphabet import contains
+from gbnf_lab.grammar.syntax.nodes import Alternative, Group, Span
 
 MAX_WORK = 200_000
 

@@ -3,7 +3,7 @@
 from gbnf_lab.constraints.gbnf.program import ACCEPT, Char, Count, Position, Return, WholeToken
 from gbnf_lab.constraints.gbnf.states import Frame, State
 from gbnf_lab.constraints.protocol import Terminal
-from gbnf_lab.grammar.nodes import AnyChar, Literal
+from gbnf_lab.grammar.syntax.nodes import AnyChar, Literal
 from gbnf_lab.text import inert, quote, shorten
 
 MAX_LABEL = 40

@@ -9,7 +9,7 @@ import numpy as np
 from gbnf_lab.constraints.gbnf.index import LEAD_BYTES, MAX_RUN, VocabularyIndex
 from gbnf_lab.constraints.gbnf.states import Node, Run, State, States
 from gbnf_lab.constraints.gbnf.walker import Walker
-from gbnf_lab.grammar.nodes import Ranges
+from gbnf_lab.grammar.syntax.nodes import Ranges
 
 if TYPE_CHECKING:
     from gbnf_lab.constraints.protocol import Mask

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from gbnf_lab.grammar.alphabet import UNICODE, characters, intersect
-from gbnf_lab.grammar.graphs import components
-from gbnf_lab.grammar.nodes import (
+from gbnf_lab.grammar.analysis.alphabet import UNICODE, characters, intersect
+from gbnf_lab.grammar.analysis.graphs import components
+from gbnf_lab.grammar.analysis.shortest import Shortest
+from gbnf_lab.grammar.syntax.nodes import (
     ROOT,
     Alternative,
     AnyChar,
@@ -24,7 +25,6 @@ from gbnf_lab.grammar.nodes import (
     Span,
     TokenSet,
 )
-from gbnf_lab.grammar.shortest import Shortest
 
 
 @dataclass(eq=False)

@@ -4,11 +4,11 @@ from collections import Counter
 
 from gbnf_lab.constraints.gbnf.program import Position, Program, remaining_items
 from gbnf_lab.constraints.gbnf.states import State
-from gbnf_lab.grammar.body import write_counts
 from gbnf_lab.grammar.diagnostics import apply_edits
-from gbnf_lab.grammar.lexicon import BOM
-from gbnf_lab.grammar.navigate import rename
-from gbnf_lab.grammar.nodes import ROOT, Group, Item, Literal, Reference, Repeat, walk
+from gbnf_lab.grammar.edit.navigate import rename
+from gbnf_lab.grammar.syntax.body import write_counts
+from gbnf_lab.grammar.syntax.lexicon import BOM
+from gbnf_lab.grammar.syntax.nodes import ROOT, Group, Item, Literal, Reference, Repeat, walk
 from gbnf_lab.text import escape_code_point
 
 

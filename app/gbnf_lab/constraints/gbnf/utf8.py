@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
 
-from gbnf_lab.grammar.alphabet import UNICODE
-from gbnf_lab.grammar.nodes import Ranges
+from gbnf_lab.grammar.analysis.alphabet import UNICODE
+from gbnf_lab.grammar.syntax.nodes import Ranges
 
 Members = tuple[int, ...]
 """Indexes of the character sets that hold a character."""

@@ -2,12 +2,12 @@
 
 from itertools import islice
 
+from gbnf_lab.grammar.analysis.facts import TokenResolver
 from gbnf_lab.grammar.collector import collector_paused
 from gbnf_lab.grammar.diagnostics import Diagnostic
-from gbnf_lab.grammar.facts import TokenResolver
 from gbnf_lab.grammar.limits import MAX_DIAGNOSTICS
 from gbnf_lab.grammar.lint import borrowed, classes, encoding, free_text, repeats, rules
-from gbnf_lab.grammar.refusals import Judgement
+from gbnf_lab.grammar.llama.refusals import LoadCheck
 
 _CHECKS = (
     *encoding.CHECKS,
@@ -22,14 +22,14 @@ _CHECKS = (
 @collector_paused()  # It would scan the growing tree over and over.
 def lint(source: str, resolve: TokenResolver | None = None) -> list[Diagnostic]:
     """The diagnostics in source order. There is an error exactly when llama.cpp would refuse."""
-    judgement = Judgement(source, resolve)
-    found = list(judgement.errors)
-    if judgement.is_readable:
-        facts = judgement.facts
+    load_check = LoadCheck(source, resolve)
+    found = list(load_check.errors)
+    if load_check.is_readable:
+        facts = load_check.facts
         refused = {error.span for error in found}
         for advice in (
             *(check(facts) for check in _CHECKS),
-            rules.stalls(facts, judgement.corners),
+            rules.stalls(facts, load_check.corners),
         ):
             fresh = (diagnostic for diagnostic in advice if diagnostic.span not in refused)
             found += islice(fresh, MAX_DIAGNOSTICS - len(found))

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from itertools import pairwise
 from string import ascii_lowercase
 
-from gbnf_lab.grammar.characters import write_members
-from gbnf_lab.grammar.conventions import CONVENTIONAL
+from gbnf_lab.grammar.analysis.facts import Facts
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, excerpt, replace, warning
-from gbnf_lab.grammar.facts import Facts
-from gbnf_lab.grammar.foreign import spell_code_points
-from gbnf_lab.grammar.lexicon import LOOSE_NAME, STRING
-from gbnf_lab.grammar.nodes import AnyChar, CharClass, Literal, Repeat, Span, TokenSet
-from gbnf_lab.grammar.refusals import as_reference
+from gbnf_lab.grammar.edit.conventions import CONVENTIONAL
+from gbnf_lab.grammar.llama.refusals import as_reference
+from gbnf_lab.grammar.syntax.characters import write_members
+from gbnf_lab.grammar.syntax.foreign import spell_code_points
+from gbnf_lab.grammar.syntax.lexicon import LOOSE_NAME, STRING
+from gbnf_lab.grammar.syntax.nodes import AnyChar, CharClass, Literal, Repeat, Span, TokenSet
 from gbnf_lab.text import quote
 
 CODE = "borrowed-notation"

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from string import punctuation
 
-from gbnf_lab.grammar.alphabet import intersect
-from gbnf_lab.grammar.characters import MEMBER, code_of, write_members
+from gbnf_lab.grammar.analysis.alphabet import intersect
+from gbnf_lab.grammar.analysis.facts import Facts
 from gbnf_lab.grammar.diagnostics import Diagnostic, Severity, excerpt, replace, warning
-from gbnf_lab.grammar.escapes import respell
-from gbnf_lab.grammar.facts import Facts
-from gbnf_lab.grammar.nodes import CharClass, Literal, Ranges, Span
+from gbnf_lab.grammar.syntax.characters import MEMBER, code_of, write_members
+from gbnf_lab.grammar.syntax.escapes import respell
+from gbnf_lab.grammar.syntax.nodes import CharClass, Literal, Ranges, Span
 
 _NUMBERS = re.compile(r"\[(?:[0-9]+-[0-9]{2,}|[1-9][0-9]+-[0-9]+)\]")
 _DOUBLED = re.compile(r"\\\\(x[0-9A-Fa-f]{2}|u[0-9A-Fa-f]{4}|[ntrdsw](?![A-Za-z]))|\\.")

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from gbnf_lab.grammar.alphabet import UNICODE, contains
+from gbnf_lab.grammar.analysis.alphabet import UNICODE, contains
+from gbnf_lab.grammar.analysis.facts import Facts
 from gbnf_lab.grammar.diagnostics import Diagnostic, replace, warning
-from gbnf_lab.grammar.facts import Facts
-from gbnf_lab.grammar.lexicon import BOM
-from gbnf_lab.grammar.nodes import Literal, Span, TokenSet
+from gbnf_lab.grammar.syntax.lexicon import BOM
+from gbnf_lab.grammar.syntax.nodes import Literal, Span, TokenSet
 from gbnf_lab.text import escape_code_point, quote
 
 

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from gbnf_lab.grammar.body import write_counts
+from gbnf_lab.grammar.analysis.facts import Facts, explore
 from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, excerpt, replace, warning
-from gbnf_lab.grammar.edits import rewrite
-from gbnf_lab.grammar.facts import Facts, explore
-from gbnf_lab.grammar.left_recursion import without_empty_turns
+from gbnf_lab.grammar.edit.edits import rewrite
+from gbnf_lab.grammar.edit.left_recursion import without_empty_turns
+from gbnf_lab.grammar.edit.loops import NEARBY, Loop, bound, is_loop
 from gbnf_lab.grammar.limits import MAX_REPEATS
-from gbnf_lab.grammar.loops import NEARBY, Loop, bound, is_loop
-from gbnf_lab.grammar.nodes import (
+from gbnf_lab.grammar.llama.refusals import place, written_counts
+from gbnf_lab.grammar.syntax.body import write_counts
+from gbnf_lab.grammar.syntax.nodes import (
     ROOT,
     Alternative,
     AnyChar,
@@ -24,7 +25,6 @@ from gbnf_lab.grammar.nodes import (
     Span,
     TokenSet,
 )
-from gbnf_lab.grammar.refusals import place, written_counts
 
 _SHORTEST_CHAIN = 3
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from gbnf_lab.grammar.alphabet import characters
-from gbnf_lab.grammar.corners import SLOW_VISITS, Corners
+from gbnf_lab.grammar.analysis.alphabet import characters
+from gbnf_lab.grammar.analysis.facts import Facts
+from gbnf_lab.grammar.analysis.graphs import cycles
 from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, excerpt, insertion, warning
-from gbnf_lab.grammar.edits import body_of, remove_rule
-from gbnf_lab.grammar.facts import Facts
-from gbnf_lab.grammar.graphs import cycles
-from gbnf_lab.grammar.lexer import one_line
-from gbnf_lab.grammar.nodes import ROOT, AnyChar, CharClass, Literal, Node, Rule, TokenSet
-from gbnf_lab.grammar.refusals import left_recursion, place
+from gbnf_lab.grammar.edit.edits import body_of, remove_rule
+from gbnf_lab.grammar.llama.corners import SLOW_VISITS, Corners
+from gbnf_lab.grammar.llama.refusals import left_recursion, place
+from gbnf_lab.grammar.syntax.lexer import one_line
+from gbnf_lab.grammar.syntax.nodes import ROOT, AnyChar, CharClass, Literal, Node, Rule, TokenSet
 
 
 def unused_rule(facts: Facts) -> Iterator[Diagnostic]:

@@ -15,7 +15,7 @@ from gbnf_lab.tui.dialogs.ask import Ask
 from gbnf_lab.tui.dialogs.picker import Action, Choice, Picker
 
 if TYPE_CHECKING:
-    from gbnf_lab.generation.stage import Stage
+    from gbnf_lab.generation.runner import Runner
     from gbnf_lab.tui.screen import LabScreen
 
 T = TypeVar("T")
@@ -81,7 +81,7 @@ class Actions:
         self.choose(title, [Choice("Cancel", lambda: None), Choice(label, action)], about)
 
     def with_model(
-        self, activity: str, job: Callable[[Stage, Control], T], then: Callable[[T], object]
+        self, activity: str, job: Callable[[Runner, Control], T], then: Callable[[T], object]
     ) -> None:
         control = Control()
 
@@ -94,7 +94,7 @@ class Actions:
                 raise result
 
         self.state.activity = activity
-        self.lab.worker.submit(lambda stage: job(stage, control), control, done)
+        self.lab.worker.submit(lambda runner: job(runner, control), control, done)
 
     def reply(self) -> Branch:
         """The selected turn's current branch."""

@@ -72,7 +72,7 @@ class Chatting(Actions):
             self.lab.app.push_screen(Reader("What the model read", line(branch.prompt_text)))
             return
         request = branch.request if branch else self.state.preset.request
-        self.with_model("tokenizing", lambda stage, _: stage.prompt(request), self._show_prompt)
+        self.with_model("tokenizing", lambda runner, _: runner.prompt(request), self._show_prompt)
 
     def _show_prompt(self, prompt: Prompt) -> None:
         parts: list[str | tuple[str, str]] = [

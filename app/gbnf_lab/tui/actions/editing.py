@@ -16,11 +16,11 @@ from textual.app import SuspendNotSupported
 from gbnf_lab.constraints.dialects import Dialect, Source, read_source, to_gbnf
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import write_text
-from gbnf_lab.grammar import navigate
 from gbnf_lab.grammar.diagnostics import Fix, apply_edits
-from gbnf_lab.grammar.format import format_grammar
-from gbnf_lab.grammar.nodes import Grammar
-from gbnf_lab.grammar.parser import parse
+from gbnf_lab.grammar.edit import navigate
+from gbnf_lab.grammar.edit.format import format_grammar
+from gbnf_lab.grammar.syntax.nodes import Grammar
+from gbnf_lab.grammar.syntax.parser import parse
 from gbnf_lab.text import quote
 from gbnf_lab.tui.actions.base import Actions
 

@@ -3,8 +3,8 @@
 from functools import partial
 from pathlib import Path
 
+from gbnf_lab.export.formats import Format
 from gbnf_lab.files import shortest_path, write_text
-from gbnf_lab.storage.export.formats import Format
 from gbnf_lab.tui.actions.base import Actions
 from gbnf_lab.tui.dialogs.picker import Choice
 
@@ -15,8 +15,8 @@ class Exporting(Actions):
         self.choose("Export", choices, "The set-up in the editors, or the selected run.")
 
     def _export(self, kind: Format) -> None:
+        from gbnf_lab.export.programs import export_program
         from gbnf_lab.session.exports import export_run
-        from gbnf_lab.storage.export.programs import export_program
 
         state, server = self.state, self.lab.models.options.server
         request = state.request
@@ -27,7 +27,9 @@ class Exporting(Actions):
             deliver(export_program(kind, request, None, server))
         else:
             self.with_model(
-                "exporting", lambda stage, _: export_program(kind, request, stage, server), deliver
+                "exporting",
+                lambda runner, _: export_program(kind, request, runner, server),
+                deliver,
             )
 
     def _deliver(self, kind: Format, text: str) -> None:

@@ -17,7 +17,7 @@ from gbnf_lab.tui.panes.odds import WEIGHING
 
 if TYPE_CHECKING:
     from gbnf_lab.generation.odds import Odds
-    from gbnf_lab.generation.stage import Stage
+    from gbnf_lab.generation.runner import Runner
     from gbnf_lab.generation.why_not import WhyNot
 
 HOT = 0.5
@@ -105,10 +105,10 @@ class Inspecting(Actions):
         branch, index = self.reply(), self.state.step_index or 0
 
         def ask(text: str) -> None:
-            def job(stage: Stage, control: Control) -> WhyNot:
+            def job(runner: Runner, control: Control) -> WhyNot:
                 from gbnf_lab.generation.why_not import why_not
 
-                return why_not(stage, branch, min(index, len(branch.steps)), text, control)
+                return why_not(runner, branch, min(index, len(branch.steps)), text, control)
 
             self.with_model("asking the model", job, show)
 
@@ -128,10 +128,10 @@ class Inspecting(Actions):
         state = self.state
         request = state.request
 
-        def job(stage: Stage, control: Control) -> Odds:
+        def job(runner: Runner, control: Control) -> Odds:
             from gbnf_lab.generation.odds import odds
 
-            return odds(stage, request, ODDS_BUDGET, control)
+            return odds(runner, request, ODDS_BUDGET, control)
 
         def show(found: Odds) -> None:
             state.odds = found if state.request == request else None

@@ -31,7 +31,7 @@ class Models(Actions):
         self.lab.worker.load(options, self._progress, partial(self._loaded, options))
 
     def pick(self) -> None:
-        from gbnf_lab.models.discover import discover
+        from gbnf_lab.models.catalogue.discover import discover
 
         choices = [
             Choice(

@@ -9,7 +9,7 @@ from textual.timer import Timer
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.diagnostics import Severity
-from gbnf_lab.models.probe import Probe, Verdict
+from gbnf_lab.models.local.probe import ParserVerdict, Probe
 from gbnf_lab.session.review import Problems, Review, Reviewer
 from gbnf_lab.session.worker import Worker
 from gbnf_lab.tui.actions.base import Actions
@@ -106,5 +106,5 @@ class Reviewing(Actions):
         if review.preset is state.preset and not review.unavailable:
             self.lab.running.follow_edit()
 
-    def _show_verdict(self, text: str, verdict: Verdict | LabError) -> None:
-        self.state.verdict = text, Verdict(None) if isinstance(verdict, LabError) else verdict
+    def _show_verdict(self, text: str, verdict: ParserVerdict | LabError) -> None:
+        self.state.verdict = text, ParserVerdict(None) if isinstance(verdict, LabError) else verdict

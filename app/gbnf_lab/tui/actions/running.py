@@ -23,7 +23,7 @@ from gbnf_lab.tui.actions.base import Actions
 
 if TYPE_CHECKING:
     from gbnf_lab.doctor.finding import Finding
-    from gbnf_lab.generation.stage import Stage
+    from gbnf_lab.generation.runner import Runner
 
 FRAME_SECONDS = 1 / 30
 CROWDED_FRAME_SECONDS = 1 / 8  # With no core to spare, each frame stalls all the model's threads.
@@ -178,11 +178,11 @@ class Running(Actions):
         state.turn, state.step_index, state.failure, state.why_not = order.turn, None, None, None
         self._then = then
 
-        def job(stage: Stage) -> tuple[Branch, list[Finding]]:
+        def job(runner: Runner) -> tuple[Branch, list[Finding]]:
             from gbnf_lab.doctor.examine import examine
             from gbnf_lab.generation.loop import generate
 
-            branch = generate(stage, order.request, order.plan, running.control)
+            branch = generate(runner, order.request, order.plan, running.control)
             return branch, examine(branch)
 
         self.lab.worker.submit(job, running.control, functools.partial(self._finished, running))

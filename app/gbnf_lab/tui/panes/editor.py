@@ -15,7 +15,7 @@ from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult, Location
 
 from gbnf_lab.grammar.diagnostics import locate
-from gbnf_lab.grammar.nodes import Span
+from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.tui.styles import palette
 
 Highlighter = Callable[[str], list[tuple[int, int, str]]]

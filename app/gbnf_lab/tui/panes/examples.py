@@ -10,7 +10,7 @@ from gbnf_lab.constraints.gbnf.derivation import Tree
 from gbnf_lab.constraints.judge import Verdict
 from gbnf_lab.constraints.protocol import spans_of
 from gbnf_lab.grammar.diagnostics import locate
-from gbnf_lab.grammar.nodes import Span
+from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.session.examples import Outcome
 from gbnf_lab.text import one_line, plural, quote, shorten
 from gbnf_lab.tui.commands import bindings

@@ -1,7 +1,7 @@
 """The prompt editor, which marks how far the grammar accepts it."""
 
 from gbnf_lab.constraints.protocol import list_terminals
-from gbnf_lab.grammar.nodes import Span
+from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.text import quote, shorten
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import BAD, FAINT, GOOD, View, line

@@ -1,0 +1,89 @@
+"""`gbnf-lab match`"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gbnf_lab.cli import console
+from gbnf_lab.cli.options import DialectOption, Json, ModelName, SchemaFlags
+from gbnf_lab.constraints.judge import MatchResult, Verdict, judge
+from gbnf_lab.constraints.protocol import spans_of
+from gbnf_lab.errors import LabError
+from gbnf_lab.files import read_text
+from gbnf_lab.grammar.diagnostics import locate
+from gbnf_lab.grammar.syntax.nodes import Span
+from gbnf_lab.text import require_utf8
+
+# A grammar means every character, so these are named rather than forgiven.
+INVISIBLE: dict[str, Callable[[str], str]] = {
+    "without its final line break": lambda text: text.rstrip("\r\n"),
+    "with LF in place of its CRLF line breaks": lambda text: text.replace("\r\n", "\n"),
+    "with LF line breaks and no final one": lambda text: text.replace("\r\n", "\n").rstrip("\n"),
+}
+
+
+def command(
+    grammar: Annotated[str, typer.Argument(help="A grammar file, or a preset.")],
+    schema: SchemaFlags,
+    file: Annotated[Path | None, typer.Argument(help="The text; by default, stdin.")] = None,
+    text: Annotated[str | None, typer.Option(help="The text itself.")] = None,
+    dialect: DialectOption = None,
+    model: ModelName = None,
+    as_json: Json = False,
+) -> None:
+    """Test one text against a grammar. Exits with 0 on a match."""
+    from gbnf_lab.cli import inputs
+    from gbnf_lab.constraints.dialects import to_gbnf
+    from gbnf_lab.storage.library import open_target
+
+    if file and text is not None:
+        raise LabError("Two texts", "Pass a file or --text, not both.")
+    preset = open_target(grammar, dialect)
+    source = inputs.with_schema_flags(preset.grammar, schema)
+    with console.errors_in(inputs.grammar_name(preset)):
+        constraint, tokenizer = inputs.text_constraint(source, model)
+    if text is None:
+        text = (
+            read_text(file, inputs.MAX_TEXT_BYTES)
+            if file and file.name != "-"
+            else inputs.read_stdin()
+        )
+    require_utf8(text, "text")
+    judgement = judge(constraint, text, tokenizer)
+    if as_json:
+        console.result_json(_report(judgement))
+    else:
+        console.result(_describe(judgement, text))
+        if judgement.verdict is not Verdict.MATCH and (spans := spans_of(judgement.expected)):
+            console.result(f"in {' › '.join(judgement.expected[0].path)}:")
+            console.result(console.excerpt(to_gbnf(source).gbnf, spans[0]))
+    if judgement.verdict is Verdict.MATCH:
+        return
+    for how, clean in INVISIBLE.items():
+        if (
+            clean(text) != text
+            and judge(constraint, clean(text), tokenizer).verdict is Verdict.MATCH
+        ):
+            console.say(f"The text would match {how}.", "note")
+            break
+    raise typer.Exit(1)
+
+
+def _describe(judgement: MatchResult, text: str) -> str:
+    if judgement.verdict is Verdict.MATCH:
+        return "match"
+    line, column = locate(text, judgement.offset)
+    caret = console.excerpt(text, Span(judgement.offset, judgement.offset + 1))
+    return f"{judgement.verdict} at line {line}, column {column}: {judgement.reason}\n{caret}"
+
+
+def _report(judgement: MatchResult) -> dict[str, object]:
+    return {
+        "verdict": judgement.verdict,
+        "offset": judgement.offset,
+        "expected": list(dict.fromkeys(terminal.label for terminal in judgement.expected)),
+        "rule_paths": list(dict.fromkeys(t.path for t in judgement.expected if t.path)),
+        "completion": judgement.completion,
+    }

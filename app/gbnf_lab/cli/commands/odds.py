@@ -1,0 +1,39 @@
+"""`gbnf-lab odds`"""
+
+import dataclasses
+from typing import Annotated
+
+import typer
+
+from gbnf_lab.cli import console
+from gbnf_lab.cli.options import Json, ModelFlags, RequestFlags, SchemaFlags
+from gbnf_lab.generation.request import ODDS_BUDGET
+
+
+def command(
+    flags: RequestFlags,
+    schema: SchemaFlags,
+    model: ModelFlags,
+    budget: Annotated[int, typer.Option(min=1, help="Positions to decode.")] = ODDS_BUDGET,
+    as_json: Json = False,
+) -> None:
+    """Weigh each complete answer, with the grammar and by the model's own probability."""
+    from gbnf_lab.cli.inputs import grammar_name, load_runner, runnable_preset
+    from gbnf_lab.cli.streaming import check_grammar
+    from gbnf_lab.doctor.summary import describe_odds
+    from gbnf_lab.generation.control import Control
+    from gbnf_lab.generation.odds import odds as search
+    from gbnf_lab.text import percent, quote
+
+    preset = runnable_preset(flags, schema)
+    with console.errors_in(grammar_name(preset)):
+        check_grammar(preset)
+    found = search(load_runner(model), preset.request, budget, Control())
+    if as_json:
+        console.result_json(dataclasses.asdict(found))
+        return
+    console.result(f"{'constrained':>11}  {'model':>7}  answer")
+    for answer in found.answers:
+        shares = f"{percent(answer.constrained):>11}  {percent(answer.model):>7}"
+        console.result(f"{shares}  {quote(answer.text)}")
+    console.say(describe_odds(found))

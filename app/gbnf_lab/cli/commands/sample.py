@@ -1,0 +1,40 @@
+"""`gbnf-lab sample`"""
+
+from typing import Annotated
+
+import typer
+
+from gbnf_lab.cli import console
+from gbnf_lab.cli.options import DialectOption, Json, ModelName, SchemaFlags
+from gbnf_lab.constraints.dialects import to_gbnf
+from gbnf_lab.grammar.load import load
+from gbnf_lab.text import quote
+
+
+def command(
+    grammar: Annotated[str, typer.Argument(help="A grammar file, or a preset.")],
+    schema: SchemaFlags,
+    count: Annotated[int, typer.Option("--count", "-n", min=0, max=1_000_000)] = 10,
+    seed: int = 1,
+    dialect: DialectOption = None,
+    model: ModelName = None,
+    as_json: Json = False,
+) -> None:
+    """Print random texts of a grammar's language, one to a line."""
+    from gbnf_lab.cli import inputs
+    from gbnf_lab.constraints.vocabulary import speller_of
+    from gbnf_lab.grammar.analysis.sample import samples
+    from gbnf_lab.storage.library import open_target
+
+    preset = open_target(grammar, dialect)
+    with console.errors_in(inputs.grammar_name(preset)):
+        parsed = load(to_gbnf(inputs.with_schema_flags(preset.grammar, schema)).gbnf)
+    tokenizer = inputs.load_tokenizer(model) if model and "<[" in parsed.source else None
+    texts = samples(parsed, count, seed, speller_of(tokenizer))
+    if as_json:
+        console.result_json({"samples": texts})
+        return
+    if quoted := any("\n" in text or "\r" in text for text in texts):
+        console.say("Some samples hold line breaks, so all are quoted.", "note")
+    for text in texts:
+        console.result(quote(text) if quoted else text)

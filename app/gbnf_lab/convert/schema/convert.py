@@ -1,0 +1,126 @@
+"""JSON Schema to GBNF."""
+
+import contextlib
+from dataclasses import replace
+
+from gbnf_lab.convert.limits import (
+    MAX_KEYS,
+    SCHEMA_STEPS,
+    STEPS_PER_CHARACTER,
+    Budget,
+    OutOfWork,
+    TooComplex,
+)
+from gbnf_lab.convert.result import Conversion, SchemaOptions
+from gbnf_lab.convert.schema.meaning.shapes import (
+    WHOLE,
+    Array,
+    Number,
+    Object,
+    Shape,
+    Shapes,
+    String,
+    Term,
+    Word,
+    term_of,
+)
+from gbnf_lab.convert.schema.reading.document import Node, read_schema
+from gbnf_lab.convert.schema.reading.report import Report
+from gbnf_lab.convert.schema.writing.arrays import write_array
+from gbnf_lab.convert.schema.writing.context import Context
+from gbnf_lab.convert.schema.writing.numbers import write_number
+from gbnf_lab.convert.schema.writing.objects import write_object
+from gbnf_lab.convert.schema.writing.primitives import BOOLEAN
+from gbnf_lab.grammar.build.expressions import NOTHING, Expression, Rule, Text, choice, part_of
+from gbnf_lab.grammar.build.writer import write
+from gbnf_lab.grammar.limits import MAX_GRAMMAR_BYTES
+from gbnf_lab.grammar.syntax.nodes import ROOT
+
+
+def convert_schema(source: str, options: SchemaOptions) -> Conversion:
+    """A grammar whose texts are valid, but for the warnings. Raises `GrammarError`."""
+    report = Report(source)
+    schema = read_schema(report)
+    for is_exact in (True, False):
+        work = Budget(SCHEMA_STEPS + STEPS_PER_CHARACTER * len(source), OutOfWork)
+        context = Context(options, work, is_exact=is_exact)
+        with contextlib.suppress(OutOfWork, RecursionError):
+            if (gbnf := write(_build(schema, context))) is None:
+                raise report.error((), "unsatisfiable", "is satisfied by no JSON value")
+            if len(gbnf.encode()) <= MAX_GRAMMAR_BYTES:
+                for gap in context.gaps:
+                    report.warn(*gap)
+                return Conversion(gbnf, report.diagnostics())
+    reason = (
+        f"is too large or too intricate to convert (an object may name {MAX_KEYS:,} keys, and the "
+        f"grammar may take {MAX_GRAMMAR_BYTES:,} bytes). Split it, or remove some of its parts"
+    )
+    raise report.error((), "limit", reason)
+
+
+def _build(schema: Node, context: Context) -> Rule:
+    root = Rule(ROOT)
+    root.body = context.rule(term_of(schema), ROOT, root)
+    while context.unwritten:
+        term, rule = context.unwritten.popleft()
+        shapes = context.logic.shapes(term)
+        if not context.options.open_objects:
+            shapes = _with_implied_type(term, shapes)
+        options = [_write(shape, rule, context) for shape in shapes]
+        if len(options) > 1:
+            options = [
+                part_of(rule, type(shape).__name__, option)
+                if isinstance(shape, Object | Array)
+                else option
+                for shape, option in zip(shapes, options, strict=True)
+            ]
+        rule.body = choice(*options)
+    return root
+
+
+def _with_implied_type(term: Term, shapes: Shapes) -> Shapes:
+    """Whoever lists properties or items and no type means an object or an array."""
+    if not all(free in shapes for free in (String(), Number(), Word())) or any(
+        isinstance(part, Node) and "type" in part.keywords for part in term
+    ):
+        return shapes
+    return [
+        shape
+        for shape in shapes
+        if (isinstance(shape, Object) and shape.is_described)
+        or (isinstance(shape, Array) and (shape.has_items or shape.prefix))
+    ] or shapes
+
+
+def _write(shape: Shape, owner: Rule, context: Context) -> Expression:
+    context.work.spend(30)
+    if isinstance(shape, Object):
+        found = write_object(shape, owner, context)
+    elif isinstance(shape, Array):
+        found = write_array(shape, owner, context)
+    elif isinstance(shape, String):
+        found = context.strings.write(shape, owner)
+    elif isinstance(shape, Number):
+        found = _number(shape, owner, context)
+    else:
+        assert isinstance(shape, Word)
+        found = _words(shape.values)
+    if found is not NOTHING:
+        context.gaps += shape.gaps
+    return found
+
+
+def _number(shape: Number, owner: Rule, context: Context) -> Expression:
+    context.work.spend(100 * (bool(shape.low) + bool(shape.high) + 2 * len(shape.excluded)))
+    try:
+        return write_number(shape, owner, context.automaton_work)
+    except TooComplex:
+        context.give_up(shape, "multipleOf")
+        steps = (WHOLE,) * shape.is_integer
+        return write_number(replace(shape, steps=steps), owner, context.automaton_work)
+
+
+def _words(words: tuple[str, ...]) -> Expression:
+    if "true" in words and "false" in words:
+        return choice(BOOLEAN, *(Text(word) for word in words if word == "null"))
+    return choice(*map(Text, words))

@@ -1,0 +1,1 @@
+"""Which values a schema allows, as shapes."""

@@ -1,0 +1,179 @@
+"""A schema's meaning as a list of shapes: a value is valid if it has any one of them.
+
+A shape is a set of constraints on one JSON type. What it asks of items and properties stays a
+`Term`, to be worked out on demand, which is how recursive schemas stay finite.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+from gbnf_lab.convert.regex.scanner import Scanner
+from gbnf_lab.convert.schema.reading.document import Node
+from gbnf_lab.convert.schema.reading.jsontext import Path
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    term: Term
+    cause: Path = field(compare=False)  # The keyword that asked for the negation.
+
+
+Term = tuple[Node | Not, ...]
+"""Schemas that must all hold. Any value satisfies the empty term."""
+
+
+class Gap(NamedTuple):
+    """A keyword that a shape leaves unenforced."""
+
+    path: Path
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    gaps: tuple[Gap, ...] = ()
+    origins: tuple[Path, ...] = field(default=(), compare=False)  # The keywords that made it.
+
+    def blame(self, *keywords: str) -> list[Path]:
+        """Where these keywords came from, with any keyword that may have negated them."""
+        wanted = (*keywords, "not", "oneOf", "if")
+        return [path for path in self.origins if path[-1] in wanted] or list(self.origins)
+
+
+@dataclass(frozen=True)
+class Word(Shape):
+    values: tuple[str, ...] = ("true", "false", "null")
+
+
+class Bound(NamedTuple):
+    value: Fraction
+    is_open: bool = False
+
+
+@dataclass(frozen=True)
+class Number(Shape):
+    values: tuple[int | Decimal, ...] | None = None
+    excluded: tuple[int | Decimal, ...] = ()
+    low: Bound | None = None
+    high: Bound | None = None
+    steps: tuple[tuple[Fraction, bool], ...] = ()  # With whether to be a multiple of it, or not.
+    is_integer: bool = False  # Written without a point.
+
+
+@dataclass(frozen=True)
+class String(Shape):
+    values: tuple[str, ...] | None = None
+    excluded: tuple[str, ...] = ()
+    low: int = 0
+    high: int | None = None
+    patterns: tuple[tuple[Scanner, bool], ...] = ()  # With whether to match it, or not.
+
+
+class Contains(NamedTuple):
+    """From index `start` on, between `low` and `high` items satisfy the term."""
+
+    term: Term
+    start: int = 0
+    low: int = 1
+    high: int | None = None
+
+
+@dataclass(frozen=True)
+class Array(Shape):
+    prefix: tuple[Term, ...] = ()
+    rest: Term = ()
+    low: int = 0
+    high: int | None = None
+    contains: tuple[Contains, ...] = ()
+    has_items: bool = field(default=False, compare=False)  # `rest` was stated, even if as true.
+
+    def item(self, index: int) -> Term:
+        return self.prefix[index] if index < len(self.prefix) else self.rest
+
+
+class Keys(NamedTuple):
+    """Those keys that match the pattern, if there is one, apart from the exceptions."""
+
+    pattern: Scanner | None = None
+    but_names: frozenset[str] = frozenset()
+    but_patterns: tuple[Scanner, ...] = ()
+
+    def covers(self, key: str) -> bool:
+        return (
+            key not in self.but_names
+            and (self.pattern is None or self.pattern.matches(key))
+            and not any(pattern.matches(key) for pattern in self.but_patterns)
+        )
+
+
+class Has(NamedTuple):
+    """The key, or one of the keys, is present with a value that satisfies the term."""
+
+    key: str | Keys
+    term: Term = ()
+
+
+class Lacks(NamedTuple):
+    key: str
+
+
+Clause = tuple[Has | Lacks, ...]
+"""At least one of these holds."""
+
+
+@dataclass(frozen=True)
+class Object(Shape):
+    named: tuple[tuple[str, Term], ...] = ()
+    ruled: tuple[tuple[Keys, Term], ...] = ()
+    required: tuple[str, ...] = ()
+    clauses: tuple[Clause, ...] = ()
+    names: Term = ()
+    low: int = 0
+    high: int | None = None
+    listed: tuple[str, ...] = ()  # The keys that the schema offers, in order.
+    is_described: bool = False  # It has properties or pattern properties, so it can be closed.
+    is_opened: bool = False  # It says what additional keys may hold.
+
+    @cached_property
+    def _named(self) -> dict[str, Term]:
+        return dict(self.named)
+
+    def value(self, key: str) -> Term:
+        """All that the value under a key must satisfy."""
+        ruled = (term for keys, term in self.ruled if term and keys.covers(key))
+        return both(self._named.get(key, ()), *ruled)
+
+
+Shapes = Sequence[Shape]
+
+ANYTHING: Shapes = (Object(), Array(), String(), Number(), Word())
+NEVER: Term = (Not((), ()),)
+WHOLE = Fraction(1), True
+
+
+def term_of(node: Node) -> Term:
+    """The node as a term. One that only refers to another is that other, and shares its rule."""
+    while len(node.keywords) == 1 and node.keywords.keys() <= {"$ref", "allOf"}:
+        if len(applied := node.applied()) != 1:
+            break
+        node = applied[0]
+    if node.keywords.get("enum") == []:
+        return NEVER
+    return (node,) if node.keywords else ()
+
+
+def both(*terms: Term) -> Term:
+    parts = dict.fromkeys(part for term in terms for part in term)
+    return NEVER if NEVER[0] in parts else tuple(parts)
+
+
+def opposite(term: Term, cause: Path) -> Term:
+    if len(term) == 1 and isinstance(term[0], Not):
+        return term[0].term
+    return (Not(term, cause),)

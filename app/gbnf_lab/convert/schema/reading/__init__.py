@@ -1,0 +1,1 @@
+"""From a schema's text to linked, located nodes."""

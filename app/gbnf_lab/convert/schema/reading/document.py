@@ -1,0 +1,189 @@
+"""Reads a schema of any draft into linked nodes whose keywords are well formed."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from gbnf_lab.convert.limits import MAX_COMBINATOR_DEPTH, MAX_SCHEMA_LENGTH, MAX_SUBSCHEMAS
+from gbnf_lab.convert.schema.reading import keywords as known
+from gbnf_lab.convert.schema.reading.jsontext import Path, containers, parse_json
+from gbnf_lab.convert.schema.reading.report import Report
+from gbnf_lab.grammar.analysis.graphs import components
+from gbnf_lab.text import nearest, quote, shorten
+
+if TYPE_CHECKING:
+    from gbnf_lab.convert.schema.reading.references import References
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    """A schema. Keywords have their 2020-12 names, and nodes in place of schemas and references."""
+
+    path: Path
+    keywords: dict[str, Any] = field(default_factory=dict, repr=False)
+    written_as: dict[str, str] = field(default_factory=dict)
+
+    def at(self, keyword: str) -> Path:
+        return (*self.path, self.written_as.get(keyword, keyword))
+
+    def applied(self) -> list[Node]:
+        """The schemas that apply to the same value as this one."""
+        found: list[Node] = []
+        for keyword, value in self.keywords.items():
+            if keyword in known.IN_PLACE:
+                inside = value.values() if isinstance(value, dict) else value
+                found += [value] if isinstance(value, Node) else inside
+        return found
+
+
+def read_schema(report: Report) -> Node:
+    """The root of the report's source. Raises `GrammarError`."""
+    if len(report.source) > MAX_SCHEMA_LENGTH:
+        raise report.error_at(0, "limit", f"A schema may have {MAX_SCHEMA_LENGTH:,} characters.")
+    try:
+        document = parse_json(report.source)
+    except json.JSONDecodeError as error:
+        reason = _json_slip(report.source, error.pos) or re.sub("( starting)? at$", "", error.msg)
+        raise report.error_at(error.pos, "json", f"This is not usable JSON. {reason}.") from error
+    if not known.is_schema(document):
+        raise report.error((), "schema", "must be an object, true or false")
+    return _Reader(document, report).read()
+
+
+def _json_slip(source: str, offset: int) -> str | None:
+    """The usual causes, which Python's own message leaves to be guessed."""
+    rest = source[offset : offset + 20]
+    if rest.startswith(("}", "]")) and source[:offset].rstrip().endswith(","):
+        return "JSON takes no comma before a closing bracket"
+    slips = {
+        "/": "JSON has no comments",
+        "#": "JSON has no comments",
+        "`": "Remove the Markdown fence around it",
+        "'": "JSON strings take straight double quotes",
+        "“": "JSON strings take straight double quotes",
+        "\xa0": "This is a non-breaking space",
+    }
+    return slips.get(rest[:1])
+
+
+class _Reader:
+    def __init__(self, document: Any, report: Report) -> None:
+        self._document = document
+        self._report = report
+        self._nodes: dict[Path, Node] = {}
+        self._unread: list[tuple[Node, dict[str, Any]]] = []
+        draft = document.get("$schema") if isinstance(document, dict) else None
+        self._ref_stands_alone = isinstance(draft, str) and "draft-0" in draft
+
+    def read(self) -> Node:
+        root = self._node(self._document, ())
+        for node, schema in self._unread:
+            self._fill(node, schema)
+        self._check_nesting()
+        return root
+
+    def _node(self, schema: dict[str, Any] | bool, path: Path) -> Node:
+        if path not in self._nodes:
+            if len(self._nodes) == MAX_SUBSCHEMAS:
+                raise self._report.error((), "limit", f"has over {MAX_SUBSCHEMAS:,} subschemas")
+            self._nodes[path] = node = Node(path, {"enum": []} if schema is False else {})
+            if isinstance(schema, dict):
+                self._unread.append((node, schema))
+        return self._nodes[path]
+
+    def _fill(self, node: Node, schema: dict[str, Any]) -> None:
+        only_ref = self._ref_stands_alone and isinstance(schema.get("$ref"), str)
+        for keyword, (written, value) in known.modernize(schema).items():
+            path = (*node.path, written)
+            kind = known.KEYWORDS.get(keyword)
+            if kind is None:
+                self._report.ignored(path)
+            elif only_ref and keyword != "$ref":
+                self._report.warn(path, 'before draft 2019-09, all beside "$ref" is ignored')
+            elif not kind.fits(value):
+                self._report.warn(path, f"its value must be {kind.description}")
+            elif (value := self._value(keyword, value, path)) is not None or keyword == "const":
+                node.keywords[keyword] = value
+                node.written_as[keyword] = written
+
+    def _value(self, keyword: str, value: Any, path: Path) -> Any:
+        kind = known.KEYWORDS[keyword]
+        if kind is known.SCHEMA:
+            return self._node(value, path)
+        if kind is known.SCHEMAS:
+            return [self._node(schema, (*path, index)) for index, schema in enumerate(value)]
+        if kind in (known.SCHEMA_MAP, known.DEPENDENCIES):
+            return {key: self._entry(kind, entry, (*path, key)) for key, entry in value.items()}
+        if kind is known.REFERENCE:
+            return self._target(value, path)
+        if keyword == "type":
+            return self._types([value] if isinstance(value, str) else value, path)
+        return int(value) if kind is known.COUNT else value
+
+    def _entry(self, kind: known.Kind, entry: Any, path: Path) -> Node:
+        if kind is known.DEPENDENCIES and known.is_names(entry):
+            return self._node({"required": entry}, path)
+        if not known.is_schema(entry):
+            self._report.warn(path, "its value must be a schema")
+            entry = True
+        return self._node(entry, path)
+
+    def _types(self, names: list[str], path: Path) -> list[str] | None:
+        if "any" in names:  # Draft 3.
+            return None
+        for name in names:
+            if name not in known.TYPES:
+                meant = nearest(name[:20], known.TYPES)
+                hint = f"Use {quote(meant)}" if meant else f"The types are {', '.join(known.TYPES)}"
+                reason = f"names the unknown type {quote(shorten(name, 40))}. {hint}"
+                raise self._report.error(path, "schema", reason)
+        return names
+
+    @cached_property
+    def _references(self) -> References:
+        from gbnf_lab.convert.schema.reading.references import References
+
+        return References(self._document)
+
+    @cached_property
+    def _has_rival_anchors(self) -> bool:
+        anchors = [
+            str(value[keyword])
+            for _, value in containers(self._document)
+            for keyword in ("$dynamicAnchor", "$recursiveAnchor")
+            if isinstance(value, dict) and keyword in value
+        ]
+        return len(anchors) > len(set(anchors))
+
+    def _target(self, reference: str, path: Path) -> Node | None:
+        shown = quote(shorten(reference, 120))
+        try:
+            found = self._references.resolve(reference, path)
+        except LookupError as error:
+            raise self._report.error(path, "schema", f"points at nothing: {shown}") from error
+        if found is None:
+            self._report.warn(path, f"{shown} is in another document, which is never fetched")
+            return None
+        target, target_path = found
+        if not known.is_schema(target):
+            raise self._report.error(path, "schema", f"points at {shown}, which is not a schema")
+        if path[-1] != "$ref" and self._has_rival_anchors:
+            self._report.warn(path, 'it is read as a plain "$ref", whatever the dynamic scope')
+        return self._node(target, path if target_path is None else target_path)
+
+    def _check_nesting(self) -> None:
+        graph = {node: node.applied() for node in self._nodes.values()}
+        depths: dict[Node, int] = {}
+        for node, *others in components(graph):
+            if others or node in graph[node]:
+                looping = next((n for n in (node, *others) if "$ref" in n.keywords), node)
+                reason = "leads back to itself without entering a property or an item"
+                raise self._report.error(looping.at("$ref"), "schema", reason)
+            depths[node] = 1 + max((depths[inner] for inner in graph[node]), default=0)
+            if depths[node] > MAX_COMBINATOR_DEPTH:
+                reason = f"chains references and combinators over {MAX_COMBINATOR_DEPTH} deep"
+                raise self._report.error(node.path, "limit", reason)

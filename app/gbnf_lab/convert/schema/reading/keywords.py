@@ -1,0 +1,84 @@
+"""The keywords of drafts 4 to 2020-12, and the kind of value that each takes."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from gbnf_lab.convert.schema.reading.jsontext import is_number
+
+TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
+
+
+class Kind(NamedTuple):
+    description: str
+    fits: Callable[[Any], bool]
+
+
+def is_schema(value: Any) -> bool:
+    return isinstance(value, dict | bool)
+
+
+def is_names(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(name, str) for name in value)
+
+
+SCHEMA = Kind("a schema", is_schema)
+SCHEMAS = Kind("a list of schemas", lambda v: isinstance(v, list) and all(map(is_schema, v)))
+SCHEMA_MAP = Kind("an object of schemas", lambda value: isinstance(value, dict))
+DEPENDENCIES = Kind("an object", lambda value: isinstance(value, dict))
+REFERENCE = Kind("a URI", lambda value: isinstance(value, str))
+COUNT = Kind("a whole number from 0", lambda v: is_number(v) and v >= 0 and v == int(v))
+_NUMBER = Kind("a number", is_number)
+_STRING = Kind("a string", lambda value: isinstance(value, str))
+
+KEYWORDS = {
+    "type": Kind("a type or a list of types", lambda v: isinstance(v, str) or is_names(v)),
+    "enum": Kind("a list", lambda value: isinstance(value, list)),
+    "const": Kind("any value", lambda value: True),
+    "required": Kind("a list of keys", is_names),
+    "multipleOf": Kind("a number above 0", lambda value: is_number(value) and value > 0),
+    "uniqueItems": Kind("true or false", lambda value: isinstance(value, bool)),
+    **dict.fromkeys(("pattern", "format"), _STRING),
+    **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), _NUMBER),
+    **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems"), COUNT),
+    **dict.fromkeys(("minProperties", "maxProperties", "minContains", "maxContains"), COUNT),
+    **dict.fromkeys(("$ref", "$dynamicRef", "$recursiveRef"), REFERENCE),
+    **dict.fromkeys(("not", "if", "then", "else", "items", "contains", "propertyNames"), SCHEMA),
+    **dict.fromkeys(("additionalProperties", "unevaluatedProperties", "unevaluatedItems"), SCHEMA),
+    **dict.fromkeys(("allOf", "anyOf", "oneOf", "prefixItems"), SCHEMAS),
+    **dict.fromkeys(("properties", "patternProperties"), SCHEMA_MAP),
+    **dict.fromkeys(("dependencies", "dependentRequired", "dependentSchemas"), DEPENDENCIES),
+}
+
+# These apply their schemas to the value itself, not to a part of it.
+IN_PLACE = frozenset(
+    {"not", "if", "then", "else", "allOf", "anyOf", "oneOf"}
+    | {keyword for keyword, kind in KEYWORDS.items() if kind in (REFERENCE, DEPENDENCIES)}
+)
+
+# These constrain nothing in any validator.
+ANNOTATIONS = frozenset(
+    {"$schema", "$id", "id", "$anchor", "$dynamicAnchor", "$recursiveAnchor", "$vocabulary"}
+    | {"$defs", "definitions", "$comment", "title", "description", "default", "examples"}
+    | {"deprecated", "readOnly", "writeOnly"}
+)
+
+# Constraints from draft 3, OpenAPI and content vocabularies, which an author may expect to hold.
+FOREIGN = frozenset(
+    {"divisibleBy", "disallow", "extends", "nullable"}
+    | {"contentEncoding", "contentMediaType", "contentSchema"}
+)
+
+
+def modernize(schema: dict[str, Any]) -> dict[str, tuple[str, Any]]:
+    """Each keyword by its 2020-12 name, with the name as written and the value."""
+    names = {keyword: keyword for keyword in schema}
+    if isinstance(schema.get("items"), list):
+        names |= {"items": "prefixItems", "additionalItems": "items"}
+    else:
+        names.pop("additionalItems", None)
+    for bound, exclusive in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")):
+        if isinstance(schema.get(exclusive), bool):
+            del names[exclusive]
+            if schema[exclusive]:
+                names[bound] = exclusive
+    return {new: (old, schema[old]) for old, new in names.items() if old in schema}

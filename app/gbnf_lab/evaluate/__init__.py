@@ -1,0 +1,1 @@
+"""Scoring a preset on cases, comparing two, and searching for a better one."""

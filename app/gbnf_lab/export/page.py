@@ -1,0 +1,97 @@
+"""A run as one HTML page, for a bug report."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import asdict
+from importlib import resources
+
+import jinja2
+
+from gbnf_lab.generation.request import Activation
+from gbnf_lab.generation.trace import Branch, Candidate, Step, mass_by_rule
+from gbnf_lab.models.server.address import KEY_VARIABLE
+from gbnf_lab.text import inert, percent, plural, quote, shorten
+
+MAX_DETAILED = 300  # Tokens with a table of candidates, each about 2 KB.
+MAX_OPEN = 8
+MAX_REASON = 160
+SHADES = (0.01, 0.1, 0.5, 0.9)  # The least rejected mass for each shade.
+SHORTEST_KEY = 8  # Hiding a shorter one would garble ordinary words.
+
+# Addresses, and absolute paths of two parts or more. Quoted text is the user's or the model's.
+_PLACE = re.compile(
+    r'(?P<quoted>"(?:\\.|[^"\\\n])*")|\bhttps?://[^\s"]*[^\s".,:]'
+    r'|(?<![^\s(\'=])(?:~?/[^\s/"]+/|[A-Za-z]:\\)(?:[^\n/\\":]*[/\\](?=\S))*'
+)
+
+
+def export_page(branch: Branch, findings: Sequence[tuple[str, str]]) -> str:
+    """`findings` are (code, message) pairs."""
+    environment = jinja2.Environment(
+        autoescape=True,
+        finalize=_shown,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    steps = branch.steps
+    inexact = not all(step.exact for step in steps)
+    mass = (lambda least: f"{percent(least)} or more") if inexact else percent
+    environment.filters.update(mass=mass, percent=percent, plural=plural, quote=quote)
+    template = resources.files("gbnf_lab.export").joinpath("page.html").read_text("utf-8")
+    telling = sorted(
+        range(len(steps)), key=lambda at: (not steps[at].overruled, -steps[at].rejected_mass)
+    )
+    return environment.from_string(template).render(
+        branch=branch,
+        request=branch.request,
+        settings=_settings(branch),
+        remarks=[_without_places(text) for text in (branch.detail, branch.notice) if text],
+        findings=[(code, _without_places(message)) for code, message in findings],
+        overruled=sum(1 for step in steps if step.overruled),
+        inexact=inexact,
+        detailed=set(telling[:MAX_DETAILED]),
+        opened={at for at in telling[:MAX_OPEN] if steps[at].overruled},
+        rules=mass_by_rule(steps)[:MAX_OPEN],
+        shades=SHADES,
+        shade=lambda step: sum(step.rejected_mass >= least for least in SHADES),
+        rows=_rows,
+        reason=lambda candidate: shorten(candidate.refusal.reason, MAX_REASON),
+    )
+
+
+def _rows(step: Step) -> list[Candidate]:
+    listed = any(candidate.token == step.token for candidate in step.candidates)
+    return [*step.candidates] if listed else [*step.candidates, step.chosen]
+
+
+def _settings(branch: Branch) -> dict[str, str]:
+    request = branch.request
+    values: dict[str, object] = {"mode": request.mode.value, "accept_prompt": request.accept_prompt}
+    values |= {"context": branch.context, **asdict(request.sampling)}
+    if request.activation != Activation():
+        values |= asdict(request.activation)
+    return {name: _setting(value) for name, value in values.items()}
+
+
+def _setting(value: object) -> str:
+    if isinstance(value, tuple):
+        return ", ".join(map(quote, value)) or "none"
+    return ("off", "on")[value] if isinstance(value, bool) else str(value)
+
+
+def _without_places(message: str) -> str:
+    """Errors can name the server, or a folder on this machine. A file's own name stays."""
+    return _PLACE.sub(
+        lambda found: found["quoted"] or ("[server]" if "://" in found[0] else "…/"), message
+    )
+
+
+def _shown(value: object) -> object:
+    """Every value passes through here on its way into the page, before it is escaped."""
+    if not isinstance(value, str) or hasattr(value, "__html__"):  # A macro's, already escaped.
+        return value
+    key = os.environ.get(KEY_VARIABLE, "").strip()
+    text = value.replace(key, "[key]") if len(key) >= SHORTEST_KEY else value
+    return inert(text.replace("\r\n", "\n"))

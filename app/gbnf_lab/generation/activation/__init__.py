@@ -1,0 +1,1 @@
+"""When the grammar takes hold of a reply, and where it stands then."""

@@ -1,0 +1,1 @@
+"""Where tokens come from: a local model, a server or a recorded reply."""

@@ -1,0 +1,91 @@
+"""The model's logits at one position, and a bounded store of them for replays."""
+
+from __future__ import annotations
+
+import math
+from collections import OrderedDict
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gbnf_lab.errors import LabError
+from gbnf_lab.generation.decoders.protocol import TokenChoice
+
+if TYPE_CHECKING:
+    from gbnf_lab.constraints.protocol import Mask
+    from gbnf_lab.models.protocol import Logits
+
+STORE_BYTES = 192 << 20
+LEADERS = 80
+
+
+def log_sum_exp(logits: NDArray[Any]) -> float:
+    if not len(logits) or (peak := float(logits.max())) == -math.inf:
+        return -math.inf
+    shifted = logits - peak
+    return peak + math.log(np.exp(shifted, out=shifted).sum())
+
+
+def highest(values: NDArray[Any], count: int) -> NDArray[np.intp]:
+    """Indexes of the largest values, best first. Of equal ones the first wins, as in llama.cpp."""
+    near = np.arange(len(values)) if len(values) < 64 * count else _near_top(values, count)
+    return near[np.argsort(-values[near], kind="stable")[:count]]
+
+
+def _near_top(values: NDArray[Any], count: int) -> NDArray[np.intp]:
+    # Of the column maxima, the count-th is a floor that at least `count` values reach.
+    columns = 16 * count
+    maxima = values[: len(values) // columns * columns].reshape(-1, columns).max(axis=0)
+    return np.flatnonzero(values >= np.partition(maxima, -count)[-count])
+
+
+class Scores:
+    def __init__(self, logits: Logits) -> None:
+        self.logits = logits
+        self.log_total = log_sum_exp(logits)
+        if not math.isfinite(self.log_total):
+            raise LabError(
+                "The model failed", "Its logits are not numbers. The file may be damaged."
+            )
+        self.leaders = highest(logits, LEADERS)
+        # After most edits the mask here is the same, and then so is everything else.
+        self.last: tuple[Mask | None, Hashable, TokenChoice] | None = None
+
+    def under(self, mask: Mask | None, count: int) -> tuple[NDArray[np.intp], float]:
+        """The likeliest allowed tokens, and the log of the sum over all that are allowed."""
+        leaders = self.leaders if mask is None else self.leaders[mask[self.leaders]]
+        if len(leaders) >= count:
+            # In free text, the rejected tokens are much the quicker to add up.
+            rejected = -math.inf if mask is None else log_sum_exp(self.logits[~mask])
+            if (share := math.exp(rejected - self.log_total)) < 0.9:
+                return leaders[:count], self.log_total + math.log1p(-share)
+        ids = self.allowed(mask)
+        kept = self.logits[ids]
+        return ids[highest(kept, count)], log_sum_exp(kept)
+
+    def allowed(self, mask: Mask | None) -> NDArray[np.intp]:
+        return np.arange(len(self.logits)) if mask is None else mask.nonzero()[0]
+
+
+class ScoreStore:
+    """Evicts older runs first. A run that alone overflows keeps its start, which replays need."""
+
+    def __init__(self, vocabulary_size: int) -> None:
+        # Four bytes a logit, and one for the mask that `last` may keep alive.
+        self._capacity = STORE_BYTES // (5 * vocabulary_size + 8192)
+        self._entries: OrderedDict[int, tuple[object, Scores]] = OrderedDict()
+
+    def get(self, key: int, run: object) -> Scores | None:
+        if (entry := self._entries.pop(key, None)) is None:
+            return None
+        self._entries[key] = run, entry[1]
+        return entry[1]
+
+    def put(self, key: int, run: object, scores: Scores) -> None:
+        if len(self._entries) >= self._capacity:
+            if next(iter(self._entries.values()))[0] is run:
+                return
+            self._entries.popitem(last=False)
+        self._entries[key] = run, scores

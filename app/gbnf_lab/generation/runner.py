@@ -1,0 +1,73 @@
+"""A loaded model with what runs on it can share: compiled grammars and stored logits."""
+
+import functools
+from dataclasses import dataclass
+
+from gbnf_lab.constraints.dialects import Source, build
+from gbnf_lab.constraints.protocol import NO_ID, Constraint, Token, Tokenizer
+from gbnf_lab.errors import LabError
+from gbnf_lab.generation.activation.start import ReplyStart
+from gbnf_lab.generation.control import Control
+from gbnf_lab.generation.decoders.protocol import Decoder
+from gbnf_lab.generation.decoders.scores import ScoreStore
+from gbnf_lab.generation.request import Request
+from gbnf_lab.generation.setup import build_prompt, set_up
+from gbnf_lab.generation.trace import Branch
+from gbnf_lab.models.protocol import LocalModel, Model, Prompt
+from gbnf_lab.text import quote
+
+
+@dataclass(frozen=True)
+class RunContext:
+    """A set-up with the decoder that serves it."""
+
+    blank: Branch  # The run before its first step.
+    opening: ReplyStart
+    decoder: Decoder
+    tokenizer: Tokenizer
+
+    def require_own(self, branch: Branch) -> None:
+        """Token ids mean something else to another model."""
+        if branch.model != self.blank.model:
+            raise LabError(
+                "This reply came from another model",
+                f"Load {quote(branch.model)} to go on from it, or run the prompt again.",
+            )
+
+    def split(self, text: str) -> list[Token]:
+        """Typed text as tokens. Special ones count, or the end token could not be asked about."""
+        tokens = self.tokenizer.split(text, special=True)
+        if not tokens or any(token.id == NO_ID for token in tokens):
+            raise LabError("No such tokens", f"The model's tokens cannot spell {quote(text)}.")
+        return tokens
+
+
+class Runner:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._store = ScoreStore(model.tokenizer.size)
+        self._constraint = functools.lru_cache(maxsize=2)(self._build)
+
+    def prompt(self, request: Request) -> Prompt:
+        return build_prompt(self.model, request)
+
+    def set_up(self, request: Request, control: Control) -> RunContext:
+        constraint = self._constraint(request.grammar) if request.grammar else None
+        setup = set_up(self.model, request, constraint)
+        decoder = self._decoder(request, setup.prompt, control)
+        return RunContext(setup.blank, setup.opening, decoder, self.model.tokenizer)
+
+    def _decoder(self, request: Request, prompt: Prompt, control: Control) -> Decoder:
+        # Imported late: a server needs no llama.cpp here, and a local model no HTTP client.
+        if not isinstance(self.model, LocalModel):
+            from gbnf_lab.generation.decoders.remote import RemoteDecoder
+            from gbnf_lab.models.server.model import ServerModel
+
+            assert isinstance(self.model, ServerModel)
+            return RemoteDecoder(self.model, prompt, request, control.checkpoint)
+        from gbnf_lab.generation.decoders.local import LocalDecoder
+
+        return LocalDecoder(self.model, self._store, prompt, request.sampling, control.checkpoint)
+
+    def _build(self, source: Source) -> Constraint:
+        return build(source, self.model.tokenizer)

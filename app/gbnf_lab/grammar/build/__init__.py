@@ -1,0 +1,1 @@
+"""Building a grammar from expressions, and writing it as GBNF."""

@@ -1,0 +1,178 @@
+"""Writes rules as GBNF that is pleasant to read and edit."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from gbnf_lab.grammar.build.charsets import DIGITS, EVERY, CharSet, ranges
+from gbnf_lab.grammar.build.expressions import (
+    Chars,
+    Choice,
+    Expression,
+    Repeat,
+    Rule,
+    Sequence,
+    Text,
+    children,
+)
+from gbnf_lab.grammar.build.tidy import tidy
+from gbnf_lab.grammar.syntax.characters import write_members
+from gbnf_lab.grammar.syntax.nodes import ROOT
+from gbnf_lab.text import quote
+
+_WIDTH = 100
+_NAME_LENGTH = 40
+_INDENT = "  "
+_OPERATORS = {(0, 1): "?", (0, None): "*", (1, None): "+"}
+_RUN = re.compile("[0-9]{3,}|[A-Z]{3,}|[a-z]{3,}|.", re.DOTALL)
+_DASH = ord("-"), ord("-")
+
+
+def write(root: Rule) -> str | None:
+    """The grammar that starts at the rule, or None if it matches nothing."""
+    bodies = tidy(root)
+    if not bodies:
+        return None
+    writer = _Writer(_names(root, bodies))
+    sections = (
+        "".join(
+            writer.rule(rule, body) for rule, body in bodies.items() if rule.is_shared == shared
+        )
+        for shared in (False, True)
+    )
+    return "\n".join(filter(None, sections))
+
+
+def _slug(name: str) -> str:
+    plain = unicodedata.normalize("NFKD", name[: _NAME_LENGTH * 2]).encode("ascii", "ignore")
+    words = re.findall(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z0-9]+", plain.decode())
+    return "-".join(words).lower()[:_NAME_LENGTH].rstrip("-") or "field"
+
+
+def _names(root: Rule, rules: Iterable[Rule]) -> dict[Rule, str]:
+    names = {root: ROOT}
+    taken = {ROOT}
+    numbers: Counter[str] = Counter()
+    for rule in sorted(rules, key=lambda rule: not rule.is_shared):
+        if rule is root:
+            continue
+        name = _slug(rule.name)
+        if rule.parent and (rule.is_part or name in taken):
+            parent = names.get(rule.parent) or _slug(rule.parent.name)
+            if parent != ROOT:
+                name = f"{parent[:_NAME_LENGTH].rstrip('-')}-{name}"
+            elif name in taken or name.isdigit():
+                name = f"state-{name}" if name.isdigit() else f"{name}-value"
+        unique = name
+        while unique in taken:
+            numbers[name] += 1
+            unique = f"{name}-{numbers[name] + 1}"
+        taken.add(unique)
+        names[rule] = unique
+    return names
+
+
+def _legible(low: int, high: int) -> Iterator[tuple[int, int]]:
+    """A range in parts that hide nothing: [A-z] and [&-.] hold more than they seem to."""
+    if high - low > 1 and (low <= ord(" ") or high >= ord("~")):
+        yield low, high
+        return
+    for run in _RUN.findall("".join(map(chr, range(low, high + 1)))):
+        yield ord(run[0]), ord(run[-1])
+
+
+def _char_class(members: CharSet) -> str:
+    if members == EVERY:
+        return "."
+    parts = [
+        part for whole in ranges(~members if members < 0 else members) for part in _legible(*whole)
+    ]
+    if members > 0 and not members & ~DIGITS and len(parts) > 1:  # [13-9] reads like "13 to 9".
+        parts = [(code, code) for low, high in parts for code in range(low, high + 1)]
+    # Last in a class, a dash needs no escape.
+    inside = write_members(tuple(part for part in parts if part != _DASH)) + "-" * (_DASH in parts)
+    return f"[{'^' * (members < 0)}{inside}]"
+
+
+def _operator(item: Repeat) -> str:
+    if item.low == item.high:
+        return f"{{{item.low}}}"
+    return _OPERATORS.get((item.low, item.high), f"{{{item.low},{item.high or ''}}}")
+
+
+def _is_line(item: Expression) -> bool:
+    inner = item.item if isinstance(item, Repeat) else item
+    return isinstance(inner, Sequence) and inner.is_line
+
+
+class _Writer:
+    def __init__(self, names: dict[Rule, str]) -> None:
+        self._names = names
+        self._written: dict[Expression, str] = {}
+
+    def rule(self, rule: Rule, body: Expression) -> str:
+        head = f"{self._names[rule]} ::= "
+        if len(head + self._flat(body)) <= _WIDTH or not children(body):
+            return f"{head}{self._flat(body)}\n"
+        if isinstance(body, Repeat):
+            return head + "\n".join(self._item_lines(body, _WIDTH - len(head))) + "\n"
+        return head + "\n".join(self._group_lines(body, _WIDTH)) + "\n"
+
+    def _flat(self, item: Expression) -> str:
+        """The expression on one line, with no parentheses around it."""
+        if item not in self._written:
+            self._written[item] = self._write_flat(item)
+        return self._written[item]
+
+    def _write_flat(self, item: Expression) -> str:
+        if isinstance(item, Rule):
+            return self._names[item]
+        if isinstance(item, Text):
+            return quote(item.text)
+        if isinstance(item, Chars):
+            return _char_class(item.members)
+        if isinstance(item, Repeat):
+            inner = self._flat(item.item)
+            return (f"({inner})" if children(item.item) else inner) + _operator(item)
+        if isinstance(item, Choice):
+            return " | ".join(map(self._flat, item.options))
+        return " ".join(map(self._flat_item, children(item)))
+
+    def _flat_item(self, item: Expression) -> str:
+        return f"({self._flat(item)})" if isinstance(item, Choice) else self._flat(item)
+
+    def _item_lines(self, item: Expression, width: int) -> list[str]:
+        """The lines of one item of a sequence."""
+        if len(self._flat_item(item)) <= width or not children(item):
+            return [self._flat_item(item)]
+        if isinstance(item, Sequence):
+            return self._lines(item, width)
+        if not isinstance(item, Repeat):
+            return self._group_lines(item, width)
+        if not children(item.item):
+            return [self._flat(item)]
+        *lines, last = self._group_lines(item.item, width)
+        return [*lines, last + _operator(item)]
+
+    def _group_lines(self, item: Expression, width: int) -> list[str]:
+        return ["(", *(_INDENT + line for line in self._lines(item, width - len(_INDENT))), ")"]
+
+    def _lines(self, item: Expression, width: int) -> list[str]:
+        """The lines of what stands between parentheses."""
+        if not isinstance(item, Choice | Sequence):
+            return self._item_lines(item, width)
+        is_choice = isinstance(item, Choice)
+        joint = " | " if is_choice else " "
+        lines: list[str] = []
+        can_join = False
+        for child in children(item):
+            first, *rest = self._item_lines(child, width - 2 * is_choice)
+            stands_alone = _is_line(child) or (is_choice and bool(children(child)))
+            if can_join and not stands_alone and len(lines[-1] + joint + first) <= width:
+                lines[-1] += joint + first
+            else:
+                lines.append("| " + first if is_choice and lines else first)
+            lines += (_INDENT * is_choice + line for line in rest)
+            can_join = not stands_alone
+        return lines

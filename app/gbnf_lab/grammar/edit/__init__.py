@@ -1,0 +1,1 @@
+"""Changes to a grammar's text: fixes, renames and formatting."""

@@ -1,0 +1,1 @@
+"""Reading GBNF: its words, its parser and the nodes that it makes."""

@@ -1,0 +1,103 @@
+"""From source text to a `Grammar`, reading on past mistakes."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt, insertion, replace
+from gbnf_lab.grammar.edit.names import invalid_names
+from gbnf_lab.grammar.limits import MAX_DIAGNOSTICS, MAX_GRAMMAR_BYTES
+from gbnf_lab.grammar.syntax.body import BodyParser, is_hopeless
+from gbnf_lab.grammar.syntax.lexer import Lexer, Word
+from gbnf_lab.grammar.syntax.lexicon import DEFINE, NAME, newline_of
+from gbnf_lab.grammar.syntax.nodes import Grammar, Rule, Span
+
+
+class Parsed(NamedTuple):
+    grammar: Grammar
+    diagnostics: list[Diagnostic]
+
+
+class _Head(NamedTuple):
+    """Where the name and the operator of a definition are among the words."""
+
+    name: int
+    operator: int
+
+
+def parse(source: str) -> Parsed:
+    """The grammar, as far as it can be made out, and its syntax errors. Never raises."""
+    if len(source.encode(errors="replace")) > MAX_GRAMMAR_BYTES:
+        message = f"The grammar is over gbnf-lab's limit of {MAX_GRAMMAR_BYTES:,} bytes."
+        return Parsed(Grammar(source, ()), [error("too-large", Span(0, 0), message)])
+    lexer = Lexer(source)
+    if errors := lexer.errors:
+        lexer.recover()
+    else:
+        parsed = _parse_words(source, lexer)
+        errors = parsed.diagnostics
+        if not errors or errors[0].code == "too-deep" or not lexer.recover():
+            return parsed
+    recovered = _parse_words(source, lexer)
+    return Parsed(recovered.grammar, recovered.diagnostics or errors)
+
+
+def _parse_words(source: str, lexer: Lexer) -> Parsed:
+    # A grammar that was only read in part is left empty: checks on it would only mislead.
+    if len(lexer.errors) >= MAX_DIAGNOSTICS:
+        return Parsed(Grammar(source, ()), lexer.errors)
+    words = [word for word in lexer.words if word.kind != "comment"]
+    heads = list(_heads(words))
+    errors = list(_before_first_rule(words[: heads[0].name] if heads else words))
+    rules: list[Rule] = []
+    ends = [head.name for head in heads[1:]] + [len(words)]
+    for head, end in zip(heads, ends, strict=False):
+        name, operator = words[head.name], words[head.operator]
+        errors += _check_head(source, words, head)
+        body = BodyParser(name, operator, words[head.operator + 1 : end], end < len(words))
+        errors += body.errors
+        if errors and is_hopeless(errors):
+            rules.clear()
+            break
+        rules.append(Rule(name.text, body.alternatives, name.span, Span(name.span.start, body.end)))
+    grammar = Grammar(source, tuple(rules))
+    if not all(map(NAME.fullmatch, {word.text for word in words if word.kind == "name"})):
+        errors += islice(invalid_names(grammar), MAX_DIAGNOSTICS)
+    errors = sorted(lexer.errors + errors, key=lambda found: found.span.start)
+    return Parsed(grammar, errors[:MAX_DIAGNOSTICS])
+
+
+def _heads(words: list[Word]) -> Iterator[_Head]:
+    for operator in [index for index, word in enumerate(words) if word.kind == "define"]:
+        name = operator - 1
+        while name > 0 and words[name].kind == "newline":
+            name -= 1
+        if name >= 0 and words[name].kind == "name":
+            starts_line = name == 0 or words[name - 1].kind == "newline"
+            if starts_line or words[operator].text.endswith(":="):
+                yield _Head(name, operator)
+
+
+def _before_first_rule(words: list[Word]) -> Iterator[Diagnostic]:
+    if stray := [word for word in words if word.kind != "newline"]:
+        message = f"Expected a rule here: a name, then {DEFINE}, then what it matches."
+        yield error("expected-rule", stray[0].span, message)
+
+
+def _check_head(source: str, words: list[Word], head: _Head) -> Iterator[Diagnostic]:
+    name, operator = words[head.name], words[head.operator]
+    if head.name and words[head.name - 1].kind != "newline":
+        message = f"{excerpt(name.text)} starts a new rule, which needs a line of its own."
+        start = Span(name.span.start, name.span.start)
+        fix = replace(start, newline_of(source), "Break the line")
+        yield error("rules-share-line", name.span, message, fix)
+    if head.operator > head.name + 1:
+        message = f"{DEFINE} must be on the same line as the rule's name."
+        fix = Fix("Move it up", (insertion(name.span.end, f" {DEFINE}"), Edit(operator.span, "")))
+        yield error("wrong-operator", operator.span, message, fix)
+    elif operator.text != DEFINE:
+        message = f"A rule is defined with {DEFINE}, not {operator.text}."
+        space = " " * (name.span.end == operator.span.start)
+        yield error(
+            "wrong-operator", operator.span, message, replace(operator.span, space + DEFINE)
+        )

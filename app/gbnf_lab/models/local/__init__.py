@@ -1,0 +1,1 @@
+"""llama.cpp in this process, and its parser in a child process."""

@@ -11,8 +11,14 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from gbnf_lab.constraints.dialects import Dialect
-from gbnf_lab.generation.request import Activation, Sampling
-from gbnf_lab.models.protocol import MODEL_LIMITS
+from gbnf_lab.generation.request import Activation, Sampling, Templating
+from gbnf_lab.models.protocol import MODEL_LIMITS, Reasoning
+
+_PANELS: dict[Any, str] = {
+    Sampling: "Sampling",
+    Activation: "When the grammar starts",
+    Templating: "Chat template",
+}
 
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 DialectOption = Annotated[
@@ -29,14 +35,18 @@ def _model_number(name: str, about: str) -> Any:
     return Option(help=about, min=low, max=high, rich_help_panel="Model")
 
 
-def _setting(name: str, *flags: str) -> Any:
-    owner = Sampling if name in Sampling.__dataclass_fields__ else Activation
+def _setting(name: str, *flags: str, panel: str = "") -> Any:
+    owner = next(owner for owner in _PANELS if name in owner.__dataclass_fields__)
     about = owner.__dataclass_fields__[name].metadata
-    panel = "Sampling" if owner is Sampling else "When the grammar starts"
+    panel = panel or _PANELS[owner]
     help_text = f"{about['about']}."
     return Option(
         *flags, help=help_text, min=about["low"], max=about["high"], rich_help_panel=panel
     )
+
+
+def _rare_sampler(name: str, *flags: str) -> Any:
+    return _setting(name, *flags, panel="Further samplers")
 
 
 @dataclass(frozen=True)
@@ -99,6 +109,38 @@ class RequestFlags:
         None
     )
     after_thinking: Annotated[bool | None, _setting("after_thinking", "--after-thinking")] = None
+    reasoning: Annotated[Reasoning | None, _setting("reasoning")] = None
+    chat_template_file: Annotated[
+        Path | None,
+        Option(
+            help="A Jinja file, in place of the model's template.",
+            rich_help_panel=_PANELS[Templating],
+        ),
+    ] = None
+    template_options: Annotated[
+        str | None, _setting("template_options", "--template-options", "--chat-template-kwargs")
+    ] = None
+    typical_p: Annotated[float | None, _rare_sampler("typical_p")] = None
+    top_n_sigma: Annotated[float | None, _rare_sampler("top_n_sigma")] = None
+    min_keep: Annotated[int | None, _rare_sampler("min_keep")] = None
+    xtc_probability: Annotated[float | None, _rare_sampler("xtc_probability")] = None
+    xtc_threshold: Annotated[float | None, _rare_sampler("xtc_threshold")] = None
+    dynatemp_range: Annotated[float | None, _rare_sampler("dynatemp_range")] = None
+    dynatemp_exponent: Annotated[float | None, _rare_sampler("dynatemp_exponent")] = None
+    dry_multiplier: Annotated[float | None, _rare_sampler("dry_multiplier")] = None
+    dry_base: Annotated[float | None, _rare_sampler("dry_base")] = None
+    dry_allowed_length: Annotated[int | None, _rare_sampler("dry_allowed_length")] = None
+    dry_penalty_last_n: Annotated[int | None, _rare_sampler("dry_penalty_last_n")] = None
+    dry_sequence_breakers: Annotated[
+        list[str] | None, _rare_sampler("dry_sequence_breakers", "--dry-sequence-breaker")
+    ] = None
+    mirostat: Annotated[int | None, _rare_sampler("mirostat")] = None
+    mirostat_tau: Annotated[float | None, _rare_sampler("mirostat_tau")] = None
+    mirostat_eta: Annotated[float | None, _rare_sampler("mirostat_eta")] = None
+    adaptive_target: Annotated[float | None, _rare_sampler("adaptive_target")] = None
+    adaptive_decay: Annotated[float | None, _rare_sampler("adaptive_decay")] = None
+    logit_bias: Annotated[list[str] | None, _rare_sampler("logit_bias")] = None
+    samplers: Annotated[list[str] | None, _rare_sampler("samplers")] = None
 
 
 def spread(command: Callable[..., None]) -> Callable[..., None]:

@@ -5,11 +5,15 @@ from enum import StrEnum
 from typing import Any
 
 from gbnf_lab.constraints.dialects import Source
-from gbnf_lab.models.protocol import Message, Reasoning
+from gbnf_lab.models.protocol import Message, Reasoning, Spans
 from gbnf_lab.production.exchange import ApiRequest
 from gbnf_lab.text import require_utf8
 
 ODDS_BUDGET = 200  # Positions that a search for odds may decode.
+SAMPLER_ORDER = (
+    *("penalties", "dry", "top_n_sigma", "top_k", "typ_p"),
+    *("top_p", "min_p", "xtc", "temperature"),
+)
 
 
 class Mode(StrEnum):
@@ -40,6 +44,32 @@ class Sampling:
     ignore_eos: bool = setting(False, "Ban the model's end tokens")
     grammar_last: bool = setting(False, "Apply the grammar after top-k, top-p and min-p")
     draft: bool = setting(False, "Decode forced text in one batch: faster, rounds differently")
+    typical_p: float = setting(1.0, "Keep this much probability of typical tokens; 1 is off", 0, 1)
+    top_n_sigma: float = setting(-1.0, "Keep logits this many deviations from the best", -1, 100)
+    min_keep: int = setting(0, "The fewest tokens that a sampler may leave", 0, 1_000_000)
+    xtc_probability: float = setting(0.0, "How often XTC drops the likeliest tokens", 0, 1)
+    xtc_threshold: float = setting(0.1, "The probability from which XTC drops a token", 0, 1)
+    dynatemp_range: float = setting(0.0, "How far entropy moves the temperature; 0 is off", 0, 100)
+    dynatemp_exponent: float = setting(1.0, "How entropy maps to temperature", 0, 100)
+    dry_multiplier: float = setting(0.0, "DRY's penalty on repeated phrases; 0 is off", 0, 100)
+    dry_base: float = setting(1.75, "How fast that penalty grows with length", 1, 100)
+    dry_allowed_length: int = setting(2, "The longest repeat that DRY lets pass", 0, 1_000_000)
+    dry_penalty_last_n: int = setting(64, "How many tokens DRY looks back", 0, 1_000_000)
+    dry_sequence_breakers: tuple[str, ...] = setting(
+        ("\n", ":", '"', "*"), "Texts that end a phrase for DRY"
+    )
+    mirostat: int = setting(0, "1 or 2 puts that Mirostat in place of the samplers", 0, 2)
+    mirostat_tau: float = setting(5.0, "The surprise that Mirostat aims at, in bits", 0, 100)
+    mirostat_eta: float = setting(0.1, "Mirostat's learning rate", 0, 100)
+    adaptive_target: float = setting(-1.0, "The probability that adaptive_p aims at", -1, 1)
+    adaptive_decay: float = setting(0.9, "How long adaptive_p remembers", 0, 0.99)
+    logit_bias: tuple[str, ...] = setting((), "A token's id or text and its bias: 42+1.5, no-inf")
+    samplers: tuple[str, ...] = setting(SAMPLER_ORDER, "The samplers to apply, in order")
+
+    @property
+    def remembers(self) -> bool:
+        """Whether a step depends on how likely the earlier steps were."""
+        return bool(self.mirostat) or "adaptive_p" in self.samplers
 
     @property
     def penalises(self) -> bool:
@@ -80,6 +110,7 @@ class Request:
     activation: Activation = field(default_factory=Activation)
     templating: Templating = field(default_factory=Templating)
     original: ApiRequest | None = None  # The application's request that this was read from.
+    text_spans: Spans = ()  # The parts of `raw_text` that never become special tokens.
 
     def __post_init__(self) -> None:
         start = self.activation
@@ -95,7 +126,9 @@ class Request:
     @property
     def messages(self) -> list[Message]:
         system = [Message("system", self.system)] if self.system else []
-        return [*system, *self.history, Message("user", self.prompt)]
+        # A chat can end with a tool's result, to which the model replies unasked.
+        unasked = not self.prompt and self.history and self.history[-1].role == "tool"
+        return [*system, *self.history, *([] if unasked else [Message("user", self.prompt)])]
 
     @property
     def raw_text(self) -> str:

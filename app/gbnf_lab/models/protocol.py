@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 
 Progress = Callable[[str, float | None], None]
 """Told what is going on, and how far along it is from 0 to 1 if that is known."""
+
+Spans = tuple[tuple[int, int], ...]
 
 MODEL_LIMITS = {"threads": (1, 512), "gpu_layers": (-1, 10_000), "context": (8, 16_777_216)}
 
@@ -43,6 +46,7 @@ class ModelInfo:
     path: Path | None = None
     takes_every_core: bool = False
     avoids_amx: bool = False
+    sampling_defaults: tuple[tuple[str, str], ...] = ()  # The GGUF's own, by our settings' names.
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,22 @@ class ReasoningMarks:
 
     opener: str
     closer: str
+    bridge: str = ""  # What stands between the closer and the answer, apart from blank lines.
+    lead: str = ""  # What stands before an answer that has no reasoning.
+    interrupters: tuple[str, ...] = ()  # Starts of a tool call, which end the reasoning too.
+
+
+@dataclass(frozen=True)
+class TemplateInputs:
+    """What a chat template is given besides the messages. The defaults are llama-server's."""
+
+    source: str = ""  # A template to use in place of the model's own.
+    reasoning: Reasoning = Reasoning.AUTO
+    options: str = ""  # Further variables, as a JSON object.
+    tools: str = ""  # OpenAI's tool list, as JSON.
+
+
+DEFAULT_INPUTS = TemplateInputs()
 
 
 @dataclass(frozen=True)
@@ -78,6 +98,11 @@ class Prompt:
 
     text: str
     batches: tuple[tuple[Token, ...], ...]
+    reasoning: ReasoningMarks | None = None  # Those of the template that wrote it.
+
+    @functools.cached_property
+    def ids(self) -> tuple[int, ...]:
+        return tuple([token.id for batch in self.batches for token in batch])
 
     @property
     def tokens(self) -> list[Token]:

@@ -9,6 +9,7 @@ from gbnf_lab.generation.activation.state import GrammarState, Wait, thinking_st
 from gbnf_lab.generation.activation.triggers import TriggerError, trigger_watcher
 from gbnf_lab.generation.request import Mode, Request
 from gbnf_lab.generation.trace import Misfit, StopReason
+from gbnf_lab.models.protocol import ReasoningMarks
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,11 @@ def fit(state: GrammarState, tokens: Iterable[Token]) -> tuple[GrammarState, Mis
 
 
 def open_reply(
-    request: Request, constraint: Constraint | None, tokenizer: Tokenizer | None, prompt_text: str
+    request: Request,
+    constraint: Constraint | None,
+    tokenizer: Tokenizer | None,
+    prompt_text: str,
+    marks: ReasoningMarks | None = None,
 ) -> ReplyStart:
     """Feeds the user's text only: no BOS, no template markers and no added space.
 

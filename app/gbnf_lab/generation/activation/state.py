@@ -38,6 +38,11 @@ class GrammarState:
     def complete(self) -> bool:
         return self.cursor is not None and self.cursor.complete
 
+    @property
+    def waiting(self) -> bool:
+        """Whether there is a grammar that has yet to take hold."""
+        return self.wait is not None
+
     def mask(self) -> Mask | None:
         """None allows every token."""
         if self.cursor is None:
@@ -57,7 +62,7 @@ class GrammarState:
         """While waiting, a refusal means that a trigger fired on text that the grammar refuses."""
         if self.cursor:
             if self.thinking and token.id == self.thinking[0]:
-                return thinking_gate(self.cursor, self.thinking[1])
+                return thinking_state(self.cursor, self.thinking[1])
             moved = self.cursor.advance(token)
             return GrammarState(moved) if moved else self.cursor.refusal(token)
         if not self.wait or token.is_end:
@@ -73,7 +78,7 @@ class GrammarState:
         return GrammarState(fed.cursor)
 
 
-def thinking_gate(start: Cursor, block: Block) -> GrammarState:
+def thinking_state(start: Cursor, block: Block) -> GrammarState:
     closer = block.closer.encode()
 
     def after_closer(_: Token, text: bytes) -> int | None:

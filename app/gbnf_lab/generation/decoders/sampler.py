@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gbnf_lab.constraints.vocabulary import Vocabulary
 from gbnf_lab.generation.decoders.scores import highest
 from gbnf_lab.generation.request import Sampling
 from gbnf_lab.models.local.samplers import Candidates
@@ -34,6 +35,23 @@ class Chances(NamedTuple):
         digest = hashlib.blake2b(b"%d:%d" % (seed, position), digest_size=6).digest()
         index = self.chances.cumsum().searchsorted(int.from_bytes(digest) / 2**48, side="right")
         return int(self.ids[min(int(index), len(self.ids) - 1)])
+
+
+class Sampler:
+    """The samplers of one run."""
+
+    def __init__(self, sampling: Sampling, vocabulary: Vocabulary, prompt: Sequence[int]) -> None:
+        self._sampling = sampling
+        self._prompt = prompt
+        self._ends = np.array(sorted(vocabulary.ends), np.intp)
+        self.reach = reach(sampling)
+
+    def chances(self, logits: Logits, allowed: NDArray[np.intp], reply: Sequence[int]) -> Chances:
+        sampling = self._sampling
+        if sampling.ignore_eos:
+            allowed = np.setdiff1d(allowed, self._ends, assume_unique=True)
+        recent = [*self._prompt, *reply][-sampling.repeat_last_n :] if sampling.penalises else []
+        return chances(logits, allowed, sampling, recent)
 
 
 def reach(sampling: Sampling) -> int:

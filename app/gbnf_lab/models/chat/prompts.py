@@ -8,7 +8,7 @@ from typing import Protocol
 
 from gbnf_lab.constraints.protocol import Token
 from gbnf_lab.models.chat.template import ChatTemplate
-from gbnf_lab.models.protocol import Message, Prompt
+from gbnf_lab.models.protocol import DEFAULT_INPUTS, Message, Prompt, Spans, TemplateInputs
 
 
 class PromptVocabulary(Protocol):
@@ -30,7 +30,9 @@ class PromptVocabulary(Protocol):
 
 
 class Prompter:
-    def __init__(self, vocabulary: PromptVocabulary, template: str) -> None:
+    def __init__(
+        self, vocabulary: PromptVocabulary, template: str, tool_template: str = ""
+    ) -> None:
         self._vocabulary = vocabulary
         self._specials = {vocabulary.token(token).text: token for token in vocabulary.controls}
         bos, eos = (
@@ -43,10 +45,12 @@ class Prompter:
             lambda text: vocabulary.tokenize(text, False)
         )
 
-    def raw(self, text: str) -> Prompt:
+    def raw(self, text: str, text_spans: Spans = ()) -> Prompt:
         return self._prompt(text, self._with_bos(self._vocabulary.tokenize(text, True)), [])
 
-    def chat(self, messages: Sequence[Message], prefill: str) -> Prompt:
+    def chat(
+        self, messages: Sequence[Message], prefill: str, inputs: TemplateInputs = DEFAULT_INPUTS
+    ) -> Prompt:
         text, tokens = self._render(messages, prefill)
         # A batch ends where an earlier turn's prompt did, so that its cache can be reused.
         breaks = []

@@ -8,7 +8,27 @@ import llama_cpp as llama
 import numpy as np
 from numpy.typing import NDArray
 
+from gbnf_lab.models.local import native
+
+# The keys under general.sampling in a GGUF, with our names for them.
+_FILE_KEYS = {
+    "temp": "temperature",
+    "penalty_last_n": "repeat_last_n",
+    "penalty_repeat": "repeat_penalty",
+    "sequence": "samplers",
+    **{name: name for name in ("top_k", "top_p", "min_p", "xtc_probability", "xtc_threshold")},
+    **{name: name for name in ("mirostat", "mirostat_tau", "mirostat_eta")},
+}
 CANDIDATE = np.dtype([("id", np.int32), ("logit", np.float32), ("p", np.float32)])
+
+
+def file_defaults(handle: llama.llama_model_p) -> tuple[tuple[str, str], ...]:
+    """The sampling settings that a GGUF recommends, which llama.cpp's programs start from."""
+    found = (
+        (name, native.metadata(handle, f"general.sampling.{key}"))
+        for key, name in _FILE_KEYS.items()
+    )
+    return tuple((name, value) for name, value in found if value)
 
 
 class Candidates:

@@ -48,20 +48,20 @@ def odds(runner: Runner, request: Request, budget: int, control: Control) -> Odd
     """Best first over token paths. Paths that spell the same text add up."""
     if not isinstance(runner.model, LocalModel):
         raise LabError("Odds need a local model", "A server shows only its top candidates.")
-    setup = runner.set_up(request, control)
-    decoder, vocabulary = setup.decoder, runner.model.tokenizer
+    run = runner.prepare(request, control)
+    decoder, vocabulary = run.decoder, runner.model.tokenizer
     assert isinstance(decoder, LocalDecoder)
-    if misfit := setup.opening.misfit:
+    if misfit := run.start.misfit:
         raise CheckError("The prompt or prefill does not fit", f"{misfit.refusal.reason}.")
-    if not setup.opening.state.cursor:
+    if not run.start.state.cursor:
         raise LabError(
             "No answers to weigh", "Odds need a grammar that holds from the first token."
         )
-    longest = min(request.sampling.max_tokens, setup.blank.context - setup.blank.prompt_tokens)
+    longest = min(request.sampling.max_tokens, run.unstarted.context - run.unstarted.prompt_tokens)
     ends = sorted(vocabulary.ends)
     constrained: dict[bytes, float] = defaultdict(float)
     own: dict[bytes, float] = defaultdict(float)
-    pending = [_Path(-1.0, (), 1.0, 1.0, 1.0, setup.opening.state)]
+    pending = [_Path(-1.0, (), 1.0, 1.0, 1.0, run.start.state)]
     while pending:
         control.checkpoint()
         path = heapq.heappop(pending)

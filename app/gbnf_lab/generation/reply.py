@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from gbnf_lab.constraints.protocol import Refusal, plain
 from gbnf_lab.generation.activation.state import GrammarState
-from gbnf_lab.generation.decoders.protocol import TokenChoice, Weighed
+from gbnf_lab.generation.decoders.protocol import ScoredToken, TokenChoice
 from gbnf_lab.generation.trace import Candidate, Misfit, Step
 
 MAX_TERMINALS = 16  # Kept with each step and refusal; a rule can have thousands.
@@ -20,6 +20,8 @@ def settled(text: str, stops: Sequence[str]) -> str:
 
 
 class Reply:
+    """The steps so far, with their text and the grammar's state after them."""
+
     def __init__(self, state: GrammarState, stops: Sequence[str]) -> None:
         self.state = state
         self.steps: list[Step] = []
@@ -29,12 +31,11 @@ class Reply:
         self.misfit: Misfit | None = None
         self._stops = [stop for stop in stops if stop]
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
-        self._marks = [
-            (0, state)
-        ]  # Text lengths and states, back to where a stop string can start.
+        # Text lengths and states, back to where a stop string can start.
+        self._marks = [(0, state)]
 
-    def candidates(self, weighed: Sequence[Weighed]) -> tuple[Candidate, ...]:
-        return tuple([self._candidate(one) for one in weighed])
+    def candidates(self, scored: Sequence[ScoredToken]) -> tuple[Candidate, ...]:
+        return tuple([self._candidate(one) for one in scored])
 
     def record(self, choice: TokenChoice, *, forced: bool) -> Step:
         assert choice.chosen
@@ -63,11 +64,11 @@ class Reply:
         self._decoder.decode(step.token.piece)
         self._append(step, self.state.advance(step.token))
 
-    def _candidate(self, weighed: Weighed) -> Candidate:
-        refusal = None if weighed.masked else self.state.refusal(weighed.token)
+    def _candidate(self, scored: ScoredToken) -> Candidate:
+        refusal = None if scored.masked else self.state.refusal(scored.token)
         if refusal and len(refusal.expected) > MAX_TERMINALS:
             refusal = replace(refusal, expected=refusal.expected[:MAX_TERMINALS])
-        return Candidate(*weighed, refusal)
+        return Candidate(*scored, refusal)
 
     def _append(self, step: Step, moved: GrammarState | Refusal) -> None:
         length = len(self.text)

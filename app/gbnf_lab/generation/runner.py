@@ -18,17 +18,17 @@ from gbnf_lab.text import quote
 
 
 @dataclass(frozen=True)
-class RunContext:
-    """A set-up with the decoder that serves it."""
+class PreparedRun:
+    """A request that is ready for its first step, with the decoder that serves it."""
 
-    blank: Branch  # The run before its first step.
-    opening: ReplyStart
+    unstarted: Branch
+    start: ReplyStart
     decoder: Decoder
     tokenizer: Tokenizer
 
     def require_own(self, branch: Branch) -> None:
         """Token ids mean something else to another model."""
-        if branch.model != self.blank.model:
+        if branch.model != self.unstarted.model:
             raise LabError(
                 "This reply came from another model",
                 f"Load {quote(branch.model)} to go on from it, or run the prompt again.",
@@ -43,6 +43,8 @@ class RunContext:
 
 
 class Runner:
+    """A model with its caches. Use it from one thread at a time."""
+
     def __init__(self, model: Model) -> None:
         self.model = model
         self._store = ScoreStore(model.tokenizer.size)
@@ -51,11 +53,11 @@ class Runner:
     def prompt(self, request: Request) -> Prompt:
         return build_prompt(self.model, request)
 
-    def set_up(self, request: Request, control: Control) -> RunContext:
+    def prepare(self, request: Request, control: Control) -> PreparedRun:
         constraint = self._constraint(request.grammar) if request.grammar else None
         setup = set_up(self.model, request, constraint)
         decoder = self._decoder(request, setup.prompt, control)
-        return RunContext(setup.blank, setup.opening, decoder, self.model.tokenizer)
+        return PreparedRun(setup.blank, setup.opening, decoder, self.model.tokenizer)
 
     def _decoder(self, request: Request, prompt: Prompt, control: Control) -> Decoder:
         # Imported late: a server needs no llama.cpp here, and a local model no HTTP client.

@@ -121,6 +121,9 @@ class Branch:
     parent: int | None = None
     reasoning: ReasoningMarks | None = None
     exchange: Exchange | None = None  # If the request was sent to an engine as it is.
+    # Only `generate_many` fills in these two.
+    near_tie: bool = False  # Some token won so narrowly that other rounding could change it.
+    rankings: bytes = b""  # The leading tokens at each step, from which `recall` can run it again.
 
     @property
     def can_continue(self) -> bool:

@@ -41,11 +41,11 @@ def _fine(probability: float) -> str:
 
 
 def why_not(runner: Runner, branch: Branch, index: int, text: str, control: Control) -> WhyNot:
-    setup = runner.set_up(branch.request, control)
-    setup.require_own(branch)
+    run = runner.prepare(branch.request, control)
+    run.require_own(branch)
     before = [step.token for step in branch.steps[:index]]
-    state = fit(setup.opening.state, before)[0]
-    tokens = setup.split(text)[: branch.context - branch.prompt_tokens - index]
+    state = fit(run.start.state, before)[0]
+    tokens = run.split(text)[: branch.context - branch.prompt_tokens - index]
     misfit = fit(state, tokens)[1]
     ids = [token.id for token in before]
     probability: float | None = 1.0
@@ -53,7 +53,7 @@ def why_not(runner: Runner, branch: Branch, index: int, text: str, control: Cont
     try:
         for token in tokens:
             control.checkpoint()
-            choice = setup.decoder.weigh(ids, state, token)
+            choice = run.decoder.weigh(ids, state, token)
             assert choice.chosen
             known = choice.exact or choice.chosen.probability
             probability = probability and (
@@ -65,5 +65,5 @@ def why_not(runner: Runner, branch: Branch, index: int, text: str, control: Cont
                 moved if isinstance(moved := state.advance(token), GrammarState) else GrammarState()
             )
     finally:
-        setup.decoder.close()
+        run.decoder.close()
     return WhyNot(text, probability, chance, misfit)

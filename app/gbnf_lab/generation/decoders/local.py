@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from gbnf_lab.constraints.protocol import Token
 from gbnf_lab.generation.activation.state import GrammarState
 from gbnf_lab.generation.decoders.drafter import Drafter
-from gbnf_lab.generation.decoders.protocol import TOP, TokenChoice, Weighed
+from gbnf_lab.generation.decoders.protocol import TOP, ScoredToken, TokenChoice
 from gbnf_lab.generation.decoders.sampler import Chances, chances, reach
 from gbnf_lab.generation.decoders.scores import Scores, ScoreStore
 from gbnf_lab.generation.request import Sampling
@@ -110,11 +110,11 @@ class LocalDecoder:
         logits, within = scores.logits, reach(self._sampling)
         best, log_allowed = scores.under(mask, max(within, TOP))
 
-        def weighed(token: int) -> Weighed:
+        def weighed(token: int) -> ScoredToken:
             logit = logits.item(token)
             possible = logit > -math.inf and (mask is None or mask[token])
             masked = min(math.exp(logit - log_allowed), 1.0) if possible else 0.0
-            return Weighed(
+            return ScoredToken(
                 self._vocabulary.token(token), math.exp(logit - scores.log_total), masked
             )
 

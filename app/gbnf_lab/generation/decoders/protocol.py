@@ -1,4 +1,4 @@
-"""What the loop asks of a model at each position."""
+"""What the stepper asks of a model at each position."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,33 +6,39 @@ from typing import NamedTuple, Protocol
 
 from gbnf_lab.constraints.protocol import Token
 from gbnf_lab.generation.activation.state import GrammarState
-from gbnf_lab.generation.trace import Timing
+from gbnf_lab.generation.trace import StopReason, Timing
 
 TOP = 10
 
 
-class Weighed(NamedTuple):
+class ScoredToken(NamedTuple):
+    """A token with the model's probability for it, before and after the grammar's mask."""
+
     token: Token
     probability: float
     masked: float
 
 
+Weighed = ScoredToken
+
+
 @dataclass(frozen=True, slots=True)
 class TokenChoice:
-    """One position under one mask. It names no source spans, so edits can reuse it."""
+    """What was chosen at one position, and from what. It names no spans, so edits can reuse it."""
 
-    chosen: Weighed | None  # None if nothing can be sampled.
-    top: tuple[Weighed, ...]
-    allowed: tuple[Weighed, ...]
+    chosen: ScoredToken | None  # None if nothing can be sampled.
+    top: tuple[ScoredToken, ...]
+    allowed: tuple[ScoredToken, ...]
     rejected_mass: float
     end_probability: float
     exact: bool = True
     chance: float | None = None  # That the sampler picks `chosen`, where that is known.
     emptied_by: str = ""  # The sampler that removed the last allowed token.
+    stop: StopReason | None = None  # Why nothing was chosen, if the decoder itself knows.
 
 
 class Decoder(Protocol):
-    """Serves one prompt under one set of sampling settings. `reply` holds the ids so far."""
+    """The source of one reply's tokens. `reply` holds the ids so far."""
 
     @property
     def timing(self) -> Timing:

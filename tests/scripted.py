@@ -29,11 +29,11 @@ class ScriptedModel:
         self.info = ModelInfo("Scripted", "", context, has_template=True)
         self.decoded = 0
 
-    def chat_prompt(self, messages, prefill):
+    def chat_prompt(self, messages, prefill, inputs=None):
         turns = "".join(f"{message.role}: {message.content}\n" for message in messages)
         return self.raw_prompt(turns + self._opening + prefill)
 
-    def raw_prompt(self, text):
+    def raw_prompt(self, text, text_spans=()):
         return Prompt(text, (tuple(self.tokenizer.split(text)),))
 
     def close(self):

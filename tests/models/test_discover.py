@@ -56,7 +56,7 @@ def test_describes_a_file(home):
 
 
 def test_looks_in_the_usual_places(home):
-    write(discovery.default_path())
+    write(discovery.DEFAULT.path)
     repository = home / ".cache/huggingface/hub/models--a--b-GGUF"
     for revision in ("1", "2"):
         (snapshot := repository / "snapshots" / revision).mkdir(parents=True)
@@ -66,7 +66,7 @@ def test_looks_in_the_usual_places(home):
     write_ollama(home / ".ollama/models", "ollama.test/library/gemma/2b", "11")
     write_ollama(home / ".ollama/models", "ollama.test/ada/poet/latest", "22")
     assert listed(home / ".lmstudio") == [
-        ("default", discovery.default_path().stem),
+        ("default", discovery.DEFAULT.path.stem),
         ("Hugging Face", "a/b-GGUF:Q8_0"),
         ("llama.cpp", "old"),
         ("LM Studio", "studio"),

@@ -1,6 +1,7 @@
 import functools
 import json
 
+import gguf
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -57,7 +58,7 @@ def default_model(hub):
     }
     tokenizer = {"model": {"vocab": {"a": 0, "aa": 1}, "merges": ["a a"]}, "added_tokens": []}
     names = [f"model.layers.0.self_attn.{letter}_proj.weight" for letter in "qkvo"]
-    hub.repositories[default.REPOSITORY] = {
+    files = {
         "config.json": json.dumps(config).encode(),
         "tokenizer_config.json": b"{}",
         "tokenizer.json": json.dumps(tokenizer).encode(),
@@ -65,6 +66,7 @@ def default_model(hub):
             {name: np.ones((32, 32), np.float32) for name in names}
         ),
     }
+    hub.repositories |= {model.repository: files for model in default.CONVERTIBLE}
 
 
 def advances(reports, label):
@@ -122,7 +124,23 @@ def test_the_default_model_is_made_with_progress(default_model, tmp_path):
     assert read_header(path).context == 32
     assert advances(reports, "model.safetensors")
     assert advances(reports, "Converting")
-    assert not (tmp_path / "cache" / "download").exists()
+    assert not any((tmp_path / "cache" / "download").iterdir())
+
+
+@pytest.mark.parametrize(
+    "name", ["SmolLM2-360M", "smollm2-360m-instruct", "HuggingFaceTB/SmolLM2-360M-Instruct"]
+)
+def test_a_larger_sibling_is_made_in_the_same_way(default_model, name):
+    path = default.ensure_converted(default.convertible(name), quietly)
+    assert path.name == "SmolLM2-360M-Instruct-Q8_0.gguf"
+    assert gguf.GGUFReader(path).fields["general.name"].contents() == "SmolLM2-360M"
+
+
+def test_other_names_and_files_are_not_taken_for_a_sibling(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "SmolLM2-1.7B").touch()
+    assert not default.convertible("SmolLM2-1.7B")
+    assert not default.convertible("HuggingFaceTB/SmolLM2-360M")
 
 
 @pytest.mark.parametrize("during", ["model.safetensors", "Converting"])
@@ -145,9 +163,9 @@ def test_a_dropped_connection_and_a_killed_conversion_are_made_good(default_mode
     hub.cut_short.add("model.safetensors")
     with pytest.raises(LabError, match="Cannot download"):
         default.ensure_default(quietly)
-    assert not default.default_path().exists()
+    assert not default.DEFAULT.path.exists()
     hub.cut_short.clear()
-    default.default_path().parent.mkdir(exist_ok=True)
-    default.default_path().with_name(".killed.part").write_bytes(b"GGUF")
+    default.DEFAULT.path.parent.mkdir(exist_ok=True)
+    default.DEFAULT.path.with_name(".killed.part").write_bytes(b"GGUF")
     path = default.ensure_default(quietly)
     assert list(path.parent.iterdir()) == [path]

@@ -46,6 +46,7 @@ class Stepper:
         base = self._plan.base
         self._reuses_steps = (
             base is not None
+            and not self._request.sampling.remembers
             and replace(base.request, sampling=self._request.sampling) == self._request
         )
         self.reply = Reply(start.state, self._request.sampling.stop)
@@ -89,7 +90,7 @@ class Stepper:
             steps=tuple(reply.steps),
             text=self._request.prefill + reply.text,
             complete=complete,
-            waiting=reply.state.wait is not None,
+            waiting=reply.state.waiting,
             missing=cursor.completion() if cursor and not complete else None,
             expected=cursor.expected()[:MAX_TERMINALS] if cursor else (),
             misfit=reply.misfit,
@@ -142,7 +143,7 @@ class Stepper:
         reply, unstarted = self.reply, self._unstarted
         if reply.stop_string:
             return StopReason.STOP_STRING, reply.stop_string
-        if reply.misfit and reply.state.wait:
+        if reply.misfit and reply.state.waiting:
             return StopReason.TRIGGER_MISFIRED, ""
         if reply.misfit:
             return (

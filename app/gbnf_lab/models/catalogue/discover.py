@@ -10,7 +10,7 @@ from pathlib import Path
 from gguf import LlamaFileType
 
 from gbnf_lab.models.catalogue import caches
-from gbnf_lab.models.catalogue.default import default_path
+from gbnf_lab.models.catalogue.default import CONVERTIBLE, DEFAULT
 from gbnf_lab.models.catalogue.header import read_header
 from gbnf_lab.models.catalogue.names import parts_of, quantisation_of, stem_of
 from gbnf_lab.text import inert
@@ -34,7 +34,8 @@ class FoundModel:
 def discover(extra_folders: Sequence[Path] = ()) -> list[FoundModel]:
     """By source, then by name. A file that several names lead to is listed under the first."""
     sources = {
-        "default": [(default_path().stem, default_path())],
+        "default": [(DEFAULT.path.stem, DEFAULT.path)],
+        "gbnf-lab": [(model.path.stem, model.path) for model in CONVERTIBLE],
         "Hugging Face": _gguf_files([caches.hugging_face()]),
         "llama.cpp": _gguf_files([caches.llama_cpp()]),
         "LM Studio": _gguf_files(caches.lm_studio()),

@@ -1,48 +1,59 @@
 """Converts SmolLM2 from safetensors to a Q8_0 GGUF, without torch."""
 
 import json
+import math
 from pathlib import Path
 from typing import Any
 
 import gguf
 import numpy as np
-import safetensors
+from gguf.utility import LocalTensor, SafetensorsLocal
 from numpy.typing import NDArray
 
 from gbnf_lab.models.protocol import Progress
 
-Q8_0 = gguf.GGMLQuantizationType.Q8_0
 
-
-def write_gguf(folder: Path, target: Path, progress: Progress) -> None:
+def write_gguf(name: str, folder: Path, target: Path, progress: Progress) -> None:
+    """Holds one tensor in memory at a time."""
     config = json.loads((folder / "config.json").read_bytes())
+    tensors = SafetensorsLocal(folder / "model.safetensors").tensors
     writer = gguf.GGUFWriter(target, "llama")
     try:
+        writer.add_name(name)
         _add_shape(writer, config)
         _add_vocabulary(writer, folder)
-        names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-        packed = (folder / "model.safetensors").read_bytes()
-        tensors = dict(safetensors.deserialize(packed))  # type: ignore[no-untyped-call]
-        for done, name in enumerate(sorted(tensors)):
-            progress("Converting to GGUF", done / len(tensors))
-            weights = _weights(name, tensors[name], config)
-            gguf_name = names.get_name(name, try_suffixes=(".weight",))
-            assert gguf_name
-            if weights.ndim == 1:
-                writer.add_tensor(gguf_name, weights)
-            else:
-                writer.add_tensor(gguf_name, gguf.quantize(weights, Q8_0), raw_dtype=Q8_0)
+        _add_tensor_list(writer, tensors, config)
         writer.write_header_to_file()
         writer.write_kv_data_to_file()
-        writer.write_tensors_to_file()
+        writer.write_ti_data_to_file()
+        for done, (key, tensor) in enumerate(tensors.items()):
+            progress("Converting to GGUF", done / len(tensors))
+            writer.write_tensor_data(
+                gguf.quantize(_weights(key, tensor, config), _type_for(tensor))
+            )
     finally:
         writer.close()
 
 
-def _weights(name: str, tensor: dict[str, Any], config: dict[str, Any]) -> NDArray[Any]:
-    data = np.frombuffer(tensor["data"], np.uint8)
-    weights = gguf.dequantize(data, gguf.GGMLQuantizationType[tensor["dtype"]])
-    weights = weights.reshape(tensor["shape"])
+def _type_for(tensor: LocalTensor) -> gguf.GGMLQuantizationType:
+    kinds = gguf.GGMLQuantizationType
+    return kinds.F32 if len(tensor.shape) == 1 else kinds.Q8_0
+
+
+def _add_tensor_list(
+    writer: gguf.GGUFWriter, tensors: dict[str, LocalTensor], config: dict[str, Any]
+) -> None:
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    for key, tensor in tensors.items():
+        name, kind = names.get_name(key, try_suffixes=(".weight",)), _type_for(tensor)
+        assert name
+        shape = gguf.quant_shape_to_byte_shape(tensor.shape, kind)
+        writer.add_tensor_info(name, shape, np.dtype(np.uint8), math.prod(shape), kind)
+
+
+def _weights(name: str, tensor: LocalTensor, config: dict[str, Any]) -> NDArray[Any]:
+    data = np.asarray(tensor.mmap_bytes()).reshape(*tensor.shape[:-1], -1)
+    weights = gguf.dequantize(data, gguf.GGMLQuantizationType[tensor.dtype])
     for projection, heads in (("q_proj", "num_attention_heads"), ("k_proj", "num_key_value_heads")):
         if projection in name:
             # Transformers rotates the two halves of a head; llama.cpp, neighbouring rows.
@@ -52,7 +63,6 @@ def _weights(name: str, tensor: dict[str, Any], config: dict[str, Any]) -> NDArr
 
 
 def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
-    writer.add_name("SmolLM2-135M")
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     writer.add_block_count(config["num_hidden_layers"])

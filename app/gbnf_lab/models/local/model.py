@@ -13,8 +13,16 @@ import numpy as np
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.models.chat.prompts import Prompter
-from gbnf_lab.models.local import native
-from gbnf_lab.models.protocol import Message, ModelInfo, ModelOptions, Prompt
+from gbnf_lab.models.local import native, samplers
+from gbnf_lab.models.protocol import (
+    DEFAULT_INPUTS,
+    Message,
+    ModelInfo,
+    ModelOptions,
+    Prompt,
+    Spans,
+    TemplateInputs,
+)
 from gbnf_lab.text import inert
 
 if TYPE_CHECKING:
@@ -52,8 +60,8 @@ class LlamaModel:
         self._prompt: list[object] = []  # The prompt batches that the cache holds, then
         self._reply: list[int] = []  # the reply tokens, then
         self._length = 0  # how many positions that makes.
-        template = (llama.llama_model_chat_template(handle, None) or b"").decode(errors="replace")
-        self._prompter = Prompter(self.tokenizer, template)
+        template = _template(handle, None)
+        self._prompter = Prompter(self.tokenizer, template, _template(handle, b"tool_use"))
         self.rewinds_cheaply = not (
             llama.llama_model_is_recurrent(handle) or llama.llama_model_is_hybrid(handle)
         )
@@ -66,13 +74,16 @@ class LlamaModel:
             path=path,
             takes_every_core=params.n_threads >= CORES,
             avoids_amx=native.has_amx(),
+            sampling_defaults=samplers.file_defaults(handle),
         )
 
-    def chat_prompt(self, messages: Sequence[Message], prefill: str) -> Prompt:
-        return self._prompter.chat(messages, prefill)
+    def chat_prompt(
+        self, messages: Sequence[Message], prefill: str, inputs: TemplateInputs = DEFAULT_INPUTS
+    ) -> Prompt:
+        return self._prompter.chat(messages, prefill, inputs)
 
-    def raw_prompt(self, text: str) -> Prompt:
-        return self._prompter.raw(text)
+    def raw_prompt(self, text: str, text_spans: Spans = ()) -> Prompt:
+        return self._prompter.raw(text, text_spans)
 
     def close(self) -> None:
         llama.llama_batch_free(self._batch)
@@ -142,6 +153,10 @@ class LlamaModel:
         if self._suppressed:
             logits[self._suppressed] = -np.inf
         return logits
+
+
+def _template(handle: llama.llama_model_p, name: bytes | None) -> str:
+    return (llama.llama_model_chat_template(handle, name) or b"").decode(errors="replace")
 
 
 def _shared(held: Sequence[object], wanted: Sequence[object]) -> int:

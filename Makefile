@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 SAMPLES := .cache/llama.cpp/unpacked
 
-.PHONY: run setup test lint benchmark screenshots
+.PHONY: run setup test test-engines lint benchmark screenshots
 
 run: setup
 	$(BIN)/gbnf-lab
@@ -14,6 +14,10 @@ setup: $(INSTALLED)
 
 test: setup $(SAMPLES)
 	$(BIN)/pytest
+
+# These need the programs that .ci/run installs, and fail without them.
+test-engines: setup $(SAMPLES)
+	$(BIN)/pytest -m engines
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -33,7 +37,7 @@ $(INSTALLED): pyproject.toml
 	$(BIN)/pip install --editable ".[dev,kbnf]"
 	touch $@
 
-# Tests and benchmarks use the real vocabularies and sample grammars in llama.cpp's source.
-$(SAMPLES): $(INSTALLED)
+# Tests and benchmarks use the real vocabularies, grammars and chat templates in llama.cpp's source.
+$(SAMPLES): $(INSTALLED) tests/fetch_samples.py
 	$(BIN)/python tests/fetch_samples.py $(@D)
 	touch $@

@@ -1,35 +1,33 @@
-"""Unpacks llama.cpp's vocabularies and sample grammars from llama-cpp-python's source archive."""
+"""Unpacks llama.cpp's vocabularies, sample grammars and chat templates from its vendored source."""
 
+import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
-from importlib.metadata import version
 from pathlib import Path
 
-WANTED = (
-    "llama.cpp/grammars/*.gbnf",
-    "llama.cpp/models/ggml-vocab-llama-*.gguf",
-    "llama.cpp/models/ggml-vocab-gemma-4.gguf",
-    "llama.cpp/models/ggml-vocab-phi-3.gguf",
-    "llama.cpp/models/ggml-vocab-qwen2.gguf",
-    "llama.cpp/models/ggml-vocab-bert-bge.gguf",
-)
+DOWNLOAD = Path(__file__).parent.parent / "tools" / "unpack-llama-source"
+# Each pattern, and the subfolder that its files go to.
+WANTED = {
+    "llama.cpp/grammars/*.gbnf": "",
+    "llama.cpp/models/ggml-vocab-llama-*.gguf": "",
+    "llama.cpp/models/ggml-vocab-gemma-4.gguf": "",
+    "llama.cpp/models/ggml-vocab-phi-3.gguf": "",
+    "llama.cpp/models/ggml-vocab-qwen2.gguf": "",
+    "llama.cpp/models/ggml-vocab-bert-bge.gguf": "",
+    "llama.cpp/models/templates/*.jinja": "templates",
+}
 
 
 def fetch(folder):
-    if all(any(folder.glob(Path(pattern).name)) for pattern in WANTED):
+    if all(any((folder / into).glob(Path(pattern).name)) for pattern, into in WANTED.items()):
         return
-    folder.mkdir(parents=True, exist_ok=True)
-    name = "llama-cpp-python"
     with tempfile.TemporaryDirectory() as scratch:
-        pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", name]
-        subprocess.run([*pip, "--dest", scratch, f"{name}=={version(name)}"], check=True)
-        with tarfile.open(next(Path(scratch).glob("*.tar.gz"))) as archive:
-            for member in archive:
-                path = Path(member.name)
-                if any(path.match(pattern) for pattern in WANTED):
-                    (folder / path.name).write_bytes(archive.extractfile(member).read())
+        subprocess.run([DOWNLOAD, sys.executable, scratch], check=True)
+        for pattern, into in WANTED.items():
+            (folder / into).mkdir(parents=True, exist_ok=True)
+            for path in Path(scratch, "vendor").glob(pattern):
+                shutil.copy(path, folder / into)
 
 
 if __name__ == "__main__":

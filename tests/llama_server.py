@@ -2,19 +2,17 @@
 
 import contextlib
 import json
-import os
 import shutil
-import socket
-import subprocess
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
 import pytest
 
 from gbnf_lab.generation.runner import Runner
 from gbnf_lab.models.server.model import ServerModel
+from tests.servers import running_program
+
+pytest_plugins = ["tests.servers"]
 
 KEY = "key-for-the-tests"
 CONTEXT = 256
@@ -25,31 +23,11 @@ def program(name):
 
 
 @pytest.fixture(scope="session")
-def llama_server(model_path, tmp_path_factory):
+def llama_server(model_path):
     """Its address. It has one slot, so a stream that was left open would block the next test."""
-    command = [program("llama-server"), "-m", model_path, "--api-key", KEY, "-c", str(CONTEXT)]
-    with socket.socket() as spare:
-        spare.bind(("127.0.0.1", 0))
-        port = spare.getsockname()[1]
-    command += ["--host", "127.0.0.1", "--port", str(port), "-np", "1", "-t", "1"]
-    url, log = f"http://127.0.0.1:{port}", tmp_path_factory.mktemp("llama-server") / "log"
-    environment = {name: value for name, value in os.environ.items() if "LLAMA_" not in name}
-    with (
-        log.open("w") as output,
-        subprocess.Popen(command, stdout=output, stderr=output, env=environment) as process,
-    ):
-        try:
-            while not _is_ready(url):
-                assert process.poll() is None, log.read_text()
-                time.sleep(0.05)
-            yield url
-        finally:
-            process.kill()
-
-
-def _is_ready(url):
-    with contextlib.suppress(httpx.TransportError):
-        return httpx.get(f"{url}/health").is_success
+    server = program("llama-server")
+    with running_program(server, model_path, "--api-key", KEY, context=CONTEXT) as url:
+        yield url
 
 
 @pytest.fixture

@@ -37,7 +37,7 @@ _CHATML = """{{- range .Messages }}<|im_start|>{{ .Role }}
 _CHATML_WITH_TOOLS = """{{- if .Tools }}<|im_start|>system
 You may call these tools:
 {{- range .Tools }}
-{{ .Function }}
+{{ json .Function }}
 {{- end }}<|im_end|>
 {{ end }}""" + _CHATML.replace("{{- range .Messages", "{{ range .Messages")
 

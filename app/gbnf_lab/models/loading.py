@@ -4,14 +4,15 @@ from pathlib import Path
 
 from gbnf_lab.constraints.vocabulary import Vocabulary
 from gbnf_lab.files import user_path
-from gbnf_lab.models.catalogue.default import ensure_default
+from gbnf_lab.models.catalogue.default import convertible, ensure_converted
 from gbnf_lab.models.catalogue.names import is_hub_name
 from gbnf_lab.models.protocol import Model, ModelOptions, Progress
 
 
 def find_file(name: str | None, progress: Progress) -> Path:
-    if name is None:
-        return ensure_default(progress)
+    if converted := convertible(name):
+        return ensure_converted(converted, progress)
+    assert name is not None  # None is the default model, which is converted.
     if is_hub_name(name):
         from gbnf_lab.models.catalogue.hub import fetch_gguf
 

@@ -47,6 +47,6 @@ def test_keywords_beside_a_reference_follow_the_draft():
 
 
 def test_another_document_is_left_open_with_a_warning():
-    conversion = convert({"items": {"$ref": "other.json#/a"}})
+    conversion = convert({"items": {"$ref": "https://example.org/other.json#/a"}})
     assert takes(conversion, [1, "a"])
     assert "never fetched" in warnings(conversion)[0]

@@ -98,11 +98,11 @@ def chain(length):
 
 REFUSALS = [
     ("", "json", ""),
-    ('{"type": "string",}', "json", "}"),
+    ('{"type": "string" "enum": []}', "json", '"'),
     ('{"minimum": NaN}', "json", "N"),
     ('{"minimum": 1e99999999}', "json", "1"),
     ("[" * 5000, "json", "["),
-    ("[]", "schema", "["),
+    ("[]", "not-a-schema", "["),
     ('{"type": "strng"}', "schema", '"type"'),
     ('{"$ref": "#/nowhere"}', "schema", '"$ref"'),
     ('{"$ref": "#/title/0/x", "title": "t"}', "schema", '"$ref"'),
@@ -110,7 +110,7 @@ REFUSALS = [
     ("false", "unsatisfiable", "f"),
     ('{"type": "integer", "minimum": 0.2, "maximum": 0.8}', "unsatisfiable", "{"),
     ('{"type": "array", "minItems": 1, "items": {"$ref": "#"}}', "unsatisfiable", "{"),
-    (" " * MAX_SCHEMA_LENGTH + "{}", "limit", " "),
+    (json.dumps({"const": " " * MAX_SCHEMA_LENGTH}), "limit", "{"),
     (json.dumps({"required": [str(n) for n in range(MAX_KEYS + 1)]}), "limit", "{"),
     (chain(100), "limit", '"52"'),
 ]

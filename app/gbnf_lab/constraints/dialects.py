@@ -7,14 +7,21 @@ import functools
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gbnf_lab.constraints.protocol import Constraint, Tokenizer, VocabularyNeededError
-from gbnf_lab.convert.result import Conversion, SchemaOptions
+from gbnf_lab.convert.limits import MAX_DOCUMENT_LENGTH
+from gbnf_lab.convert.result import Conversion, Neighbour, SchemaOptions
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import read_text
-from gbnf_lab.grammar.diagnostics import Diagnostic, GrammarError
+from gbnf_lab.grammar.diagnostics import Diagnostic, GrammarError, Severity, apply_edits
 from gbnf_lab.grammar.limits import MAX_GRAMMAR_BYTES
 from gbnf_lab.grammar.load import load
+
+if TYPE_CHECKING:
+    from gbnf_lab.convert.schema.reading.contents import Contents
+
+_MOST_FIXES = 100
 
 # Each engine is imported where it is needed: together they would triple a command's start-up time.
 
@@ -46,11 +53,15 @@ class Source:
     text: str
     dialect: Dialect = Dialect.GBNF
     options: SchemaOptions = field(default_factory=SchemaOptions)
+    # The files that a schema refers to, by content, so that equal sources mean the same.
+    neighbours: tuple[Neighbour, ...] = ()
 
 
 def named_dialect(path: Path) -> Dialect | None:
     """The one that the file's extension names."""
     extension = path.suffix.lower().removeprefix(".")
+    if extension in ("jsonc", "yaml", "yml"):
+        return Dialect.JSON
     return Dialect(extension) if extension in tuple(Dialect) else None
 
 
@@ -64,8 +75,46 @@ def read_source(
 ) -> Source:
     dialect = dialect or dialect_of(path)
     # In GBNF the mark stays, so that the linter can say that llama.cpp trips over it.
-    text = read_text(path, MAX_GRAMMAR_BYTES, keep_bom=dialect is Dialect.GBNF)
-    return Source(text, dialect, options or SchemaOptions())
+    limit = MAX_DOCUMENT_LENGTH if dialect is Dialect.JSON else MAX_GRAMMAR_BYTES
+    text = read_text(path, limit, keep_bom=dialect is Dialect.GBNF)
+    return with_neighbours(Source(text, dialect, options or SchemaOptions()), path.parent)
+
+
+def is_schema_file(path: Path) -> bool:
+    """Whether a YAML file holds a schema, tools or a request, and so is no preset."""
+    from gbnf_lab.convert.schema.reading.contents import ContentKind
+
+    try:
+        contents = schemas_of(Source(read_text(path, MAX_GRAMMAR_BYTES), Dialect.JSON))
+    except LabError:
+        return False
+    return contents.kind is ContentKind.DEFINITIONS or any(
+        found.schema != {} for found in contents.schemas
+    )
+
+
+def with_neighbours(source: Source, folder: Path) -> Source:
+    """The source with the files that its `$ref`s name, as they now are in the folder."""
+    if source.dialect is not Dialect.JSON or "$ref" not in source.text:
+        return replace(source, neighbours=())
+    from gbnf_lab.convert.schema.reading.neighbours import read_neighbours
+
+    return replace(source, neighbours=read_neighbours(source.text, folder))
+
+
+def schemas_of(source: Source) -> Contents:
+    """The schemas in a source, each holding its neighbours. Raises `GrammarError`."""
+    from gbnf_lab.convert.documents.document import with_floats
+    from gbnf_lab.convert.documents.reader import read_document
+    from gbnf_lab.convert.schema.reading.contents import find_schemas
+    from gbnf_lab.convert.schema.reading.neighbours import bundle
+
+    contents = find_schemas(read_document(source.text).exact)
+    whole = (
+        replace(found, schema=with_floats(bundle(found.schema, source.neighbours).schema))
+        for found in contents.schemas
+    )
+    return replace(contents, schemas=tuple(whole))
 
 
 @functools.lru_cache(maxsize=8)
@@ -76,7 +125,7 @@ def to_gbnf(source: Source) -> Conversion:
         case Dialect.JSON:
             from gbnf_lab.convert.schema.convert import convert_schema
 
-            return convert_schema(source.text, source.options)
+            return convert_schema(source.text, source.options, source.neighbours)
         case Dialect.REGEX:
             from gbnf_lab.convert.regex.convert import convert_regex
 
@@ -118,10 +167,19 @@ def diagnose(source: Source, tokenizer: Tokenizer | None = None) -> list[Diagnos
     return []
 
 
-def mend(source: Source, tokenizer: Tokenizer | None = None) -> tuple[Source, list[str]]:
-    """GBNF with its errors repaired, and the title of each fix. What loads keeps its language."""
+def unenforced(source: Source) -> list[Diagnostic]:
+    """The warnings about what a converted source asks for and its grammar does not enforce."""
+    if not source.dialect.is_converted:
+        return []
+    return [one for one in diagnose(source) if one.severity is Severity.WARNING]
+
+
+def mend(
+    source: Source, tokenizer: Tokenizer | None = None, *, unsafe: bool = False
+) -> tuple[Source, list[str]]:
+    """The source with its errors repaired, and the title of each fix. `unsafe` allows guesses."""
     if source.dialect is not Dialect.GBNF:
-        return source, []
+        return _mend_one_by_one(source, tokenizer, unsafe)
     from gbnf_lab.grammar.edit.repair import repair
 
     text, fixed = repair(source.text, tokenizer)
@@ -133,3 +191,18 @@ def mend(source: Source, tokenizer: Tokenizer | None = None) -> tuple[Source, li
             return replace(source, text=f"{gbnf}\n{schema}"), ["Convert the JSON Schema"]
     titles = dict.fromkeys(fix.title for fix in fixed)
     return replace(source, text=text), list(titles)
+
+
+def _mend_one_by_one(
+    source: Source, tokenizer: Tokenizer | None, unsafe: bool
+) -> tuple[Source, list[str]]:
+    """Mends the dialects that report one error at a time. A source that loads stays as it is."""
+    titles = []
+    for _ in range(_MOST_FIXES):
+        errors = (one for one in diagnose(source, tokenizer) if one.severity is Severity.ERROR)
+        fix = next((one.fix for one in errors if one.fix and (unsafe or one.fix.sure)), None)
+        if fix is None:
+            break
+        source = replace(source, text=apply_edits(source.text, fix.edits))
+        titles.append(fix.title)
+    return source, list(dict.fromkeys(titles))

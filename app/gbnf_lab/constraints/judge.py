@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from gbnf_lab.constraints.dialects import Dialect, Source, unenforced
 from gbnf_lab.constraints.protocol import (
     Constraint,
     Cursor,
@@ -21,6 +22,7 @@ class Verdict(StrEnum):
     MATCH = "match"
     INCOMPLETE = "incomplete"
     MISMATCH = "mismatch"
+    INVALID = "invalid"  # The grammar takes the text, but the schema behind it does not.
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class MatchResult:
     expected: tuple[Terminal, ...]
     found: str = ""
     completion: str | None = None
+    violations: tuple[str, ...] = ()
 
     @property
     def reason(self) -> str:
@@ -37,6 +40,8 @@ class MatchResult:
             return Refusal(0, self.found, self.expected).reason
         if self.verdict is Verdict.MATCH:
             return "matches"
+        if self.verdict is Verdict.INVALID:
+            return f"the grammar takes it, but the schema does not. {' '.join(self.violations)}"
         if self.completion:
             return f"unfinished; {quote(shorten(self.completion, 60))} would finish it"
         return f"unfinished; expected {list_terminals(self.expected)}"
@@ -65,7 +70,23 @@ def feed(cursor: Cursor, tokens: Iterable[Token]) -> Fed:
     return Fed(cursor, len(pieces), fitting + (refusal.offset if refusal else 0), refusal)
 
 
-def judge(constraint: Constraint, text: str, tokenizer: Tokenizer | None = None) -> MatchResult:
+def schema_violations(source: Source, text: str) -> list[str]:
+    """Why the source's schema refuses the text. Other dialects ask nothing beyond their grammar."""
+    if source.dialect is not Dialect.JSON:
+        return []
+    from gbnf_lab.convert.schema.validate import violations
+
+    return violations(source.text, text, source.neighbours)
+
+
+def judge(
+    constraint: Constraint,
+    text: str,
+    tokenizer: Tokenizer | None = None,
+    *,
+    source: Source | None = None,
+) -> MatchResult:
+    """With the constraint's source, a text also has to pass what the grammar does not enforce."""
     tokens = [plain(text)]
     if constraint.reads_tokens and tokenizer:
         tokens = tokenizer.split(text, special=True)
@@ -73,7 +94,9 @@ def judge(constraint: Constraint, text: str, tokenizer: Tokenizer | None = None)
     if fed.refusal:
         return MatchResult(Verdict.MISMATCH, fed.offset, fed.refusal.expected, fed.refusal.found)
     if fed.cursor.complete:
-        return MatchResult(Verdict.MATCH, fed.offset, fed.cursor.expected())
+        broken = tuple(schema_violations(source, text)) if source and unenforced(source) else ()
+        verdict = Verdict.INVALID if broken else Verdict.MATCH
+        return MatchResult(verdict, fed.offset, fed.cursor.expected(), violations=broken)
     return MatchResult(
         Verdict.INCOMPLETE, fed.offset, fed.cursor.expected(), completion=fed.cursor.completion()
     )

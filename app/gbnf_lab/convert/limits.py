@@ -1,7 +1,10 @@
 """The limits that keep a conversion short. Work is counted, not timed, so results repeat."""
 
+MAX_DOCUMENT_LENGTH = 16_000_000  # A request may hold long prompts and images beside its schemas.
 MAX_SCHEMA_LENGTH = 2_000_000
 MAX_SUBSCHEMAS = 20_000
+MAX_NEIGHBOURS = 200  # Files that one schema's references may lead to.
+MAX_YAML_VALUES = 200_000
 MAX_JSON_DEPTH = 128
 MAX_NUMBER_DIGITS = 400
 MAX_COMBINATOR_DEPTH = 48

@@ -13,6 +13,14 @@ class SchemaOptions:
 
 
 @dataclass(frozen=True, slots=True)
+class Neighbour:
+    """A file that a schema refers to. Its name is relative to the schema's folder."""
+
+    name: str
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Conversion:
     """A grammar that llama.cpp loads, with warnings and notes that point into the input."""
 

@@ -136,7 +136,7 @@ def schema_violation(branch: Branch) -> Finding | None:
     from gbnf_lab.convert.schema.validate import violations
 
     document = (request.prompt if request.accept_prompt else "") + branch.text
-    if not (problems := violations(request.grammar.text, document)):
+    if not (problems := violations(request.grammar.text, document, request.grammar.neighbours)):
         return None
     message = f"The reply fits the grammar but not the schema: {'; '.join(problems[:3])}"
     return Finding("schema-violation", Rank.FAILURE, message)

@@ -13,7 +13,7 @@ from gbnf_lab.grammar.build.expressions import (
     EMPTY,
     NOTHING,
     Expression,
-    Rule,
+    Nonterminal,
     chars,
     choice,
     repeat,
@@ -161,7 +161,7 @@ def pay_for_writing(automaton: Automaton, budget: Budget) -> None:
 
 def to_expression(
     automaton: Automaton,
-    owner: Rule,
+    owner: Nonterminal,
     spell: Callable[[CharSet], Expression] = chars,
     spell_to_end: Callable[[CharSet], Expression] | None = None,
 ) -> Expression:
@@ -176,7 +176,7 @@ def to_expression(
     entries[0] += 1
     written: dict[int, Expression] = {}
     rules = {
-        state: Rule(str(number), parent=owner, is_part=True)
+        state: Nonterminal(str(number), parent=owner, is_part=True)
         for number, state in enumerate(sorted(s for s in entries if entries[s] > 1 and edges[s]), 1)
     }
     depths = [0] * len(edges)
@@ -198,7 +198,7 @@ def to_expression(
         if state in rules:
             rules[state].body = body
         elif state and depth > _INLINE_DEPTH:
-            written[state] = Rule("rest", body, owner, is_part=True)
+            written[state] = Nonterminal("rest", body, owner, is_part=True)
         else:
             written[state], depths[state] = body, depth
     return rules.get(0) or written[0]

@@ -6,7 +6,7 @@ from gbnf_lab.convert.regex.ecmascript import PatternError, respell
 from gbnf_lab.convert.regex.patterns import is_plain, parse_pattern
 from gbnf_lab.convert.regex.scanner import Scanner
 from gbnf_lab.convert.result import Conversion, SchemaOptions
-from gbnf_lab.grammar.build.expressions import Rule
+from gbnf_lab.grammar.build.expressions import Nonterminal
 from gbnf_lab.grammar.build.writer import write
 from gbnf_lab.grammar.diagnostics import Diagnostic, GrammarError, Severity
 from gbnf_lab.grammar.syntax.nodes import ROOT, Span
@@ -42,7 +42,7 @@ def _bounds(source: str) -> tuple[int, int]:
 
 def _convert(pattern: str, options: SchemaOptions) -> str:
     everywhere = Span(0, len(pattern))
-    root = Rule(ROOT, parse_pattern(respell(pattern), whole=True, dot_all=options.dot_all))
+    root = Nonterminal(ROOT, parse_pattern(respell(pattern), whole=True, dot_all=options.dot_all))
     if not is_plain(root.body):
         try:
             root.body = to_expression(Scanner(root.body, Budget(AUTOMATON_STEPS)).automaton, root)

@@ -13,13 +13,13 @@ from gbnf_lab.grammar.build.expressions import (
     ANY_TEXT,
     EMPTY,
     NOTHING,
+    Alternation,
     Chars,
-    Choice,
+    Concatenation,
     Expression,
     Lookaround,
-    Repeat,
-    Rule,
-    Sequence,
+    Nonterminal,
+    Repetition,
     chars,
     children,
     choice,
@@ -64,7 +64,7 @@ def is_plain(expression: Expression) -> bool:
     """Whether GBNF can say it as it stands: no assertions, and no repeats of the empty text."""
     return not any(
         isinstance(item, Lookaround)
-        or (isinstance(item, Repeat) and item.high != 1 and lengths(item.item)[0] == 0)
+        or (isinstance(item, Repetition) and item.high != 1 and lengths(item.item)[0] == 0)
         for item in walk(expression, into_rules=True)
     )
 
@@ -75,19 +75,21 @@ def _unanchor(item: Expression, anchor: Lookaround, padding: Expression) -> Expr
     if item is anchor:
         return EMPTY
     if any(inner is anchor for inner in walk(item, into_rules=True)):
-        if isinstance(item, Rule):
-            return Rule(item.name, _unanchor(item.body, anchor, padding))
-        if isinstance(item, Choice):
+        if isinstance(item, Nonterminal):
+            return Nonterminal(item.name, _unanchor(item.body, anchor, padding))
+        if isinstance(item, Alternation):
             return rebuild(item, lambda option: _unanchor(option, anchor, padding))
-        if isinstance(item, Sequence):
+        if isinstance(item, Concatenation):
             items = list(item.items)
             edge = 0 if at_start else -1
             items[edge] = _unanchor(items[edge], anchor, padding)
             return sequence(*items)
     if padding is ANY_TEXT:
         # Beside any text, a repeat matches wherever its fewest rounds do.
-        items = list(item.items if isinstance(item, Sequence) else [item])[:: -1 if at_start else 1]
-        while items and isinstance(last := items[-1], Repeat) and last.low != last.high:
+        items = list(item.items if isinstance(item, Concatenation) else [item])[
+            :: -1 if at_start else 1
+        ]
+        while items and isinstance(last := items[-1], Repetition) and last.low != last.high:
             items[-1:] = [repeat(last.item, last.low, last.low)] if last.low else []
         if not items or (len(items) == 1 and items[0] == EMPTY):
             return padding
@@ -101,7 +103,7 @@ def _rounds(item: Expression) -> Expression:
         isinstance(inner, Lookaround) for inner in walk(item, into_rules=True)
     ):
         return item
-    inside = (item.body,) if isinstance(item, Rule) else children(item)
+    inside = (item.body,) if isinstance(item, Nonterminal) else children(item)
     return choice(*map(_rounds, inside))
 
 
@@ -158,7 +160,7 @@ class _Reader:
                 group, added, removed, tree = value
                 body = self.read(tree, (flags | added) & ~removed)
                 name = group and self._names[group - 1]
-                return Rule(name, body) if name and body is not NOTHING else body
+                return Nonterminal(name, body) if name and body is not NOTHING else body
             case "MAX_REPEAT" | "MIN_REPEAT":
                 return self._repeat(self.read(value[2], flags), value[0], value[1])
             case "ASSERT" | "ASSERT_NOT":

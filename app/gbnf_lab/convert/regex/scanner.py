@@ -12,13 +12,13 @@ from gbnf_lab.grammar.build import charsets
 from gbnf_lab.grammar.build.charsets import CharSet
 from gbnf_lab.grammar.build.expressions import (
     ANY_TEXT,
+    Alternation,
     Chars,
-    Choice,
+    Concatenation,
     Expression,
     Lookaround,
-    Repeat,
-    Rule,
-    Sequence,
+    Nonterminal,
+    Repetition,
     Text,
     sequence,
     walk,
@@ -175,15 +175,15 @@ class Scanner:
 
     def _enter(self, place: int) -> Iterator[int]:
         item, progress, then = self._places[place]
-        if isinstance(item, Rule):
+        if isinstance(item, Nonterminal):
             yield self._place(item.body, 0, then)
-        elif isinstance(item, Choice):
+        elif isinstance(item, Alternation):
             yield from (self._place(option, 0, then) for option in item.options)
-        elif isinstance(item, Sequence):
+        elif isinstance(item, Concatenation):
             if progress + 1 < len(item.items):
                 then = self._place(item, progress + 1, then)
             yield self._place(item.items[progress], 0, then)
-        elif isinstance(item, Repeat):
+        elif isinstance(item, Repetition):
             if progress >= item.low:
                 yield then
             if progress != item.high:

@@ -1,66 +1,99 @@
 """JSON Schema to GBNF."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import replace
 
 from gbnf_lab.convert.limits import (
     MAX_KEYS,
+    MAX_SCHEMA_LENGTH,
     SCHEMA_STEPS,
     STEPS_PER_CHARACTER,
     Budget,
     OutOfWork,
     TooComplex,
 )
-from gbnf_lab.convert.result import Conversion, SchemaOptions
+from gbnf_lab.convert.result import Conversion, Neighbour, SchemaOptions
 from gbnf_lab.convert.schema.meaning.shapes import (
     WHOLE,
     Array,
+    Literals,
     Number,
     Object,
     Shape,
     Shapes,
     String,
     Term,
-    Word,
     term_of,
 )
-from gbnf_lab.convert.schema.reading.document import Node, read_schema
+from gbnf_lab.convert.schema.reading.nodes import Node
 from gbnf_lab.convert.schema.reading.report import Report
+from gbnf_lab.convert.schema.reading.schemas import ReplyForm, read_schemas
 from gbnf_lab.convert.schema.writing.arrays import write_array
 from gbnf_lab.convert.schema.writing.context import Context
 from gbnf_lab.convert.schema.writing.numbers import write_number
 from gbnf_lab.convert.schema.writing.objects import write_object
 from gbnf_lab.convert.schema.writing.primitives import BOOLEAN
-from gbnf_lab.grammar.build.expressions import NOTHING, Expression, Rule, Text, choice, part_of
+from gbnf_lab.grammar.build.expressions import (
+    NOTHING,
+    Expression,
+    Nonterminal,
+    Text,
+    choice,
+    part_of,
+)
+from gbnf_lab.grammar.build.tidy import live_rules
 from gbnf_lab.grammar.build.writer import write
+from gbnf_lab.grammar.diagnostics import GrammarError, error
 from gbnf_lab.grammar.limits import MAX_GRAMMAR_BYTES
 from gbnf_lab.grammar.syntax.nodes import ROOT
 
 
-def convert_schema(source: str, options: SchemaOptions) -> Conversion:
+def convert_schema(
+    source: str, options: SchemaOptions, neighbours: Sequence[Neighbour] = ()
+) -> Conversion:
     """A grammar whose texts are valid, but for the warnings. Raises `GrammarError`."""
-    report = Report(source)
-    schema = read_schema(report)
+    schemas = read_schemas(source, neighbours)
+    report = schemas.replies[0].report
+    size = len(source) + sum(len(neighbour.text) for neighbour in neighbours)
     for is_exact in (True, False):
-        work = Budget(SCHEMA_STEPS + STEPS_PER_CHARACTER * len(source), OutOfWork)
+        work = Budget(SCHEMA_STEPS + STEPS_PER_CHARACTER * min(size, MAX_SCHEMA_LENGTH), OutOfWork)
         context = Context(options, work, is_exact=is_exact)
         with contextlib.suppress(OutOfWork, RecursionError):
-            if (gbnf := write(_build(schema, context))) is None:
-                raise report.error((), "unsatisfiable", "is satisfied by no JSON value")
-            if len(gbnf.encode()) <= MAX_GRAMMAR_BYTES:
-                for gap in context.gaps:
-                    report.warn(*gap)
-                return Conversion(gbnf, report.diagnostics())
+            root, rules = _build(schemas.replies, context)
+            _require_satisfiable(root, rules)
+            if (gbnf := write(root)) and len(gbnf.encode()) <= MAX_GRAMMAR_BYTES:
+                schemas.warn(context.gaps)
+                return Conversion(gbnf, schemas.diagnostics())
     reason = (
         f"is too large or too intricate to convert (an object may name {MAX_KEYS:,} keys, and the "
         f"grammar may take {MAX_GRAMMAR_BYTES:,} bytes). Split it, or remove some of its parts"
     )
-    raise report.error((), "limit", reason)
+    if len(schemas.replies) > 1:
+        message = f"The list of tools {reason}."
+        raise GrammarError(source, [error("limit", schemas.document.key_span(()), message)])
+    raise report.error(report.found.path, "limit", reason)
 
 
-def _build(schema: Node, context: Context) -> Rule:
-    root = Rule(ROOT)
-    root.body = context.rule(term_of(schema), ROOT, root)
+def _require_satisfiable(root: Nonterminal, rules: list[tuple[Report, Expression]]) -> None:
+    live = live_rules(root)
+    for report, rule in rules:
+        if rule not in live:
+            raise report.error(report.found.path, "unsatisfiable", "is satisfied by no JSON value")
+
+
+def _build(
+    replies: Sequence[ReplyForm], context: Context
+) -> tuple[Nonterminal, list[tuple[Report, Expression]]]:
+    """The root, and the rule of each schema."""
+    root = Nonterminal(ROOT)
+    rules = []
+    for tool, node, report in replies:
+        rule = context.rule(term_of(node), tool or ("reply" if replies[1:] else ROOT), root)
+        if tool and isinstance(rule, Nonterminal):
+            rule.keeps_name = True
+        rules.append((report, rule))
+    root.body = choice(*(rule for _, rule in rules))
     while context.unwritten:
         term, rule = context.unwritten.popleft()
         shapes = context.logic.shapes(term)
@@ -75,12 +108,12 @@ def _build(schema: Node, context: Context) -> Rule:
                 for shape, option in zip(shapes, options, strict=True)
             ]
         rule.body = choice(*options)
-    return root
+    return root, rules
 
 
 def _with_implied_type(term: Term, shapes: Shapes) -> Shapes:
     """Whoever lists properties or items and no type means an object or an array."""
-    if not all(free in shapes for free in (String(), Number(), Word())) or any(
+    if not all(free in shapes for free in (String(), Number(), Literals())) or any(
         isinstance(part, Node) and "type" in part.keywords for part in term
     ):
         return shapes
@@ -92,7 +125,7 @@ def _with_implied_type(term: Term, shapes: Shapes) -> Shapes:
     ] or shapes
 
 
-def _write(shape: Shape, owner: Rule, context: Context) -> Expression:
+def _write(shape: Shape, owner: Nonterminal, context: Context) -> Expression:
     context.work.spend(30)
     if isinstance(shape, Object):
         found = write_object(shape, owner, context)
@@ -103,14 +136,14 @@ def _write(shape: Shape, owner: Rule, context: Context) -> Expression:
     elif isinstance(shape, Number):
         found = _number(shape, owner, context)
     else:
-        assert isinstance(shape, Word)
+        assert isinstance(shape, Literals)
         found = _words(shape.values)
     if found is not NOTHING:
         context.gaps += shape.gaps
     return found
 
 
-def _number(shape: Number, owner: Rule, context: Context) -> Expression:
+def _number(shape: Number, owner: Nonterminal, context: Context) -> Expression:
     context.work.spend(100 * (bool(shape.low) + bool(shape.high) + 2 * len(shape.excluded)))
     try:
         return write_number(shape, owner, context.automaton_work)

@@ -1,9 +1,10 @@
 """Checks a finished reply against its schema, for the keywords that a grammar could not enforce."""
 
+import functools
 import json
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from itertools import islice
@@ -12,13 +13,16 @@ from typing import Any
 import regex
 from jsonschema import Draft202012Validator, ValidationError, validators
 
+from gbnf_lab.convert.documents.document import NotationError
+from gbnf_lab.convert.documents.json_text import is_number, parse_json
+from gbnf_lab.convert.documents.paths import containers, shown_pointer
 from gbnf_lab.convert.regex.ecmascript import PatternError, respell
 from gbnf_lab.convert.regex.patterns import python_tree
+from gbnf_lab.convert.result import Neighbour
 from gbnf_lab.convert.schema.meaning.formats import FORMATS
-from gbnf_lab.convert.schema.reading.document import Node, read_schema
-from gbnf_lab.convert.schema.reading.jsontext import containers, is_number, parse_json, pointer
 from gbnf_lab.convert.schema.reading.keywords import DEPENDENCIES, KEYWORDS, REFERENCE
-from gbnf_lab.convert.schema.reading.report import Report
+from gbnf_lab.convert.schema.reading.nodes import Node
+from gbnf_lab.convert.schema.reading.schemas import read_schemas
 from gbnf_lab.grammar.diagnostics import locate
 from gbnf_lab.text import inert, quote, shorten
 
@@ -44,19 +48,28 @@ _WORDING = {
 }
 
 
-def violations(schema_source: str, reply: str) -> list[str]:
+def violations(schema_source: str, reply: str, neighbours: Sequence[Neighbour] = ()) -> list[str]:
     """Why the reply fails the schema; empty if it passes. The schema must be one that converts."""
     try:
         value = parse_json(reply)
-    except json.JSONDecodeError as error:
-        line, column = locate(reply, error.pos)
-        return [f"The reply is not JSON at line {line}, column {column}: {error.msg}."]
-    root = read_schema(Report(schema_source))
+    except NotationError as error:
+        line, column = locate(reply, error.offset)
+        return [f"The reply is not JSON at line {line}, column {column}: {error.reason}."]
+    forms = _forms(schema_source, tuple(neighbours))
+    name = value.get("name") if isinstance(value, dict) else None
+    if not (root := forms.get(name if isinstance(name, str) else None) or forms.get(None)):
+        return ['The reply is not a call: its "name" is none of the tools.']
     try:
         messages = dict.fromkeys(map(_describe, islice(_Check(value).errors(root), _MAX_MESSAGES)))
     except (TimeoutError, RecursionError, MemoryError):
         return ["The reply could not be checked: the schema takes too long or nests too deep."]
     return list(messages)
+
+
+@functools.lru_cache(maxsize=8)
+def _forms(schema_source: str, neighbours: tuple[Neighbour, ...]) -> dict[str | None, Node]:
+    """The schema of each tool's call, and under None that of a reply that is no call."""
+    return {reply.tool: reply.node for reply in read_schemas(schema_source, neighbours).replies}
 
 
 def _describe(error: ValidationError) -> str:
@@ -73,7 +86,7 @@ def _describe(error: ValidationError) -> str:
         problem = f'fails "{keyword}": {inert(shorten(shown, 120))}'
     else:
         problem = f'has a member that "{keyword}" does not allow'
-    return f"The value at {pointer(tuple(error.absolute_path))} {problem}."
+    return f"The value at {shown_pointer(tuple(error.absolute_path))} {problem}."
 
 
 class _Check:

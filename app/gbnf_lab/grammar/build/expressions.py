@@ -14,23 +14,30 @@ class Text:
 
 
 @dataclass(frozen=True, slots=True)
+class Verbatim:
+    """One item that is GBNF already, such as a token, and is written as it is."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
 class Chars:
     members: CharSet
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Sequence:
+class Concatenation:
     items: tuple[Expression, ...]
     is_line: bool = False  # Stays whole, and starts a new line when its rule is wrapped.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Choice:
+class Alternation:
     options: tuple[Expression, ...]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Repeat:
+class Repetition:
     item: Expression
     low: int
     high: int | None
@@ -46,22 +53,27 @@ class Lookaround:
 
 
 @dataclass(slots=True, eq=False)
-class Rule:
+class Nonterminal:
     """A rule and every reference to it. The body may be set later, which allows recursion."""
 
     name: str
-    body: Expression = field(default=Choice(()), repr=False)
-    parent: Rule | None = field(default=None, repr=False)  # Lends its name when this one is taken.
+    body: Expression = field(default=Alternation(()), repr=False)
+    parent: Nonterminal | None = field(
+        default=None, repr=False
+    )  # Lends its name when this one is taken.
     is_part: bool = False  # Always named after its parent.
+    keeps_name: bool = False  # Is named before other rules are, and never merged into the root.
     is_shared: bool = False  # A primitive: keeps its name, and is written last.
 
 
-Expression = Text | Chars | Sequence | Choice | Repeat | Lookaround | Rule
+Expression = (
+    Text | Verbatim | Chars | Concatenation | Alternation | Repetition | Lookaround | Nonterminal
+)
 
 EMPTY = Text("")
-NOTHING: Expression = Choice(())
+NOTHING: Expression = Alternation(())
 ANY_CHAR = Chars(EVERY)
-ANY_TEXT = Repeat(ANY_CHAR, 0, None)
+ANY_TEXT = Repetition(ANY_CHAR, 0, None)
 
 
 def chars(members: CharSet) -> Expression:
@@ -81,13 +93,13 @@ def sequence(*parts: Expression | str, is_line: bool = False) -> Expression:
             return NOTHING
         if isinstance(part, str):
             part = Text(part)
-        for item in part.items if isinstance(part, Sequence) and not part.is_line else (part,):
+        for item in part.items if isinstance(part, Concatenation) and not part.is_line else (part,):
             if isinstance(item, Text) and items and isinstance(items[-1], Text):
                 items[-1] = Text(items[-1].text + item.text)
             elif not isinstance(item, Text) or item.text:
                 items.append(item)
     if len(items) > 1:
-        return Sequence(tuple(items), is_line)
+        return Concatenation(tuple(items), is_line)
     return items[0] if items else EMPTY
 
 
@@ -95,13 +107,13 @@ def choice(*parts: Expression) -> Expression:
     options = dict.fromkeys(
         option
         for part in parts
-        for option in (part.options if isinstance(part, Choice) else [part])
+        for option in (part.options if isinstance(part, Alternation) else [part])
     )
     if EMPTY in options:
         del options[EMPTY]
         return optional(choice(*options))
     if len(options) > 1:
-        return Choice(tuple(options))
+        return Alternation(tuple(options))
     return next(iter(options), NOTHING)
 
 
@@ -114,23 +126,23 @@ def repeat(item: Expression, low: int, high: int | None) -> Expression:
         return EMPTY
     if low == high == 1:
         return item
-    if isinstance(item, Repeat):
+    if isinstance(item, Repetition):
         # The counts multiply unless that would fill a hole, as between 2 and 4 in (a{2}){1,2}.
         reach = times(item.high, low)
         if low == high or reach is None or (low + 1) * item.low <= reach + 1:
-            return Repeat(item.item, item.low * low, times(item.high, high))
-    return Repeat(item, low, high)
+            return Repetition(item.item, item.low * low, times(item.high, high))
+    return Repetition(item, low, high)
 
 
 def optional(item: Expression) -> Expression:
     return repeat(item, 0, 1)
 
 
-def part_of(parent: Rule, name: str, body: Expression) -> Expression:
+def part_of(parent: Nonterminal, name: str, body: Expression) -> Expression:
     """The body as a rule of its own, unless it is as short as a name."""
-    if body is NOTHING or isinstance(body, Text | Rule):
+    if body is NOTHING or isinstance(body, Text | Nonterminal):
         return body
-    return Rule(name, body, parent, is_part=True)
+    return Nonterminal(name, body, parent, is_part=True)
 
 
 def times(first: int | None, second: int | None) -> int | None:
@@ -150,11 +162,11 @@ def least(first: int | None, second: int | None) -> int | None:
 
 def children(expression: Expression) -> tuple[Expression, ...]:
     """What stands directly inside. A rule is a reference, and so has nothing."""
-    if isinstance(expression, Sequence):
+    if isinstance(expression, Concatenation):
         return expression.items
-    if isinstance(expression, Choice):
+    if isinstance(expression, Alternation):
         return expression.options
-    return (expression.item,) if isinstance(expression, Repeat | Lookaround) else ()
+    return (expression.item,) if isinstance(expression, Repetition | Lookaround) else ()
 
 
 def walk(expression: Expression, *, into_rules: bool = False) -> Iterator[Expression]:
@@ -162,18 +174,18 @@ def walk(expression: Expression, *, into_rules: bool = False) -> Iterator[Expres
     pending = [expression]
     while pending:
         yield (current := pending.pop())
-        if into_rules and isinstance(current, Rule):
+        if into_rules and isinstance(current, Nonterminal):
             pending.append(current.body)
         pending.extend(reversed(children(current)))
 
 
 def rebuild(expression: Expression, change: Callable[[Expression], Expression]) -> Expression:
     """The expression with each of its children changed."""
-    if isinstance(expression, Sequence):
+    if isinstance(expression, Concatenation):
         return sequence(*map(change, expression.items), is_line=expression.is_line)
-    if isinstance(expression, Choice):
+    if isinstance(expression, Alternation):
         return choice(*map(change, expression.options))
-    if isinstance(expression, Repeat):
+    if isinstance(expression, Repetition):
         return repeat(change(expression.item), expression.low, expression.high)
     return expression
 
@@ -184,14 +196,16 @@ def lengths(expression: Expression) -> tuple[int, int | None]:
         return len(expression.text), len(expression.text)
     if isinstance(expression, Chars):
         return 1, 1
-    if isinstance(expression, Rule):
+    if isinstance(expression, Verbatim):
+        return 0, None
+    if isinstance(expression, Nonterminal):
         return lengths(expression.body)
-    if isinstance(expression, Repeat):
+    if isinstance(expression, Repetition):
         low, high = lengths(expression.item)
         return low * expression.low, times(high, expression.high)
     if isinstance(expression, Lookaround) or expression is NOTHING:
         return 0, 0
     lows, highs = zip(*map(lengths, children(expression)), strict=True)
-    if isinstance(expression, Choice):
+    if isinstance(expression, Alternation):
         return min(lows), None if None in highs else max(highs)
     return sum(lows), None if None in highs else sum(highs)

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator
 
 from gbnf_lab.grammar.build.charsets import DIGITS, EVERY, CharSet, ranges
 from gbnf_lab.grammar.build.expressions import (
+    Alternation,
     Chars,
-    Choice,
+    Concatenation,
     Expression,
-    Repeat,
-    Rule,
-    Sequence,
+    Nonterminal,
+    Repetition,
     Text,
+    Verbatim,
     children,
 )
 from gbnf_lab.grammar.build.tidy import tidy
@@ -29,7 +30,7 @@ _RUN = re.compile("[0-9]{3,}|[A-Z]{3,}|[a-z]{3,}|.", re.DOTALL)
 _DASH = ord("-"), ord("-")
 
 
-def write(root: Rule) -> str | None:
+def write(root: Nonterminal) -> str | None:
     """The grammar that starts at the rule, or None if it matches nothing."""
     bodies = tidy(root)
     if not bodies:
@@ -50,11 +51,11 @@ def _slug(name: str) -> str:
     return "-".join(words).lower()[:_NAME_LENGTH].rstrip("-") or "field"
 
 
-def _names(root: Rule, rules: Iterable[Rule]) -> dict[Rule, str]:
+def _names(root: Nonterminal, rules: Iterable[Nonterminal]) -> dict[Nonterminal, str]:
     names = {root: ROOT}
     taken = {ROOT}
     numbers: Counter[str] = Counter()
-    for rule in sorted(rules, key=lambda rule: not rule.is_shared):
+    for rule in sorted(rules, key=lambda rule: (not rule.is_shared, not rule.keeps_name)):
         if rule is root:
             continue
         name = _slug(rule.name)
@@ -95,27 +96,27 @@ def _char_class(members: CharSet) -> str:
     return f"[{'^' * (members < 0)}{inside}]"
 
 
-def _operator(item: Repeat) -> str:
+def _operator(item: Repetition) -> str:
     if item.low == item.high:
         return f"{{{item.low}}}"
     return _OPERATORS.get((item.low, item.high), f"{{{item.low},{item.high or ''}}}")
 
 
 def _is_line(item: Expression) -> bool:
-    inner = item.item if isinstance(item, Repeat) else item
-    return isinstance(inner, Sequence) and inner.is_line
+    inner = item.item if isinstance(item, Repetition) else item
+    return isinstance(inner, Concatenation) and inner.is_line
 
 
 class _Writer:
-    def __init__(self, names: dict[Rule, str]) -> None:
+    def __init__(self, names: dict[Nonterminal, str]) -> None:
         self._names = names
         self._written: dict[Expression, str] = {}
 
-    def rule(self, rule: Rule, body: Expression) -> str:
+    def rule(self, rule: Nonterminal, body: Expression) -> str:
         head = f"{self._names[rule]} ::= "
         if len(head + self._flat(body)) <= _WIDTH or not children(body):
             return f"{head}{self._flat(body)}\n"
-        if isinstance(body, Repeat):
+        if isinstance(body, Repetition):
             return head + "\n".join(self._item_lines(body, _WIDTH - len(head))) + "\n"
         return head + "\n".join(self._group_lines(body, _WIDTH)) + "\n"
 
@@ -126,29 +127,31 @@ class _Writer:
         return self._written[item]
 
     def _write_flat(self, item: Expression) -> str:
-        if isinstance(item, Rule):
+        if isinstance(item, Nonterminal):
             return self._names[item]
         if isinstance(item, Text):
             return quote(item.text)
+        if isinstance(item, Verbatim):
+            return item.text
         if isinstance(item, Chars):
             return _char_class(item.members)
-        if isinstance(item, Repeat):
+        if isinstance(item, Repetition):
             inner = self._flat(item.item)
             return (f"({inner})" if children(item.item) else inner) + _operator(item)
-        if isinstance(item, Choice):
+        if isinstance(item, Alternation):
             return " | ".join(map(self._flat, item.options))
         return " ".join(map(self._flat_item, children(item)))
 
     def _flat_item(self, item: Expression) -> str:
-        return f"({self._flat(item)})" if isinstance(item, Choice) else self._flat(item)
+        return f"({self._flat(item)})" if isinstance(item, Alternation) else self._flat(item)
 
     def _item_lines(self, item: Expression, width: int) -> list[str]:
         """The lines of one item of a sequence."""
         if len(self._flat_item(item)) <= width or not children(item):
             return [self._flat_item(item)]
-        if isinstance(item, Sequence):
+        if isinstance(item, Concatenation):
             return self._lines(item, width)
-        if not isinstance(item, Repeat):
+        if not isinstance(item, Repetition):
             return self._group_lines(item, width)
         if not children(item.item):
             return [self._flat(item)]
@@ -160,9 +163,9 @@ class _Writer:
 
     def _lines(self, item: Expression, width: int) -> list[str]:
         """The lines of what stands between parentheses."""
-        if not isinstance(item, Choice | Sequence):
+        if not isinstance(item, Alternation | Concatenation):
             return self._item_lines(item, width)
-        is_choice = isinstance(item, Choice)
+        is_choice = isinstance(item, Alternation)
         joint = " | " if is_choice else " "
         lines: list[str] = []
         can_join = False

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from gbnf_lab.convert.documents.paths import Path
 from gbnf_lab.convert.schema.meaning.shapes import (
     Array,
     Bound,
@@ -13,15 +14,14 @@ from gbnf_lab.convert.schema.meaning.shapes import (
     Has,
     Keys,
     Lacks,
+    Literals,
     Number,
     Object,
     Shape,
     String,
-    Word,
     both,
     opposite,
 )
-from gbnf_lab.convert.schema.reading.jsontext import Path
 from gbnf_lab.grammar.build.expressions import least
 
 Item = TypeVar("Item", bound=Hashable)
@@ -50,7 +50,7 @@ def meet(first: Same, second: Same) -> Same:
 
 
 def _met_fields(a: Any, b: Any) -> dict[str, Any]:
-    if isinstance(a, Word):
+    if isinstance(a, Literals):
         return {"values": _common(a.values, b.values)}
     if isinstance(a, Number):
         lows, highs = filter(None, (a.low, b.low)), filter(None, (a.high, b.high))
@@ -99,8 +99,8 @@ def complement(shape: Shape, cause: Path) -> list[Shape]:
 
 
 def _ways_to_fail(shape: Shape, cause: Path) -> Iterator[Shape]:
-    if isinstance(shape, Word):
-        yield Word(tuple(word for word in Word().values if word not in shape.values))
+    if isinstance(shape, Literals):
+        yield Literals(tuple(word for word in Literals().values if word not in shape.values))
     elif isinstance(shape, Number):
         yield from _number_failures(shape)
     elif isinstance(shape, String):

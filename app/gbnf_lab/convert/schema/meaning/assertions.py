@@ -4,6 +4,8 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
+from gbnf_lab.convert.documents.json_text import is_number
+from gbnf_lab.convert.documents.paths import Path
 from gbnf_lab.convert.limits import AUTOMATON_STEPS, Budget
 from gbnf_lab.convert.regex.ecmascript import PatternError, respell
 from gbnf_lab.convert.regex.patterns import parse_pattern
@@ -18,17 +20,16 @@ from gbnf_lab.convert.schema.meaning.shapes import (
     Contains,
     Gap,
     Keys,
+    Literals,
     Number,
     Object,
     Shape,
     String,
     Term,
-    Word,
     term_of,
 )
-from gbnf_lab.convert.schema.reading.document import Node
-from gbnf_lab.convert.schema.reading.jsontext import Path, is_number
-from gbnf_lab.grammar.build.expressions import Rule
+from gbnf_lab.convert.schema.reading.nodes import Node
+from gbnf_lab.grammar.build.expressions import Nonterminal
 from gbnf_lab.text import quote, shorten
 
 _TYPES: dict[str, Shape] = {
@@ -37,8 +38,8 @@ _TYPES: dict[str, Shape] = {
     "string": String(),
     "number": Number(),
     "integer": Number(steps=(WHOLE,), is_integer=True),
-    "boolean": Word(("true", "false")),
-    "null": Word(("null",)),
+    "boolean": Literals(("true", "false")),
+    "null": Literals(("null",)),
 }
 _SIZES: dict[str, type[String | Array | Object]] = {
     "Length": String,
@@ -63,7 +64,7 @@ def _enumerated(values: list[Any], path: Path) -> list[Shape]:
     shapes: list[Shape] = [
         String(tuple(dict.fromkeys(value for value in values if isinstance(value, str)))),
         Number(tuple(dict.fromkeys(filter(is_number, values)))),
-        Word(tuple({words[v]: None for v in values if v is None or isinstance(v, bool)})),
+        Literals(tuple({words[v]: None for v in values if v is None or isinstance(v, bool)})),
     ]
     shapes = [shape for shape in shapes if getattr(shape, "values", None)]
     for value in values:
@@ -111,7 +112,7 @@ class Assertions:
             self._work.spend(100 + 5 * respelled.weight)
             body = parse_pattern(respelled, whole=is_format, dot_all=self._dot_all)
             if is_format:
-                body = Rule(source, body, is_shared=True)
+                body = Nonterminal(source, body, is_shared=True)
             self._scanners[source, is_format] = Scanner(body, self.budget)
         return self._scanners[source, is_format]
 

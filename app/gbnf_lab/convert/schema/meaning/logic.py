@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from gbnf_lab.convert.documents.paths import Path
 from gbnf_lab.convert.limits import MAX_CASES, Budget, TooComplex
 from gbnf_lab.convert.schema.meaning.algebra import complement, joined, meet
 from gbnf_lab.convert.schema.meaning.assertions import Assertions, only
@@ -30,9 +31,8 @@ from gbnf_lab.convert.schema.meaning.shapes import (
 )
 from gbnf_lab.convert.schema.meaning.simplify import simplify
 from gbnf_lab.convert.schema.meaning.unions import any_of, listed_values, union
-from gbnf_lab.convert.schema.reading.document import Node
-from gbnf_lab.convert.schema.reading.jsontext import Path
 from gbnf_lab.convert.schema.reading.keywords import DEPENDENCIES, KEYWORDS, REFERENCE
+from gbnf_lab.convert.schema.reading.nodes import Node
 
 _TOO_MANY = "with the rest of the schema it makes too many cases"
 _LOOK_DEPTH = 3  # How far into properties and items to look for a contradiction.

@@ -13,9 +13,9 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
+from gbnf_lab.convert.documents.paths import Path
 from gbnf_lab.convert.regex.scanner import Scanner
-from gbnf_lab.convert.schema.reading.document import Node
-from gbnf_lab.convert.schema.reading.jsontext import Path
+from gbnf_lab.convert.schema.reading.nodes import Node
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +47,7 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Word(Shape):
+class Literals(Shape):
     values: tuple[str, ...] = ("true", "false", "null")
 
 
@@ -152,7 +152,7 @@ class Object(Shape):
 
 Shapes = Sequence[Shape]
 
-ANYTHING: Shapes = (Object(), Array(), String(), Number(), Word())
+ANYTHING: Shapes = (Object(), Array(), String(), Number(), Literals())
 NEVER: Term = (Not((), ()),)
 WHOLE = Fraction(1), True
 

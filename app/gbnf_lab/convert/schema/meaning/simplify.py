@@ -14,12 +14,12 @@ from gbnf_lab.convert.schema.meaning.shapes import (
     Gap,
     Has,
     Lacks,
+    Literals,
     Number,
     Object,
     Shape,
     String,
     Term,
-    Word,
     both,
 )
 
@@ -30,7 +30,7 @@ Possible = Callable[[Term], bool]
 
 def simplify(shape: Shape, possible: Possible) -> Shape | None:
     """None if no value has the shape. `possible` may err, but only toward yes."""
-    if isinstance(shape, Word):
+    if isinstance(shape, Literals):
         return shape if shape.values else None
     if isinstance(shape, Number):
         return _number(shape)

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from gbnf_lab.convert.documents.paths import Path
 from gbnf_lab.convert.schema.meaning.shapes import ANYTHING, Has, Number, Object, Shape, Shapes
-from gbnf_lab.convert.schema.reading.jsontext import Path
 
 
 def union(shapes: Iterable[Shape]) -> list[Shape]:

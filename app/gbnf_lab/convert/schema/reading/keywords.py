@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from gbnf_lab.convert.schema.reading.jsontext import is_number
+from gbnf_lab.convert.documents.json_text import is_number
 
 TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 

@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 from referencing import Registry, Resource
 from referencing.exceptions import PointerToNowhere
 
-from gbnf_lab.convert.schema.reading.jsontext import Path, containers
+from gbnf_lab.convert.documents.paths import Path, containers
 
 # A pointer that runs through a string or a number fails with a plain Python error.
 _NOWHERE = (PointerToNowhere, ValueError, TypeError, LookupError)
@@ -27,16 +27,19 @@ class References:
     Real ones mix drafts, keep definitions under any key and give two schemas the same id.
     """
 
-    def __init__(self, document: Any) -> None:
+    def __init__(self, document: Any, top: Path, *, ref_stands_alone: bool) -> None:
+        self._top = top
         self._paths: dict[int, Path] = {}
-        self._bases: dict[Path, str] = {(): ""}
+        self._bases: dict[Path, str] = {top[:-1]: ""}
         self._anchors: dict[tuple[str, str], Any] = {}
         resources: dict[str, Resource[Any]] = {}
-        for path, value in containers(document):
+        for path, value in containers(document, top):
             self._paths[id(value)] = path
             base = self._bases[path[:-1]]
             if isinstance(value, dict):
                 declared = value.get("$id", value.get("id"))
+                if ref_stands_alone and path != top and isinstance(value.get("$ref"), str):
+                    declared = None  # Up to draft 7, an id beside a reference is ignored too.
                 base, fragment = _joined(base, declared if isinstance(declared, str) else "")
                 if base not in resources:
                     resources[base] = Resource.opaque(value)
@@ -53,7 +56,7 @@ class References:
         None if it lies in another document. Raises `LookupError` if it points at nothing.
         """
         # Authors often give an inner schema an id, and still mean the root by "#".
-        places = [_joined(self._bases[scope], reference) for scope in (path[:-1], ())]
+        places = [_joined(self._bases[scope], reference) for scope in (path[:-1], self._top)]
         if not (places := [place for place in places if place[0] in self._uris]):
             return None
         for uri, fragment in places:

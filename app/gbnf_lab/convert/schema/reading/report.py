@@ -1,20 +1,32 @@
-"""Collects what a user should know about a conversion, located in the schema's source."""
+"""Collects what a user should know about one schema's conversion, located in the document."""
 
-from gbnf_lab.convert.schema.reading.jsontext import Locator, Path, keyword_at
+from collections.abc import Iterator, Mapping
+
+from gbnf_lab.convert.documents.document import Document
+from gbnf_lab.convert.documents.paths import Path, pointer, shown_pointer
+from gbnf_lab.convert.schema.reading.contents import FoundSchema
 from gbnf_lab.convert.schema.reading.keywords import ANNOTATIONS, FOREIGN, KEYWORDS
-from gbnf_lab.grammar.diagnostics import Diagnostic, GrammarError, Severity
-from gbnf_lab.grammar.syntax.nodes import Span
-from gbnf_lab.text import nearest, quote
+from gbnf_lab.convert.schema.reading.neighbours import FoldedFile
+from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, GrammarError, Severity
+from gbnf_lab.text import inert, nearest, quote, shorten
 
 _MAX_SUGGESTIONS = 100  # Finding one is slow.
 
 
 class Report:
-    def __init__(self, source: str) -> None:
-        self.source = source
-        self._locator = Locator(source)
+    """Its paths start at the top of the document, as those of nodes do."""
+
+    def __init__(
+        self, document: Document, found: FoundSchema, files: Mapping[str, FoldedFile]
+    ) -> None:
+        self.document = document
+        self.found = found
+        self._files = files
         self._warnings: dict[Path, str] = {}
         self._first_uses: dict[str, Path] = {}
+
+    def covers(self, path: Path) -> bool:
+        return path[: len(self.found.path)] == self.found.path
 
     def warn(self, path: Path, reason: str) -> None:
         """Notes that the keyword at the path is not enforced."""
@@ -27,33 +39,45 @@ class Report:
         else:
             self._first_uses.setdefault(str(path[-1]), path)
 
-    def error(self, path: Path, code: str, predicate: str) -> GrammarError:
-        message = f"{keyword_at(path)} {predicate}."
-        found = Diagnostic(Severity.ERROR, code, self._locator.span(path), message)
-        return GrammarError(self.source, [found])
+    def error(self, path: Path, code: str, predicate: str, fix: Fix | None = None) -> GrammarError:
+        found = self._diagnostic(Severity.ERROR, code, path, f"{predicate}.", fix)
+        return GrammarError(self.document.text, [found])
 
-    def error_at(self, offset: int, code: str, message: str) -> GrammarError:
-        span = Span(offset, min(offset + 1, len(self.source)))
-        return GrammarError(self.source, [Diagnostic(Severity.ERROR, code, span, message)])
+    def warnings(self) -> Iterator[Diagnostic]:
+        for path, reason in self._warnings.items():
+            text = f"is not enforced: {reason}."
+            yield self._diagnostic(Severity.WARNING, "not-enforced", path, text)
 
-    def diagnostics(self) -> tuple[Diagnostic, ...]:
-        """Warnings and then notes, each in source order."""
-        found = [
-            (Severity.WARNING, "not-enforced", path, f"is not enforced: {reason}.")
-            for path, reason in self._warnings.items()
-        ]
-        for index, (keyword, path) in enumerate(self._first_uses.items()):
+    def notes(self, noted: set[str]) -> Iterator[Diagnostic]:
+        """One for each keyword that is not yet in `noted`, to which they are added."""
+        for keyword, path in self._first_uses.items():
+            # A chat template writes a tool's descriptions into the prompt.
+            if keyword in noted or (keyword == "description" and self.found.tool):
+                continue
+            noted.add(keyword)
             if keyword == "description":
                 text = "and all other descriptions neither constrain the reply nor reach the model."
                 advice = "The model never sees the schema: put what it should know in the prompt."
-                found.append((Severity.NOTE, "description", path, f"{text} {advice}"))
+                yield self._diagnostic(Severity.NOTE, "description", path, f"{text} {advice}")
             elif keyword not in ANNOTATIONS:
-                meant = index < _MAX_SUGGESTIONS and nearest(keyword[:40], KEYWORDS)
+                meant = len(noted) <= _MAX_SUGGESTIONS and nearest(keyword[:40], KEYWORDS)
                 hint = f" Did you mean {quote(meant)}?" if meant else ""
                 text = f"is not a JSON Schema keyword, and is ignored wherever it stands.{hint}"
-                found.append((Severity.NOTE, "unknown-keyword", path, text))
-        diagnostics = (
-            Diagnostic(severity, code, self._locator.span(path), f"{keyword_at(path)} {text}")
-            for severity, code, path, text in found
-        )
-        return tuple(sorted(diagnostics, key=lambda d: (d.severity is Severity.NOTE, d.span)))
+                yield self._diagnostic(Severity.NOTE, "unknown-keyword", path, text)
+
+    def _diagnostic(
+        self, severity: Severity, code: str, path: Path, text: str, fix: Fix | None = None
+    ) -> Diagnostic:
+        inner = written = path[len(self.found.path) :]
+        file = ""
+        match inner:
+            case ("$defs", str(key), *rest) if key in self._files:
+                file, written = self._files[key]
+                inner = tuple(rest)
+        subject = "The schema" + (f" in {inert(file)}" if file else "")
+        if inner:
+            subject = f"{quote(shorten(str(inner[-1]), 80))} at {inert(file)}{shown_pointer(inner)}"
+        if tool := self.found.tool:
+            subject += f" of the tool {quote(shorten(tool, 80))}"
+        span = self.document.key_span((*self.found.path, *written))
+        return Diagnostic(severity, code, span, f"{subject} {text}", fix, pointer(written), tool)

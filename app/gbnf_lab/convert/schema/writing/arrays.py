@@ -8,7 +8,7 @@ from gbnf_lab.convert.schema.writing.context import Context
 from gbnf_lab.grammar.build.expressions import (
     NOTHING,
     Expression,
-    Rule,
+    Nonterminal,
     choice,
     minus,
     part_of,
@@ -20,7 +20,7 @@ _NESTING = 8  # Items of a tuple to a rule.
 _State = tuple[int, tuple[int, ...]]  # Items so far, and how many each "contains" has found.
 
 
-def write_array(shape: Array, owner: Rule, context: Context) -> Expression:
+def write_array(shape: Array, owner: Nonterminal, context: Context) -> Expression:
     if replace(shape, gaps=()) == Array():
         return context.syntax.array
     if shape.contains:
@@ -47,7 +47,7 @@ def write_array(shape: Array, owner: Rule, context: Context) -> Expression:
 class _Counter:
     """One rule for each state of counting. Counts stop where more would make no difference."""
 
-    def __init__(self, shape: Array, owner: Rule, context: Context) -> None:
+    def __init__(self, shape: Array, owner: Nonterminal, context: Context) -> None:
         self._shape, self._owner, self._context = shape, owner, context
         starts = (wanted.start for wanted in shape.contains)
         self._last = max(len(shape.prefix), shape.low, shape.high or 0, *starts)
@@ -55,7 +55,7 @@ class _Counter:
     def write(self) -> Expression:
         syntax = self._context.syntax
         start = 0, (0,) * len(self._shape.contains)
-        states, rules = [start], {start: Rule("items", parent=self._owner, is_part=True)}
+        states, rules = [start], {start: Nonterminal("items", parent=self._owner, is_part=True)}
         for state in states:
             if len(states) > MAX_STATES * self._context.is_exact:
                 raise TooComplex
@@ -63,7 +63,7 @@ class _Counter:
             for item, target in self._moves(state):
                 if target not in rules:
                     states.append(target)
-                    rules[target] = Rule("items", parent=self._owner, is_part=True)
+                    rules[target] = Nonterminal("items", parent=self._owner, is_part=True)
                 options.append(
                     sequence(item, syntax.then(rules[target], may_end=self._ends(target)))
                 )

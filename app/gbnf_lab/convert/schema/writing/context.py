@@ -8,10 +8,10 @@ from gbnf_lab.convert.schema.meaning.assertions import Assertions
 from gbnf_lab.convert.schema.meaning.logic import Logic
 from gbnf_lab.convert.schema.meaning.shapes import Gap, Shape, Term
 from gbnf_lab.convert.schema.meaning.simplify import TOO_LARGE
-from gbnf_lab.convert.schema.reading.document import Node
+from gbnf_lab.convert.schema.reading.nodes import Node
 from gbnf_lab.convert.schema.writing.primitives import Syntax
 from gbnf_lab.convert.schema.writing.strings import Strings
-from gbnf_lab.grammar.build.expressions import NOTHING, Expression, Rule
+from gbnf_lab.grammar.build.expressions import NOTHING, Expression, Nonterminal
 
 
 class Context:
@@ -25,10 +25,12 @@ class Context:
         self.syntax = Syntax(options.compact)
         self.strings = Strings(assertions.budget, work, self.give_up)
         self.gaps: list[Gap] = []
-        self.unwritten: deque[tuple[Term, Rule]] = deque()
-        self._rules: dict[Term, Rule] = {(): self.syntax.value}
+        self.unwritten: deque[tuple[Term, Nonterminal]] = deque()
+        self._rules: dict[Term, Nonterminal] = {(): self.syntax.value}
 
-    def rule(self, term: Term, name: str, parent: Rule, *, is_part: bool = False) -> Expression:
+    def rule(
+        self, term: Term, name: str, parent: Nonterminal, *, is_part: bool = False
+    ) -> Expression:
         """The rule for a term. Its body is written later, so that schemas may nest and recur."""
         if not self.logic.possible(term):
             return NOTHING
@@ -36,7 +38,7 @@ class Context:
             match term:
                 case (Node(path=(*_, "$defs" | "definitions", str(defined))), *_):
                     name, is_part = defined, False
-            self._rules[term] = Rule(name, parent=parent, is_part=is_part)
+            self._rules[term] = Nonterminal(name, parent=parent, is_part=is_part)
             self.unwritten.append((term, self._rules[term]))
         return self._rules[term]
 

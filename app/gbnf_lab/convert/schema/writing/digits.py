@@ -17,7 +17,7 @@ from gbnf_lab.grammar.build.expressions import (
     EMPTY,
     NOTHING,
     Expression,
-    Repeat,
+    Repetition,
     Text,
     chars,
     choice,
@@ -93,7 +93,7 @@ def _decimals(low: str, low_open: bool, high: str | None, high_open: bool, room:
 
 
 def _point(decimals: Expression) -> Expression:
-    if not isinstance(decimals, Repeat) or decimals.low:
+    if not isinstance(decimals, Repetition) or decimals.low:
         return decimals if decimals == EMPTY else sequence(".", decimals)
     if (decimals.item, decimals.high) == (DIGIT, FRACTION_DIGITS):
         return optional(FRACTION)

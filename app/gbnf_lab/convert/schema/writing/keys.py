@@ -9,7 +9,7 @@ from gbnf_lab.convert.schema.meaning.algebra import meet
 from gbnf_lab.convert.schema.meaning.shapes import NEVER, Has, Keys, Object, String, Term, both
 from gbnf_lab.convert.schema.meaning.simplify import simplify, takes_string
 from gbnf_lab.convert.schema.writing.context import Context
-from gbnf_lab.grammar.build.expressions import NOTHING, Expression, Rule, choice, part_of
+from gbnf_lab.grammar.build.expressions import NOTHING, Expression, Nonterminal, choice, part_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +71,9 @@ def named_keys(shape: Object, context: Context, *, is_open: bool) -> dict[str, T
     }
 
 
-def key_classes(shape: Object, owner: Rule, context: Context, *, is_open: bool) -> list[KeyClass]:
+def key_classes(
+    shape: Object, owner: Nonterminal, context: Context, *, is_open: bool
+) -> list[KeyClass]:
     if any(
         not keys.pattern and not keys.but_patterns and term == NEVER for keys, term in shape.ruled
     ):
@@ -106,9 +108,9 @@ def _by_pattern(shape: Object, context: Context) -> list[String]:
 
 
 def _spellings(
-    shape: Object, unnamed: String, owner: Rule, context: Context
+    shape: Object, unnamed: String, owner: Nonterminal, context: Context
 ) -> Iterator[Expression]:
-    states = Rule("key", parent=owner, is_part=True)
+    states = Nonterminal("key", parent=owner, is_part=True)
     for name in _name_shapes(shape, context):
         if isinstance(allowed := simplify(meet(unnamed, name), context.logic.possible), String):
             yield context.strings.write(allowed, states)

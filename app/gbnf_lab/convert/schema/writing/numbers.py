@@ -24,7 +24,7 @@ from gbnf_lab.grammar.build import charsets
 from gbnf_lab.grammar.build.expressions import (
     NOTHING,
     Expression,
-    Rule,
+    Nonterminal,
     Text,
     choice,
     one_of,
@@ -38,7 +38,7 @@ _MAX_LISTED = 200  # Multiples that are listed rather than counted out by an aut
 _EXPONENTS = (("-", 5, 307), ("+", 16, 307))
 
 
-def write_number(shape: Number, owner: Rule, budget: Budget) -> Expression:
+def write_number(shape: Number, owner: Nonterminal, budget: Budget) -> Expression:
     """Raises `TooComplex` if the steps need too large an automaton."""
     if shape.values is not None:
         return choice(*(_spellings(value, shape.is_integer) for value in shape.values))
@@ -71,7 +71,7 @@ def _places(value: Fraction) -> int:
     return next(places for places in itertools.count() if 10**places % value.denominator == 0)
 
 
-def _interval(shape: Number, owner: Rule, budget: Budget) -> Expression:
+def _interval(shape: Number, owner: Nonterminal, budget: Budget) -> Expression:
     musts = [step for step, wanted in shape.steps if wanted]
     if not shape.steps:
         return _any_between(shape)
@@ -98,7 +98,7 @@ def _rounds(bound: Bound, step: Fraction) -> int:
     return bound.value // step + 1 if bound.is_open else -(-bound.value // step)
 
 
-def _on_grid(shape: Number, step: Fraction, owner: Rule, budget: Budget) -> Expression:
+def _on_grid(shape: Number, step: Fraction, owner: Nonterminal, budget: Budget) -> Expression:
     """The multiples of the step, which is one of every step that the shape wants."""
     low = shape.low and _rounds(shape.low, step)
     high = shape.high and -_rounds(Bound(-shape.high.value, shape.high.is_open), step)
@@ -166,7 +166,7 @@ def _power_below(value: Fraction) -> int:
     return power - (Fraction(10) ** power > value)
 
 
-def _stepped(shape: Number, numerals: Expression, owner: Rule, budget: Budget) -> Expression:
+def _stepped(shape: Number, numerals: Expression, owner: Nonterminal, budget: Budget) -> Expression:
     """Those of the numerals that meet the steps, by following the remainder digit by digit."""
     found = Scanner(numerals, budget).automaton
     has_point = any(charsets.has(on, ".") for row in found.edges for on in row.values())

@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from gbnf_lab.convert.documents.json_text import json_text
 from gbnf_lab.convert.limits import MAX_KEYS, MAX_STATES, OutOfWork, TooComplex
 from gbnf_lab.convert.schema.meaning.shapes import Gap, Has, Keys, Lacks, Object, Term
-from gbnf_lab.convert.schema.reading.jsontext import string_text
 from gbnf_lab.convert.schema.writing.context import Context
 from gbnf_lab.convert.schema.writing.keys import KeyClass, is_within, key_classes, named_keys
 from gbnf_lab.grammar.build.expressions import (
     NOTHING,
     Expression,
-    Rule,
+    Nonterminal,
     Text,
     choice,
     minus,
@@ -28,16 +28,16 @@ _STRIDE = 64
 _CLAUSE_KEYWORDS = ("dependencies", "dependentRequired", "dependentSchemas", "anyOf")
 
 
-def write_object(shape: Object, owner: Rule, context: Context) -> Expression:
+def write_object(shape: Object, owner: Nonterminal, context: Context) -> Expression:
     if replace(shape, gaps=(), is_described=False) == Object() and (
         context.options.open_objects or not shape.is_described
     ):
         return context.syntax.object
     is_open = context.options.open_objects or shape.is_opened or not shape.is_described
     try:
-        found = _Writer(shape, owner, context, is_open).write()
+        found = _ObjectWriter(shape, owner, context, is_open).write()
         if found is NOTHING and not is_open:  # The schema can only be met with further keys.
-            found = _Writer(shape, owner, context, True).write()
+            found = _ObjectWriter(shape, owner, context, True).write()
     except TooComplex:
         return write_object(_weakened(shape, context), owner, context)
     return found
@@ -79,8 +79,8 @@ _DEAD_END = _Ahead(NOTHING, NOTHING, False)
 _Moves = list[tuple[Expression | None, _State]]  # None leaves the key out.
 
 
-class _Writer:
-    def __init__(self, shape: Object, owner: Rule, context: Context, is_open: bool) -> None:
+class _ObjectWriter:
+    def __init__(self, shape: Object, owner: Nonterminal, context: Context, is_open: bool) -> None:
         self._shape, self._owner, self._context = shape, owner, context
         self._syntax = context.syntax
         self._keys = named_keys(shape, context, is_open=is_open)
@@ -111,7 +111,7 @@ class _Writer:
         ahead = self._by_states()
         members = ahead.more
         if leader is not NOTHING and members is not NOTHING:
-            members = Rule("members", parent=self._owner, is_part=True)
+            members = Nonterminal("members", parent=self._owner, is_part=True)
             led = sequence(leader, syntax.then(members, may_end=ahead.may_end))
             members.body = choice(led, ahead.named if ahead.may_end else ahead.more)
         return syntax.enclose("{}", members, may_be_empty=ahead.may_end and not shape.low)
@@ -119,7 +119,7 @@ class _Writer:
     def _member(self, key: str, term: Term) -> Expression:
         self._context.work.spend(30)
         value = self._context.rule(term, key, self._owner)
-        return self._syntax.member(Text(string_text(key)), value)
+        return self._syntax.member(Text(json_text(key)), value)
 
     def _other_member(self, keys: KeyClass, term: Term) -> Expression:
         value = self._context.rule(term, "value", self._owner, is_part=True)

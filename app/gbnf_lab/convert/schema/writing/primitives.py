@@ -5,7 +5,7 @@ from gbnf_lab.grammar.build.expressions import (
     EMPTY,
     Chars,
     Expression,
-    Rule,
+    Nonterminal,
     Text,
     choice,
     one_of,
@@ -20,8 +20,8 @@ FRACTION_DIGITS = 20
 MAX_INDENT = 64
 
 
-def shared(name: str, body: Expression) -> Rule:
-    return Rule(name, body, is_shared=True)
+def shared(name: str, body: Expression) -> Nonterminal:
+    return Nonterminal(name, body, is_shared=True)
 
 
 DIGIT = Chars(charsets.DIGITS)
@@ -59,7 +59,7 @@ class Syntax:
     def __init__(self, compact: bool) -> None:
         self.space = EMPTY if compact else _SPACE
         self.comma = sequence(",", self.space)
-        self.value = Rule("value", is_shared=True)
+        self.value = Nonterminal("value", is_shared=True)
         members = self.listing(self.member(STRING, self.value), 1, None)
         self.object = shared("object", self.enclose("{}", members, may_be_empty=True))
         items = self.listing(self.value, 1, None)

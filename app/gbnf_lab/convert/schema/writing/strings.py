@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from gbnf_lab.convert.documents.json_text import json_text
 from gbnf_lab.convert.limits import (
     EXCLUDED_STEM,
     MAX_EXCLUDED_LENGTH,
@@ -14,19 +15,18 @@ from gbnf_lab.convert.regex import automata
 from gbnf_lab.convert.regex.automata import Automaton
 from gbnf_lab.convert.regex.patterns import is_plain
 from gbnf_lab.convert.schema.meaning.shapes import String
-from gbnf_lab.convert.schema.reading.jsontext import string_text
 from gbnf_lab.convert.schema.writing.primitives import CHAR, NEEDS_ESCAPE, STRING, shared
 from gbnf_lab.grammar.build import charsets
 from gbnf_lab.grammar.build.charsets import EVERY, CharSet
 from gbnf_lab.grammar.build.expressions import (
     ANY_TEXT,
     NOTHING,
+    Alternation,
     Chars,
-    Choice,
+    Concatenation,
     Expression,
-    Repeat,
-    Rule,
-    Sequence,
+    Nonterminal,
+    Repetition,
     Text,
     chars,
     choice,
@@ -45,7 +45,7 @@ _CHARS = shared("chars", repeat(CHAR, 0, None))
 
 def _escapes(members: CharSet) -> Expression:
     """What follows the backslash, spelled the one way that JSON writers spell it."""
-    spellings = [string_text(chr(code))[2:-1] for code in range(0x60) if members >> code & 1]
+    spellings = [json_text(chr(code))[2:-1] for code in range(0x60) if members >> code & 1]
     options = [one_of("".join(text for text in spellings if len(text) == 1))]
     for start in ("u000", "u001"):
         options.append(sequence(start, one_of("".join(s[4] for s in spellings if s[:4] == start))))
@@ -62,16 +62,16 @@ def _fit(expression: Expression, low: int, high: int | None) -> Expression | Non
         return expression
     if shortest == longest:
         return NOTHING
-    if isinstance(expression, Choice):
+    if isinstance(expression, Alternation):
         options = [fit for o in expression.options if (fit := _fit(o, low, high)) is not None]
         return choice(*options) if len(options) == len(expression.options) else None
-    if isinstance(expression, Repeat):
+    if isinstance(expression, Repetition):
         width, widest = lengths(expression.item)
         if width != widest:
             return None
         most = least(expression.high, None if high is None else high // width)
         return repeat(expression.item, max(expression.low, -(-low // width)), most)
-    if isinstance(expression, Sequence):
+    if isinstance(expression, Concatenation):
         items = list(expression.items)
         varying = [index for index, item in enumerate(items) if len(set(lengths(item))) > 1]
         fixed = shortest - lengths(items[varying[0]])[0]
@@ -106,13 +106,13 @@ class Strings:
         self._room_to_exclude = MAX_EXCLUDED_LENGTH
         self._classes: dict[CharSet, Expression] = {EVERY: CHAR}
         self._endings: dict[CharSet, Expression] = {}
-        self._rules: dict[Rule, Rule] = {}
-        self._format_rules: dict[str, Rule] = {}
+        self._rules: dict[Nonterminal, Nonterminal] = {}
+        self._format_rules: dict[str, Nonterminal] = {}
         self._automata: dict[String, Expression] = {}
 
-    def write(self, shape: String, owner: Rule) -> Expression:
+    def write(self, shape: String, owner: Nonterminal) -> Expression:
         if shape.values is not None:
-            return choice(*(Text(string_text(value)) for value in shape.values))
+            return choice(*(Text(json_text(value)) for value in shape.values))
         if replace(shape, gaps=()) == String():
             return STRING
         try:
@@ -135,7 +135,7 @@ class Strings:
         self._give_up(shape, "pattern", "format", "patternProperties", "propertyNames")
         return replace(shape, patterns=shape.patterns[:-1])
 
-    def _inside(self, shape: String, owner: Rule) -> Expression:
+    def _inside(self, shape: String, owner: Nonterminal) -> Expression:
         shape = self._without_needless(shape)
         if not shape.excluded and [wanted for _, wanted in shape.patterns] in ([], [True]):
             plain = shape.patterns[0][0].expression if shape.patterns else ANY_TEXT
@@ -190,20 +190,20 @@ class Strings:
     def _escaped(self, item: Expression) -> Expression:
         """The expression over characters as one over their JSON spellings."""
         if isinstance(item, Text):
-            return Text(string_text(item.text)[1:-1])
+            return Text(json_text(item.text)[1:-1])
         if isinstance(item, Chars):
             return self._class(item.members)
-        if not isinstance(item, Rule):
+        if not isinstance(item, Nonterminal):
             return rebuild(item, self._escaped)
         if item.is_shared:
             return self._format(item)
         if item not in self._rules:
-            self._rules[item] = Rule(item.name, self._escaped(item.body))
+            self._rules[item] = Nonterminal(item.name, self._escaped(item.body))
         return self._rules[item]
 
     def _format(self, item: Expression) -> Expression:
         """Formats have parts in common, which are the same wherever they have the same name."""
-        if not isinstance(item, Rule):
+        if not isinstance(item, Nonterminal):
             leaf = isinstance(item, Text | Chars)
             return self._escaped(item) if leaf else rebuild(item, self._format)
         if item.name not in self._format_rules:
@@ -218,7 +218,7 @@ class Strings:
     def _class(self, members: CharSet) -> Expression:
         if members not in self._classes:
             found = self._spellings(members)
-            if isinstance(found, Choice):
+            if isinstance(found, Alternation):
                 found = shared(_class_name(members), found)
             self._classes[members] = found
         return self._classes[members]

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import json
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from gbnf_lab.convert.limits import MAX_COMBINATOR_DEPTH, MAX_SCHEMA_LENGTH, MAX_SUBSCHEMAS
+from gbnf_lab.convert.documents.paths import Path, containers
+from gbnf_lab.convert.limits import MAX_COMBINATOR_DEPTH, MAX_SUBSCHEMAS
 from gbnf_lab.convert.schema.reading import keywords as known
-from gbnf_lab.convert.schema.reading.jsontext import Path, containers, parse_json
+from gbnf_lab.convert.schema.reading.mistakes import misplaced_definition
+from gbnf_lab.convert.schema.reading.neighbours import file_named
 from gbnf_lab.convert.schema.reading.report import Report
 from gbnf_lab.grammar.analysis.graphs import components
 from gbnf_lab.text import nearest, quote, shorten
@@ -40,47 +40,23 @@ class Node:
         return found
 
 
-def read_schema(report: Report) -> Node:
-    """The root of the report's source. Raises `GrammarError`."""
-    if len(report.source) > MAX_SCHEMA_LENGTH:
-        raise report.error_at(0, "limit", f"A schema may have {MAX_SCHEMA_LENGTH:,} characters.")
-    try:
-        document = parse_json(report.source)
-    except json.JSONDecodeError as error:
-        reason = _json_slip(report.source, error.pos) or re.sub("( starting)? at$", "", error.msg)
-        raise report.error_at(error.pos, "json", f"This is not usable JSON. {reason}.") from error
-    if not known.is_schema(document):
-        raise report.error((), "schema", "must be an object, true or false")
-    return _Reader(document, report).read()
+def read_nodes(schema: Any, report: Report) -> Node:
+    """The root of the schema that the report is about. Raises `GrammarError`."""
+    return _NodeReader(schema, report).read()
 
 
-def _json_slip(source: str, offset: int) -> str | None:
-    """The usual causes, which Python's own message leaves to be guessed."""
-    rest = source[offset : offset + 20]
-    if rest.startswith(("}", "]")) and source[:offset].rstrip().endswith(","):
-        return "JSON takes no comma before a closing bracket"
-    slips = {
-        "/": "JSON has no comments",
-        "#": "JSON has no comments",
-        "`": "Remove the Markdown fence around it",
-        "'": "JSON strings take straight double quotes",
-        "“": "JSON strings take straight double quotes",
-        "\xa0": "This is a non-breaking space",
-    }
-    return slips.get(rest[:1])
-
-
-class _Reader:
+class _NodeReader:
     def __init__(self, document: Any, report: Report) -> None:
         self._document = document
         self._report = report
+        self._top = report.found.path
         self._nodes: dict[Path, Node] = {}
         self._unread: list[tuple[Node, dict[str, Any]]] = []
         draft = document.get("$schema") if isinstance(document, dict) else None
         self._ref_stands_alone = isinstance(draft, str) and "draft-0" in draft
 
     def read(self) -> Node:
-        root = self._node(self._document, ())
+        root = self._node(self._document, self._top)
         for node, schema in self._unread:
             self._fill(node, schema)
         self._check_nesting()
@@ -89,7 +65,8 @@ class _Reader:
     def _node(self, schema: dict[str, Any] | bool, path: Path) -> Node:
         if path not in self._nodes:
             if len(self._nodes) == MAX_SUBSCHEMAS:
-                raise self._report.error((), "limit", f"has over {MAX_SUBSCHEMAS:,} subschemas")
+                reason = f"has over {MAX_SUBSCHEMAS:,} subschemas"
+                raise self._report.error(self._top, "limit", reason)
             self._nodes[path] = node = Node(path, {"enum": []} if schema is False else {})
             if isinstance(schema, dict):
                 self._unread.append((node, schema))
@@ -147,7 +124,7 @@ class _Reader:
     def _references(self) -> References:
         from gbnf_lab.convert.schema.reading.references import References
 
-        return References(self._document)
+        return References(self._document, self._top, ref_stands_alone=self._ref_stands_alone)
 
     @cached_property
     def _has_rival_anchors(self) -> bool:
@@ -164,9 +141,14 @@ class _Reader:
         try:
             found = self._references.resolve(reference, path)
         except LookupError as error:
-            raise self._report.error(path, "schema", f"points at nothing: {shown}") from error
+            hint, fix = misplaced_definition(self._report.document, self._report.found, reference)
+            reason = f"points at nothing: {shown}{hint}"
+            raise self._report.error(path, "schema", reason, fix) from error
         if found is None:
-            self._report.warn(path, f"{shown} is in another document, which is never fetched")
+            reason = "is in another document, which is never fetched"
+            if file_named(reference):
+                reason = "names no readable schema file beside this one"
+            self._report.warn(path, f"{shown} {reason}")
             return None
         target, target_path = found
         if not known.is_schema(target):

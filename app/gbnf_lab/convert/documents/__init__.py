@@ -1,0 +1,1 @@
+"""JSON values as people keep them, with the place of each part in the text."""

@@ -1,0 +1,130 @@
+"""What people hand over in place of a schema, and where they misplace definitions."""
+
+from typing import Any
+from urllib.parse import unquote
+
+from gbnf_lab.convert.documents.document import Document, with_floats
+from gbnf_lab.convert.documents.edits import remove_member, render, set_value
+from gbnf_lab.convert.documents.paths import Path, containers, shown_pointer
+from gbnf_lab.convert.schema.reading.contents import (
+    ContentKind,
+    FoundSchema,
+    constrains,
+    definitions,
+    reference_to,
+)
+from gbnf_lab.convert.schema.reading.keywords import ANNOTATIONS, KEYWORDS
+from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error
+from gbnf_lab.grammar.syntax.nodes import Span
+from gbnf_lab.text import nearest, quote, shorten
+
+_TABLES = ("$defs", "definitions")
+
+
+def not_a_schema(document: Document, kind: ContentKind) -> Diagnostic:
+    """The error for a document that holds no schema, which says what it seems to be."""
+    message, fix = _identify(document, kind)
+    return error("not-a-schema", document.key_span(()), message, fix)
+
+
+def schema_from_examples(values: list[Any]) -> dict[str, Any]:
+    """A schema that takes all the values, with the keys in the order in which they come."""
+    from genson import SchemaBuilder  # type: ignore[import-untyped]
+
+    builder = SchemaBuilder(schema_uri=None)
+    for value in values:
+        builder.add_object(with_floats(value))
+    return dict(builder.to_schema())
+
+
+def misplaced_definition(
+    document: Document, found: FoundSchema, reference: str
+) -> tuple[str, Fix | None]:
+    """For a reference that points at nothing, a sentence on where its target is, and a fix."""
+    steps = unquote(reference).split("/")
+    if len(steps) < 3 or steps[0] != "#" or steps[1] not in _TABLES:
+        return "", None
+    table, name = steps[1], steps[2].replace("~1", "/").replace("~0", "~")
+    shown, schema = quote(shorten(name, 60)), document.at(found.path)
+    places = [
+        path
+        for path, inner in containers(schema)
+        if path and path[-1] in _TABLES and isinstance(inner, dict) and name in inner
+    ]
+    if (table,) in places:
+        return "", None
+    if not places:
+        if not isinstance(schema.get(table), dict):
+            return f". The schema has no {quote(table)}: copy it with its definitions", None
+        meant = nearest(name[:60], schema[table])
+        return f". The nearest definition is {quote(shorten(meant, 60))}" if meant else "", None
+    where = f". {shown} is defined at {shown_pointer(places[0])}"
+    is_alone = len(places) == 1
+    fix = _moved_to_root(document, found.path, places[0], table) if is_alone else None
+    return f'{where}, but "#/{table}" is looked up from the root', fix
+
+
+def _moved_to_root(document: Document, root: Path, place: Path, table: str) -> Fix | None:
+    """Moves a table of definitions to the root, unless something relies on where it is."""
+    schema, moved = document.at(root), document.at((*root, *place))
+    present = schema.get(table, {})
+    is_used = any(one.startswith(reference_to(place) + "/") for one in _references(schema))
+    if is_used or not isinstance(present, dict) or present.keys() & moved.keys():
+        return None
+    edits = [remove_member(document, (*root, *place))]
+    if present:
+        edits += (set_value(document, (*root, table, name), one) for name, one in moved.items())
+    else:
+        edits.append(set_value(document, (*root, table), moved))
+    removed = edits[0].span
+    if any(removed.start < edit.span.end and edit.span.start < removed.end for edit in edits[1:]):
+        return None
+    return Fix(f"Move the definitions to #/{table}", tuple(edits))
+
+
+def _references(value: Any) -> list[str]:
+    holders = (inner for _, inner in containers(value) if isinstance(inner, dict))
+    return [holder["$ref"] for holder in holders if isinstance(holder.get("$ref"), str)]
+
+
+def _identify(document: Document, kind: ContentKind) -> tuple[str, Fix | None]:
+    value = document.value
+    if kind is ContentKind.REQUEST:
+        return "This seems to be a request, but it has neither a schema nor tools.", None
+    if kind is ContentKind.DEFINITIONS:
+        return _only_definitions(document)
+    if not value or not isinstance(value, dict | list):
+        return "A schema must be an object, true or false.", None
+    if isinstance(value, dict):
+        if all(map(constrains, value.values())):
+            schema = {"type": "object", "properties": value, "required": list(value)}
+            message = 'This seems to be a list of properties. A schema has them under "properties".'
+            return message, _rewritten(document, schema, "Make them the properties of an object")
+        if value.keys() <= ANNOTATIONS and any(key[0] == "$" for key in value):
+            return "This schema has only annotations, so it would take any JSON.", None
+        if len(unknown := value.keys() - ANNOTATIONS) == 1:
+            (key,) = unknown
+            if (meant := nearest(key[:40], KEYWORDS)) and constrains({meant: value[key], "": 0}):
+                typo = f"{quote(shorten(key, 40))} is not a keyword, so this would take any JSON."
+                edit = Edit(document.key_span((key,)), quote(meant))
+                fix = Fix(f"Write {quote(meant)}", (edit,), sure=False)
+                return f"{typo} Did you mean {quote(meant)}?", fix
+    message = (
+        "This seems to be an example value, not a schema: "
+        "it has no keyword that constrains, so it would take any JSON."
+    )
+    return message, _rewritten(document, schema_from_examples([value]), "Make a schema from it")
+
+
+def _only_definitions(document: Document) -> tuple[str, Fix]:
+    defined = definitions(document.value)
+    used = set(_references(document.value))
+    main = next((path for path in defined if reference_to(path) not in used), defined[0])
+    names = shorten(", ".join(quote(str(path[-1])) for path in defined), 120)
+    edit = set_value(document, ("$ref",), reference_to(main))
+    fix = Fix(f"Use {quote(shorten(str(main[-1]), 60))}", (edit,), sure=False)
+    return f'This has only definitions ({names}). Add a "$ref" to the one that a reply is.', fix
+
+
+def _rewritten(document: Document, value: Any, title: str) -> Fix:
+    return Fix(title, (Edit(Span(0, len(document.text)), render(document, value)),), sure=False)

@@ -1,0 +1,95 @@
+"""Reads every schema in a text."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gbnf_lab.convert.documents.document import Document, Notation
+from gbnf_lab.convert.documents.json_text import json_text
+from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.reader import read_document
+from gbnf_lab.convert.limits import MAX_SCHEMA_LENGTH
+from gbnf_lab.convert.result import Neighbour
+from gbnf_lab.convert.schema.reading.contents import Contents, find_schemas
+from gbnf_lab.convert.schema.reading.mistakes import not_a_schema
+from gbnf_lab.convert.schema.reading.neighbours import bundle
+from gbnf_lab.convert.schema.reading.nodes import Node, read_nodes
+from gbnf_lab.convert.schema.reading.report import Report
+from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, GrammarError, Severity, error
+from gbnf_lab.grammar.syntax.nodes import Span
+
+
+class ReplyForm(NamedTuple):
+    """One form that a reply may take: a value of a schema, or a call of a tool."""
+
+    tool: str | None
+    node: Node
+    report: Report
+
+
+@dataclass(frozen=True)
+class Schemas:
+    document: Document
+    replies: tuple[ReplyForm, ...]
+
+    def warn(self, gaps: Iterable[tuple[Path, str]]) -> None:
+        """Notes keywords that are not enforced, each with its reason."""
+        for path, reason in dict.fromkeys(gaps):
+            report = next((r.report for r in self.replies if r.report.covers(path)), None)
+            (report or self.replies[0].report).warn(path, reason)
+
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """Warnings and then notes, each in source order."""
+        noted: set[str] = set()
+        found = list(_notation_notes(self.document))
+        for reply in self.replies:
+            found += *reply.report.warnings(), *reply.report.notes(noted)
+        return tuple(sorted(found, key=lambda one: (one.severity is Severity.NOTE, one.span)))
+
+
+def read_schemas(text: str, neighbours: Sequence[Neighbour] = ()) -> Schemas:
+    """Raises `GrammarError`, with the first error of each schema."""
+    document = read_document(text)
+    contents = find_schemas(document.exact)
+    if not contents.schemas:
+        raise GrammarError(text, [not_a_schema(document, contents.kind)])
+    if len(text) > MAX_SCHEMA_LENGTH:
+        _require_within_limit(document, contents)
+    replies = []
+    errors: list[Diagnostic] = []
+    for found in contents.schemas:
+        schema, files = bundle(found.schema, neighbours)
+        report = Report(document, found, files)
+        try:
+            replies.append(_reply(contents, read_nodes(schema, report), report))
+        except GrammarError as refusal:
+            errors += refusal.diagnostics
+    if errors:
+        raise GrammarError(text, [*errors, *_notation_notes(document)])
+    return Schemas(document, tuple(replies))
+
+
+def _require_within_limit(document: Document, contents: Contents) -> None:
+    if sum(len(json_text(found.schema)) for found in contents.schemas) > MAX_SCHEMA_LENGTH:
+        message = f"The schemas of one file may have {MAX_SCHEMA_LENGTH:,} characters."
+        raise GrammarError(document.text, [error("limit", Span(0, 1), message)])
+
+
+def _reply(contents: Contents, node: Node, report: Report) -> ReplyForm:
+    tool = report.found.tool
+    if tool and "type" not in node.keywords:
+        node.keywords["type"] = ["object"]  # Arguments are an object, said or not.
+    if not (tool and contents.has_calls):
+        return ReplyForm(None, node, report)
+    members = {"name": Node(node.path, {"const": tool}), "arguments": node}
+    closed = Node(node.path, {"enum": []})
+    call = {"properties": members, "required": list(members), "additionalProperties": closed}
+    return ReplyForm(tool, Node(node.path, {"type": ["object"], **call}), report)
+
+
+def _notation_notes(document: Document) -> Iterator[Diagnostic]:
+    if document.notation is Notation.PYTHON:
+        edit = Edit(document.value_span(()), json_text(document.value, indent=2))
+        message = "This is a printed Python dict. It is read here, but an engine takes only JSON."
+        fix = Fix("Write it as JSON", (edit,))
+        yield Diagnostic(Severity.NOTE, "python-dict", document.key_span(()), message, fix)

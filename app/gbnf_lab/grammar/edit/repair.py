@@ -22,14 +22,17 @@ class Repair(NamedTuple):
     fixed: list[Fix]  # Their edits index the text as it was in their round.
 
 
-def repair(source: str, resolve: TokenResolver | None = None) -> Repair:
-    """A grammar that loads only loses its byte order mark."""
+def repair(source: str, resolve: TokenResolver | None = None, *, unsafe: bool = False) -> Repair:
+    """The source after its sure fixes, and with `unsafe` after the guesses too.
+
+    A grammar that loads only loses its byte order mark.
+    """
     load_check = LoadCheck(source, resolve)
     was_broken = bool(load_check.errors)
     text, seen, read = source, {source}, 0
     fixed: list[Fix] = []
     while len(seen) <= _FEWEST_ROUNDS or (len(seen) <= _MOST_ROUNDS and read < _CHARACTERS_READ):
-        chosen, edits = _compatible(_next_problems(load_check, was_broken))
+        chosen, edits = _compatible(_next_problems(load_check, was_broken, unsafe))
         if (changed := apply_edits(text, edits)) in seen:
             break
         fixed += chosen
@@ -39,7 +42,7 @@ def repair(source: str, resolve: TokenResolver | None = None) -> Repair:
     return Repair(text, fixed)
 
 
-def _next_problems(load_check: LoadCheck, was_broken: bool) -> list[Diagnostic]:
+def _next_problems(load_check: LoadCheck, was_broken: bool, unsafe: bool) -> list[Diagnostic]:
     """One stage at a time, since each can only be judged well once those before it are done."""
     facts = load_check.facts
     # In a file that never loaded, borrowed notation cannot have been meant as GBNF.
@@ -50,7 +53,10 @@ def _next_problems(load_check: LoadCheck, was_broken: bool) -> list[Diagnostic]:
         load_check.syntax_errors or [e for e in load_check.errors if e.code == "undefined-rule"],
         load_check.syntax_errors or load_check.errors,
     )
-    fixable = (list(islice((p for p in stage if p.fix), MAX_DIAGNOSTICS)) for stage in stages)
+    fixable = (
+        list(islice((p for p in stage if p.fix and (unsafe or p.fix.sure)), MAX_DIAGNOSTICS))
+        for stage in stages
+    )
     return next(filter(None, fixable), [])
 
 

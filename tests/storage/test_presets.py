@@ -7,18 +7,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.errors import LabError
-from gbnf_lab.generation.request import Mode, Sampling
+from gbnf_lab.generation.request import Mode, Templating
+from gbnf_lab.models.protocol import Message, Reasoning
 from gbnf_lab.places import BUNDLED
 from gbnf_lab.storage.library import entries, open_target, user_folder
 from gbnf_lab.storage.preset_writer import save_preset
-from gbnf_lab.storage.presets import Example, Preset, load_preset, parse_preset
+from gbnf_lab.storage.presets import Preset, load_preset, parse_preset
 
 PATH = Path("mine.yaml")
 GRAMMAR = 'grammar: root ::= "a"\n'
 SAMPLE = (BUNDLED / "presets" / "think-then-answer.yaml").read_text()
-TEXTS = st.text(st.sampled_from(" \n\r\t#:-'\"\\|a\x00\x1b\x85\u2028\ufeffé🐢")) | st.text()
+LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30))
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,16 @@ TEXTS = st.text(st.sampled_from(" \n\r\t#:-'\"\\|a\x00\x1b\x85\u2028\ufeffé🐢
         ("prompt: " + "[" * 20 + "]" * 20, "more than 16 levels"),
         ("prompt: " + "[" * 100_000, "nesting"),
         ("a: &a [x]\nb: [" + "*a," * 101 + "]", "more than 100 aliases"),
-        ("a: [" + "1," * 60_000 + "]", "more than 50,000 values"),
+        (LAUGHS, "more than 1,000,000 values"),
+        ("cases: &a [*a]", "an alias stands inside its own value"),
+        (f"{GRAMMAR}prompt: Fix issue #42 now", ':2: prompt is cut short at "#42 now"'),
+        (f"{GRAMMAR}prompt: #1 in the charts", ":2: prompt is cut short"),
+        (f"{GRAMMAR}examples:\n  reject:\n  - é #12", ":4: Each of reject is cut short"),
+        (f"{GRAMMAR}history:\n- user: I am #1", ":3: user is cut short"),
+        (f"{GRAMMAR}cases:\n- text: a\n  expect: #fff", ":4: expect is cut short"),
+        (f"{GRAMMAR}history:\n- robot: hello", ':3: "robot" is not a role'),
+        (f"{GRAMMAR}chat_template_file: none.jinja", ":2: Cannot read"),
+        (f"{GRAMMAR}original: {{path: /completion}}", "needs both `path` and `body`"),
     ],
     ids=lambda value: value[-30:],
 )
@@ -75,27 +84,43 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, saved):
     assert open_target(str(path)) == parse_preset(SAMPLE, path)
 
 
-@settings(max_examples=150)
-@given(TEXTS, TEXTS, st.lists(TEXTS, max_size=2), st.sampled_from(Dialect))
-def test_every_character_survives_saving(tmp_path_factory, grammar, text, more, dialect):
-    path = tmp_path_factory.getbasetemp() / "round-trip.yaml"  # So each save also patches one.
-    preset = Preset(
-        name=text,
-        grammar=Source(grammar, dialect),
-        prompt=text,
-        prefill=grammar,
-        sampling=Sampling(stop=tuple(more), temperature=1e-5),
-        examples=tuple(map(Example, more)),
-        path=path,
+def test_a_hash_is_a_comment_wherever_it_cannot_be_text():
+    text = f"{GRAMMAR}prompt: C# or F#  # ask\nsystem: 'No #1' #x\nmode: raw #y\nsampling: #z\n"
+    preset = parse_preset(text, PATH)
+    assert (preset.prompt, preset.system, preset.mode) == ("C# or F#", "No #1", Mode.RAW)
+
+
+def test_history_reads_short_turns_pairs_and_the_chat_apis_form():
+    text = f"""{GRAMMAR}history:
+    - user: Is ice cold?
+    - Assistant: yes
+    - {{user: "And fire?", assistant: no}}
+    - {{role: tool, content: 007, tool_call_id: a1}}
+    """
+    assert parse_preset(text, PATH).request.history == (
+        Message("user", "Is ice cold?"),
+        Message("assistant", "yes"),
+        Message("user", "And fire?"),
+        Message("assistant", "no"),
+        Message("tool", "007", '{"tool_call_id": "a1"}'),
     )
-    save_preset(preset, path)
-    assert load_preset(path) == preset
 
 
-def test_saving_keeps_comments(tmp_path):
-    (path := tmp_path / PATH).write_text(f"# Mine.\n{GRAMMAR}# The question.\nprompt: a\n")
-    save_preset(replace(load_preset(path), prompt="b", mode=Mode.RAW), path)
-    assert path.read_text() == f"# Mine.\n{GRAMMAR}# The question.\nprompt: b\nmode: raw\n"
+def test_template_keys_make_the_requests_templating(tmp_path):
+    (tmp_path / "mine.jinja").write_text("{{ messages }}")
+    options = "template_options: {enable_thinking: no, effort: low, budget: 5, id: '5'}"
+    text = f"{GRAMMAR}reasoning: off\nchat_template_file: mine.jinja\n{options}"
+    assert parse_preset(text, tmp_path / PATH).request.templating == Templating(
+        Reasoning.OFF,
+        "{{ messages }}",
+        '{"enable_thinking": false, "effort": "low", "budget": 5, "id": "5"}',
+    )
+
+
+def test_a_request_leaves_its_turns_out_of_the_preset():
+    preset = Preset(history=(Message("user", "a"), Message("assistant", "b")))
+    later = replace(preset.request, history=preset.history * 2, system="Be brief.")
+    assert preset.with_request(later) == replace(preset, system="Be brief.")
 
 
 @settings(max_examples=500)

@@ -1,102 +1,130 @@
-"""Writes presets so that every character comes back, and comments stay where they can."""
+"""Writes presets so that every character comes back, and what did not change stays as written."""
 
 import contextlib
 import dataclasses
+import json
 import os
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from gbnf_lab.constraints.dialects import Dialect, dialect_of
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import read_text, write_text
 from gbnf_lab.storage.presets import MAX_PRESET_BYTES, Preset, parse_preset
+from gbnf_lab.storage.turns import written_turn
+from gbnf_lab.storage.yaml_layout import comments
+from gbnf_lab.storage.yaml_patch import changes, dump, patch
 
-
-class _Dumper(yaml.SafeDumper):
-    def represent_str(self, data: str) -> yaml.ScalarNode:
-        # PyYAML falls back to double quotes by itself where a block would lose anything, but it
-        # takes these three for line breaks, which a reader then normalises.
-        odd_breaks = any(character in data for character in "\x85\u2028\u2029")
-        style = '"' if odd_breaks else "|" if "\n" in data else None
-        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
-
-
-_Dumper.add_representer(str, _Dumper.represent_str)
+_BOM = "\ufeff"
+_PASSES = 3  # A change can alter what the text implies, as a trigger does `lazy`.
 
 
 def save_preset(preset: Preset, path: Path) -> None:
-    """The grammar goes inline unless the preset has a `grammar_file`, which must be saved first."""
-    document = _document(preset, path)
-    text = _dump(document)
-    with contextlib.suppress(LabError):
-        patched = _patch(read_text(path, MAX_PRESET_BYTES), document, path)
-        # Anchors and flow style can defeat a patch, so it has to read back the same.
-        if parse_preset(patched, path) == parse_preset(text, path):
-            text = patched
+    """Starts from the text at `preset.path`, or else at `path`, so a copy keeps comments too.
+
+    The grammar goes inline unless the preset has a `grammar_file`, which must be saved first.
+    """
+    origin = preset.path if preset.path and preset.path.is_file() else path
+    old = ""
+    if origin.is_file():
+        with contextlib.suppress(LabError):
+            old = read_text(origin, MAX_PRESET_BYTES, keep_bom=True)
+    bom, old = _BOM * old.startswith(_BOM), old.removeprefix(_BOM)
+    wanted = _document(preset, path)
+    text = bom + (
+        _revised(old, origin, wanted, path, cautious=False)
+        or _revised(old, origin, wanted, path, cautious=True)
+        or _comment_lines(old) + _fresh(wanted, path)
+    )
     if len(text.encode()) > MAX_PRESET_BYTES:
         raise LabError(f"Cannot write {path}", f"It would be over {MAX_PRESET_BYTES:,} bytes.")
     write_text(path, text)
 
 
-def _patch(old: str, document: dict[str, Any], path: Path) -> str:
-    """The old text, with only the top-level entries that changed written anew."""
-    before = _document(parse_preset(old, path), path)
-    top = yaml.compose(old, yaml.SafeLoader)
-    assert top
-    keys = [key for key, _ in top.value]
-    starts = [key.start_mark.index for key in keys]
-    parts, pending = [old[: starts[0]]], dict(document)
-    for key, start, end in zip(keys, starts, [*starts[1:], len(old)], strict=True):
-        value, text = pending.pop(key.value, None), old[start:end]
-        if value != before.get(key.value):
-            comments = "".join(line for line in text.splitlines(True) if line.startswith("#"))
-            text = ("" if value is None else _dump({key.value: value})) + comments
-        parts.append(text if text.endswith("\n") or not text else text + "\n")
-    added = {key: value for key, value in pending.items() if value != before.get(key)}
-    return "".join(parts) + (_dump(added) if added else "")
+def _revised(
+    text: str, origin: Path, wanted: dict[str, Any], path: Path, *, cautious: bool
+) -> str | None:
+    """The text changed until it reads back as wanted. None if it does not."""
+    with contextlib.suppress(LabError):
+        for _ in range(_PASSES + 1):
+            present = _document(parse_preset(text, origin), origin)
+            if present == wanted and origin == path:
+                return text
+            text, origin = patch(text, present, wanted, cautious=cautious), path
+    return None
 
 
-def _dump(document: dict[str, Any]) -> str:
-    text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 20)
-    return text.removesuffix("...\n") if text.endswith("\n...\n") else text
+def _fresh(wanted: dict[str, Any], path: Path) -> str:
+    # The name and the grammar are always written, and a grammar's file implies its dialect.
+    implied = _document(Preset(), path) | {"name": None, "grammar": None}
+    if "grammar_file" in wanted:
+        implied["dialect"] = wanted["dialect"]
+    text = dump(changes(implied, wanted))
+    return _revised(text, path, wanted, path, cautious=False) or text
+
+
+def _comment_lines(text: str) -> str:
+    with contextlib.suppress(yaml.YAMLError):
+        return "".join(f"{comment[0]}\n" for comment in comments(text))
+    return ""
 
 
 def _document(preset: Preset, path: Path) -> dict[str, Any]:
-    source, file = preset.grammar, preset.grammar_file
-    grammar = {"grammar": source.text}
-    if file:
-        grammar = {"grammar_file": Path(os.path.relpath(file, path.parent.resolve())).as_posix()}
-    implied = dialect_of(file) if file else Dialect.GBNF
-    examples = {
-        "accept": [example.text for example in preset.examples if example.accept],
-        "reject": [example.text for example in preset.examples if not example.accept],
-    }
-    optional = {
-        "dialect": "" if source.dialect is implied else source.dialect.value,
-        "schema_options": _changes(source.options),
+    """Every key with its value, defaults included, in the order of a new file."""
+
+    def link(file: Path | None) -> str | None:
+        return file and Path(os.path.relpath(file, path.parent.resolve())).as_posix()
+
+    templating, template_file = _settings(preset.templating), _template_file(preset)
+    with contextlib.suppress(ValueError):
+        if isinstance(options := json.loads(templating["template_options"] or "{}"), dict):
+            templating["template_options"] = options
+    if template_file:
+        del templating["chat_template"]
+    document = {
+        "name": preset.name,
+        "description": preset.description,
+        "grammar": None if preset.grammar_file else preset.grammar.text,
+        "grammar_file": link(preset.grammar_file),
+        "dialect": preset.grammar.dialect.value,
+        "schema_options": _settings(preset.grammar.options),
+        "constrained": preset.constrained,
+        **_settings(preset.activation),
         "mode": preset.mode.value,
+        **templating,
+        "chat_template_file": link(template_file),
         "system": preset.system,
+        "history": [written_turn(message) for message in preset.history],
         "prompt": preset.prompt,
         "prefill": preset.prefill,
         "accept_prompt": preset.accept_prompt,
-        "sampling": _changes(preset.sampling),
-        "examples": {key: texts for key, texts in examples.items() if texts},
+        "sampling": _settings(preset.sampling),
+        "examples": {
+            "accept": [example.text for example in preset.examples if example.accept],
+            "reject": [example.text for example in preset.examples if not example.accept],
+        },
+        "answer_rule": preset.answer_rule,
+        "cases_file": link(preset.cases_file),
+        "cases": [case.written for case in preset.cases],
+        "original": preset.original and _settings(preset.original),
     }
-    activation = _changes(preset.activation)
-    return {
-        "name": preset.name,
-        **({"description": preset.description} if preset.description else {}),
-        **grammar,
-        **({} if preset.constrained else {"constrained": False}),
-        **({"lazy": preset.activation.lazy, **activation} if activation else {}),
-        **{key: value for key, value in optional.items() if value},
-    }
+    return {key: value for key, value in document.items() if value is not None}
 
 
-def _changes(record: Any) -> dict[str, Any]:
-    defaults = dataclasses.asdict(type(record)())
-    return {
-        key: value for key, value in dataclasses.asdict(record).items() if value != defaults[key]
-    }
+def _template_file(preset: Preset) -> Path | None:
+    """The link holds only while the file still has the preset's template."""
+    file, template = preset.chat_template_file, preset.templating.chat_template
+    with contextlib.suppress(LabError):
+        return file if file and read_text(file, MAX_PRESET_BYTES) == template else None
+    return None
+
+
+def _settings(record: Any) -> dict[str, Any]:
+    def written(value: Any) -> Any:
+        if isinstance(value, Enum):
+            return value.value
+        return [written(item) for item in value] if isinstance(value, tuple) else value
+
+    return {key: written(value) for key, value in dataclasses.asdict(record).items()}

@@ -5,7 +5,7 @@ from unittest import mock
 
 from gbnf_lab.constraints.dialects import Source, build
 from gbnf_lab.constraints.gbnf import states
-from gbnf_lab.constraints.gbnf.states import State, follow
+from gbnf_lab.constraints.gbnf.states import MatchState, follow
 
 MAX_STACKS = 100
 
@@ -16,7 +16,7 @@ def _below(state):
 
 
 def _is_cheap(node):
-    chars = node.closure.chars if isinstance(node, State) else ()
+    chars = node.closure.chars if isinstance(node, MatchState) else ()
     return sum(_below(below) for _, below in chars) <= MAX_STACKS
 
 

@@ -5,7 +5,7 @@ import importlib.util
 import re
 
 from gbnf_lab.constraints.engines.constraint import EngineConstraint, Package, sentence
-from gbnf_lab.constraints.engines.protocol import Recipe
+from gbnf_lab.constraints.engines.protocol import EngineGrammar
 from gbnf_lab.constraints.engines.source import Rewritten
 from gbnf_lab.constraints.lexemes import KBNF, word_at
 from gbnf_lab.constraints.protocol import Tokenizer
@@ -34,7 +34,7 @@ class KbnfConstraint(EngineConstraint):
                 span = Span(word.start(), word.start() + 2)
                 raise rewritten.error_at("kbnf", span, "This comment is never closed with *).")
         explain = functools.partial(_explain, source, rewritten)
-        super().__init__(PACKAGE, Recipe(rewritten.text), tokenizer, explain)
+        super().__init__(PACKAGE, EngineGrammar(rewritten.text), tokenizer, explain)
 
 
 def _explain(source: str, rewritten: Rewritten, message: str) -> GrammarError:

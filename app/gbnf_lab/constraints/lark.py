@@ -5,7 +5,7 @@ import json
 import re
 
 from gbnf_lab.constraints.engines.constraint import EngineConstraint, Package, sentence
-from gbnf_lab.constraints.engines.protocol import Recipe
+from gbnf_lab.constraints.engines.protocol import EngineGrammar
 from gbnf_lab.constraints.engines.source import Rewritten
 from gbnf_lab.constraints.lexemes import LARK, word_at
 from gbnf_lab.constraints.protocol import Tokenizer, VocabularyNeededError
@@ -35,7 +35,7 @@ class LarkConstraint(EngineConstraint):
         rewritten = Rewritten(source, edits)
         labelled = tuple((excerpt(name), token) for name, token in named.items())
         explain = functools.partial(_explain, source, rewritten)
-        super().__init__(LLGUIDANCE, Recipe(rewritten.text, labelled), tokenizer, explain)
+        super().__init__(LLGUIDANCE, EngineGrammar(rewritten.text, labelled), tokenizer, explain)
         if named and not vocabulary:
             raise VocabularyNeededError
 

@@ -8,13 +8,19 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gbnf_lab.constraints.engines.lookahead import Lookahead
-from gbnf_lab.constraints.engines.protocol import Engine, Library, Recipe, Step, Words
+from gbnf_lab.constraints.engines.protocol import (
+    Engine,
+    EngineGrammar,
+    EngineVocabulary,
+    Library,
+    Step,
+)
 from gbnf_lab.runtime import confine
 
 MAX_MEMORY = 4 << 30
 
 
-class Place:
+class LoadedGrammar:
     """A grammar and the steps that it has read. The keys of `answers` are the questions."""
 
     def __init__(self, engine: Engine) -> None:
@@ -51,30 +57,32 @@ class Place:
         return fitting, self._ahead.labels(piece[:start], refused)
 
 
-def _library(package: str, words: Words) -> Library:
+def _library(package: str, vocabulary: EngineVocabulary) -> Library:
     if package == "llguidance":
         from gbnf_lab.constraints.engines.llguidance import Llguidance
 
-        return Llguidance(words)
+        return Llguidance(vocabulary)
     sys.modules["torch"] = None  # type: ignore[assignment]  # kbnf would spend seconds on it.
     from gbnf_lab.constraints.engines.kbnf import Kbnf
 
-    return Kbnf(words)
+    return Kbnf(vocabulary)
 
 
 def main() -> None:
     confine("RLIMIT_DATA", MAX_MEMORY)
     requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    places: dict[int, Place] = {}
+    places: dict[int, LoadedGrammar] = {}
 
     def reply(worked: bool, value: object) -> None:
         pickle.dump((worked, value), replies)
         replies.flush()
 
-    def answer(key: int, recipe: Recipe | None, route: Any, question: str, *about: object) -> Any:
+    def answer(
+        key: int, recipe: EngineGrammar | None, route: Any, question: str, *about: object
+    ) -> Any:
         if recipe:
-            places[key] = Place(library.compile(recipe))
+            places[key] = LoadedGrammar(library.compile(recipe))
         places[key].go(*route)
         return places[key].answers[question](*about)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from gbnf_lab.constraints.engines.host import host_for
-from gbnf_lab.constraints.engines.protocol import EngineError, Recipe, Step
+from gbnf_lab.constraints.engines.protocol import EngineError, EngineGrammar, Step
 from gbnf_lab.constraints.protocol import NO_ID, Refusal, Terminal, Token, Tokenizer, refusal_at
 from gbnf_lab.constraints.vocabulary import Vocabulary
 from gbnf_lab.errors import LabError
@@ -36,7 +36,7 @@ class EngineConstraint:
     def __init__(
         self,
         package: Package,
-        recipe: Recipe,
+        recipe: EngineGrammar,
         tokenizer: Tokenizer | None,
         explain: Callable[[str], GrammarError],
     ) -> None:

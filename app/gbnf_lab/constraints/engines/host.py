@@ -10,7 +10,7 @@ import time
 import weakref
 from typing import Any
 
-from gbnf_lab.constraints.engines.protocol import EngineError, Words
+from gbnf_lab.constraints.engines.protocol import EngineError, EngineVocabulary
 from gbnf_lab.constraints.vocabulary import Vocabulary
 
 MAX_GRAMMARS = 8  # Kept compiled in one process.
@@ -19,11 +19,11 @@ MAX_GRAMMARS = 8  # Kept compiled in one process.
 class Host:
     """One package and one vocabulary. Hold `lock` from reading `places` until `ask` returns."""
 
-    def __init__(self, package: str, words: Words) -> None:
+    def __init__(self, package: str, vocabulary: EngineVocabulary) -> None:
         self.package = package
         self.lock = threading.Lock()
         self.places: dict[int, Any] = {}  # Where each grammar stands in the process, by its key.
-        self._words = words
+        self._words = vocabulary
         self._process: subprocess.Popen[bytes] | None = None
 
     def ask(self, seconds: float, key: int, place: object, *request: object) -> Any:
@@ -83,5 +83,5 @@ _hosts: weakref.WeakKeyDictionary[Vocabulary, dict[str, Host]] = weakref.WeakKey
 def host_for(package: str, vocabulary: Vocabulary | None) -> Host:
     """Its process lasts as long as the vocabulary does."""
     vocabulary = vocabulary or _NO_MODEL
-    words = Words(vocabulary.pieces, vocabulary.controls | vocabulary.ends)
-    return _hosts.setdefault(vocabulary, {}).setdefault(package, Host(package, words))
+    plain = EngineVocabulary(vocabulary.pieces, vocabulary.controls | vocabulary.ends)
+    return _hosts.setdefault(vocabulary, {}).setdefault(package, Host(package, plain))

@@ -8,7 +8,7 @@ from typing import Any
 import kbnf
 import numpy as np
 
-from gbnf_lab.constraints.engines.protocol import EngineError, Recipe, Step, Words
+from gbnf_lab.constraints.engines.protocol import EngineError, EngineGrammar, EngineVocabulary, Step
 from gbnf_lab.files import MEGABYTE
 
 _MAX_REGEX_BYTES = 32 * MEGABYTE
@@ -17,16 +17,16 @@ _SEAL = "\x01sealed\x02"
 
 
 class Kbnf:
-    def __init__(self, words: Words) -> None:
-        self.size = len(words.pieces)
+    def __init__(self, vocabulary: EngineVocabulary) -> None:
+        self.size = len(vocabulary.pieces)
         self.bytes = _vocabulary(bytes([byte]) for byte in range(256))
-        self._pieces = words.pieces
+        self._pieces = vocabulary.pieces
 
     @functools.cached_property
     def tokens(self) -> Any:
         return _vocabulary(self._pieces)
 
-    def compile(self, recipe: Recipe) -> "KbnfEngine":
+    def compile(self, recipe: EngineGrammar) -> "KbnfEngine":
         return KbnfEngine(self, recipe.text)
 
 

@@ -4,7 +4,7 @@ import json
 
 from llguidance import LLMatcher, LLParserLimits, LLTokenizer, TokenizerWrapper
 
-from gbnf_lab.constraints.engines.protocol import EngineError, Recipe, Step, Words
+from gbnf_lab.constraints.engines.protocol import EngineError, EngineGrammar, EngineVocabulary, Step
 from gbnf_lab.constraints.protocol import NO_ID
 
 _SPECIAL = b"\xff"  # llguidance's mark on a token that is not text.
@@ -23,14 +23,14 @@ class Llguidance:
 
     bos_token_id = None
 
-    def __init__(self, words: Words) -> None:
-        self.first_byte = len(words.pieces)
+    def __init__(self, vocabulary: EngineVocabulary) -> None:
+        self.first_byte = len(vocabulary.pieces)
         self.eos_token_id = self.first_byte + 256
         self.unnamed = self.eos_token_id + 1
-        pieces = [*words.pieces, *(bytes([byte]) for byte in range(256)), b"", b""]
+        pieces = [*vocabulary.pieces, *(bytes([byte]) for byte in range(256)), b"", b""]
         self.tokens = [
             piece
-            if piece and _SPECIAL not in piece and token not in words.special
+            if piece and _SPECIAL not in piece and token not in vocabulary.special
             else _SPECIAL + b"<%d>" % token
             for token, piece in enumerate(pieces)
         ]
@@ -39,7 +39,7 @@ class Llguidance:
     def __call__(self, text: bytes) -> list[int]:
         return [self.first_byte + byte for byte in text]
 
-    def compile(self, recipe: Recipe) -> "LarkEngine":
+    def compile(self, recipe: EngineGrammar) -> "LarkEngine":
         matcher = self._matcher(recipe.text + _NO_FORCING)
         if matcher.is_error():
             # An unfinished grammar must not be told about the line that was added to it.
@@ -55,7 +55,7 @@ class Llguidance:
 class LarkEngine:
     """Never rolls back: llguidance cannot with `stop` or `max_tokens`, and miscounts `<[id]>`."""
 
-    def __init__(self, library: Llguidance, start: LLMatcher, recipe: Recipe) -> None:
+    def __init__(self, library: Llguidance, start: LLMatcher, recipe: EngineGrammar) -> None:
         self._spell = self._library = library
         self._start = start
         self._named = recipe.named

@@ -11,14 +11,14 @@ class EngineError(Exception):
     """The engine's own words for a grammar that it refuses, or a limit that it met."""
 
 
-class Words(NamedTuple):
+class EngineVocabulary(NamedTuple):
     """A vocabulary as plain data."""
 
     pieces: Sequence[bytes]
     special: frozenset[int]
 
 
-class Recipe(NamedTuple):
+class EngineGrammar(NamedTuple):
     text: str
     named: tuple[tuple[str, int | None], ...] = ()
     """Each token terminal's label, and a token that it takes; None if it takes nearly all."""
@@ -52,4 +52,4 @@ class Engine(Protocol):
 class Library(Protocol):
     """An engine's package, with its form of one vocabulary."""
 
-    def compile(self, recipe: Recipe) -> Engine: ...
+    def compile(self, recipe: EngineGrammar) -> Engine: ...

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Collection, Iterable
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 from gbnf_lab.constraints.gbnf.program import (
     ACCEPT,
     Call,
     Char,
     Count,
+    Position,
     Routine,
     Split,
     WholeToken,
@@ -18,40 +19,56 @@ from gbnf_lab.constraints.gbnf.program import (
 from gbnf_lab.errors import CheckError
 from gbnf_lab.text import quote
 
-if TYPE_CHECKING:
-    from gbnf_lab.constraints.gbnf.states import Frame, State
-
 MAX_STEP_WORK = 500_000
 MAX_REENTRIES = 300
 
 
-class Closure(NamedTuple):
-    chars: list[tuple[Char, State]]
-    tokens: list[tuple[WholeToken, State]]
+class Continuation(Protocol):
+    """What follows a routine's return: positions, each with a continuation of its own."""
+
+    @property
+    def frames(self) -> frozenset[tuple[Position, Self]]: ...
+
+
+Below = TypeVar("Below", bound=Continuation)
+
+
+class Closure(NamedTuple, Generic[Below]):
+    """The terminals that can match next, each with its continuation, and whether the end can."""
+
+    chars: list[tuple[Char, Below]]
+    tokens: list[tuple[WholeToken, Below]]
     complete: bool
-    returns: list[Frame]  # Frames that were returned to but not followed.
+    returns: list[tuple[Position, Below]]  # Frames that were returned to but not followed.
 
 
-def return_frames(call: Call, below: State) -> Collection[Frame]:
+def return_frames(call: Call, below: Below) -> Collection[tuple[Position, Below]]:
     """Where the routine that `call` enters will return to."""
     return below.frames if call.is_jump else [(call.after, below)]
 
 
-def close(state: State, *, follow_returns: bool) -> Closure:
-    """A routine is entered once, after all its callers are known, so that they share one
+def close(
+    state: Below,
+    merge: Callable[[Collection[tuple[Position, Below]]], Below],
+    *,
+    follow_returns: bool,
+) -> Closure[Below]:
+    """The closure of a state.
+
+    A routine is entered once, after all its callers are known, so that they share one
     continuation. Its empty matches are never walked: the caller steps over it instead.
     """
     chars, tokens = [], []
-    returns: list[Frame] = []
+    returns: list[tuple[Position, Below]] = []
     complete = entered = False
-    callers: dict[Routine, set[Frame]] = {}
+    callers: dict[Routine, set[tuple[Position, Below]]] = {}
     waiting: list[tuple[int, int, Routine]] = []
     queued: set[Routine] = set()
     entries: dict[Routine, int] = {}
-    seen: set[Frame] = set()
+    seen: set[tuple[Position, Below]] = set()
     pending = list(state.frames)
 
-    def call(routine: Routine, frames: Iterable[Frame]) -> None:
+    def call(routine: Routine, frames: Iterable[tuple[Position, Below]]) -> None:
         known = callers.setdefault(routine, set())
         size = len(known)
         known.update(frames)
@@ -64,7 +81,7 @@ def close(state: State, *, follow_returns: bool) -> Closure:
             queued.remove(routine := heapq.heappop(waiting)[2])
             entries[routine] = entries.get(routine, 0) + 1
             _check_work(routine, entries[routine], len(seen))
-            pending.append((routine.entry, state.states.merge(callers[routine])))
+            pending.append((routine.entry, merge(callers[routine])))
             entered = True
         if (frame := pending.pop()) in seen:
             continue

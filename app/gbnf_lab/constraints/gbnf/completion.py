@@ -5,15 +5,15 @@ import itertools
 import math
 
 from gbnf_lab.constraints.gbnf.program import Program, remaining_items
-from gbnf_lab.constraints.gbnf.states import State
+from gbnf_lab.constraints.gbnf.states import MatchState
 from gbnf_lab.grammar.syntax.nodes import Item
 
 
-def shortest_completion(program: Program, state: State) -> str | None:
+def shortest_completion(program: Program, state: MatchState) -> str | None:
     """Dijkstra's search down the continuations, each frame costing the rest of its routine."""
     order = itertools.count()
-    reached: dict[State, tuple[State, list[Item]] | None] = {}
-    pending: list[tuple[float, int, State, tuple[State, list[Item]] | None]] = [
+    reached: dict[MatchState, tuple[MatchState, list[Item]] | None] = {}
+    pending: list[tuple[float, int, MatchState, tuple[MatchState, list[Item]] | None]] = [
         (0, -1, state, None)
     ]
     while pending:

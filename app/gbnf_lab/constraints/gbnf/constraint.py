@@ -10,7 +10,7 @@ from gbnf_lab.constraints.gbnf import explain
 from gbnf_lab.constraints.gbnf.completion import shortest_completion
 from gbnf_lab.constraints.gbnf.derivation import Derivation, derive
 from gbnf_lab.constraints.gbnf.program import Program, WholeToken
-from gbnf_lab.constraints.gbnf.states import Node, Partial, State, States, follow
+from gbnf_lab.constraints.gbnf.states import MatchState, Node, PartialCharacter, StateTable, follow
 from gbnf_lab.constraints.gbnf.utf8 import still_owed
 from gbnf_lab.constraints.protocol import (
     END_OF_TEXT,
@@ -42,7 +42,7 @@ class GbnfConstraint:
     def __init__(self, grammar: Grammar, tokenizer: Tokenizer | None = None) -> None:
         self.grammar = grammar
         self.program = Program(grammar)
-        self.states = States(self.program)
+        self.states = StateTable(self.program)
         self._tokenizer = tokenizer
         rules = grammar.rules.values() if "<" in grammar.source else ()
         self._ids = {
@@ -85,7 +85,7 @@ class GbnfConstraint:
         assert isinstance(self._tokenizer, Vocabulary)
         return Masks(index_of(self._tokenizer), self.states)
 
-    def _mask_at(self, text: Node | None, whole: State | None, owed: int) -> Mask:
+    def _mask_at(self, text: Node | None, whole: MatchState | None, owed: int) -> Mask:
         masks = self._masks
         mask = masks.of_text(text)
         if self.reads_tokens:
@@ -97,7 +97,7 @@ class GbnfConstraint:
         mask.flags.writeable = False
         return mask
 
-    def _terminals_at(self, state: State) -> tuple[Terminal, ...]:
+    def _terminals_at(self, state: MatchState) -> tuple[Terminal, ...]:
         """One for each of the state's characters, then its tokens, then the end."""
         chars, tokens, complete, _ = state.closure
         source = self.grammar.source
@@ -117,7 +117,7 @@ class GbnfCursor:
     finished = False
 
     def __init__(
-        self, grammar: GbnfConstraint, text: Node | None, whole: State | None, owed: int = 0
+        self, grammar: GbnfConstraint, text: Node | None, whole: MatchState | None, owed: int = 0
     ) -> None:
         self._grammar = grammar
         self._text = text
@@ -136,7 +136,7 @@ class GbnfCursor:
             return self if token.id == NO_ID else None
         text = follow(self._text, piece) if self._text else None
         if not grammar.reads_tokens:
-            whole = text if isinstance(text, State) else None
+            whole = text if isinstance(text, MatchState) else None
             return GbnfCursor(grammar, text, whole) if text else None
         if (owed := still_owed(self._owed, piece)) is None:
             return None
@@ -145,7 +145,7 @@ class GbnfCursor:
         whole = None
         if self._whole and token.id != NO_ID:
             whole = self._whole.after_token(functools.partial(grammar.takes, token.id))
-        if not owed and isinstance(text, State):
+        if not owed and isinstance(text, MatchState):
             whole = grammar.states.merge(text.frames | whole.frames) if whole else text
         return GbnfCursor(grammar, text if owed else whole, whole, owed) if text or whole else None
 
@@ -164,7 +164,7 @@ class GbnfCursor:
             if not node or not (node := node.row.get(byte)):
                 break
             fitting += 1
-            state = node if isinstance(node, State) else state
+            state = node if isinstance(node, MatchState) else state
         return refusal_at(token, fitting, self._grammar.terminals_at(state))
 
     def matched(self, token: Token) -> tuple[Terminal, ...]:
@@ -182,10 +182,10 @@ class GbnfCursor:
             ]
         node = self._text
         if node and not contains(grammar.opaque, token.id) and follow(node, piece):
-            if isinstance(node, Partial):
+            if isinstance(node, PartialCharacter):
                 found += self._consuming(node.origin, b"")
             for index, byte in enumerate(piece):
-                if isinstance(node, State):
+                if isinstance(node, MatchState):
                     found += self._consuming(node, piece[index:])
                 node = node.row[byte]
         first_by_span: dict[object, Terminal] = {}
@@ -196,7 +196,7 @@ class GbnfCursor:
     def forced(self) -> bytes:
         node, text = self._text, bytearray()
         while node and len(node.row) == 1 and len(text) < MAX_FORCED:
-            if isinstance(node, State) and (node.closure.complete or node.closure.tokens):
+            if isinstance(node, MatchState) and (node.closure.complete or node.closure.tokens):
                 break
             [(byte, node)] = node.row.items()
             text.append(byte)
@@ -205,7 +205,7 @@ class GbnfCursor:
     def completion(self) -> str | None:
         """From inside a character, it starts after that character."""
         node = self._whole or self._text
-        while isinstance(node, Partial):
+        while isinstance(node, PartialCharacter):
             node = node.row[min(node.row)]
         return shortest_completion(self._grammar.program, node) if node else None
 
@@ -218,12 +218,12 @@ class GbnfCursor:
         return remaining_grammar(self._grammar.program, self._whole)
 
     @property
-    def _state(self) -> State:
+    def _state(self) -> MatchState:
         node = self._whole or self._text
         assert node
-        return node.origin if isinstance(node, Partial) else node
+        return node.origin if isinstance(node, PartialCharacter) else node
 
-    def _consuming(self, state: State, rest: bytes) -> list[Terminal]:
+    def _consuming(self, state: MatchState, rest: bytes) -> list[Terminal]:
         """The terminals at the state through which `rest` can pass; any non-ASCII one for b""."""
         chars, terminals = state.closure.chars, self._grammar.terminals_at(state)
         first = ord(rest[:1]) if rest and rest[0] < 0x80 else None

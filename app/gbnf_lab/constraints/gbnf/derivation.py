@@ -19,7 +19,7 @@ from gbnf_lab.constraints.gbnf.program import (
     Return,
     Split,
 )
-from gbnf_lab.constraints.gbnf.states import State, States, follow
+from gbnf_lab.constraints.gbnf.states import MatchState, StateTable, follow
 from gbnf_lab.grammar.analysis.alphabet import contains
 from gbnf_lab.grammar.syntax.nodes import Alternative, Group, Span
 
@@ -44,13 +44,13 @@ class Derivation:
 
 
 # Linked lists, so that trying a move copies nothing.
-Stack = tuple[Position, State, bool, "Stack"] | None  # The flag: a rule ends on this return.
+Stack = tuple[Position, MatchState, bool, "Stack"] | None  # The flag: a rule ends on this return.
 Event = str | Alternative | None  # A rule begins, an alternative is taken, or a rule ends.
 Events = tuple[Event, "Events"] | None
-Move = tuple[Position, State, Stack, Events]
+Move = tuple[Position, MatchState, Stack, Events]
 
 
-def derive(program: Program, states: States, text: str) -> Derivation | None:
+def derive(program: Program, states: StateTable, text: str) -> Derivation | None:
     """None if the text does not match, or its tree takes more than MAX_WORK moves to find."""
     search = _Search(states, text)
     open_trees = [Tree("", 0)]
@@ -80,10 +80,10 @@ def derive(program: Program, states: States, text: str) -> Derivation | None:
 
 
 class _Search:
-    def __init__(self, states: States, text: str) -> None:
+    def __init__(self, states: StateTable, text: str) -> None:
         self._states = states
         self._text = text
-        self._fits: dict[tuple[State, int], bool] = {}
+        self._fits: dict[tuple[MatchState, int], bool] = {}
         self._work = 0
 
     def next_terminal(self, start: Move, index: int) -> Move | None:
@@ -132,7 +132,7 @@ class _Search:
                 )
         return moves
 
-    def _takes(self, place: Char, below: State, index: int) -> bool:
+    def _takes(self, place: Char, below: MatchState, index: int) -> bool:
         if index == len(self._text) or not contains(place.characters, ord(self._text[index])):
             return False
         state, passed = self._states.at([(place.next, below)]), []
@@ -144,7 +144,7 @@ class _Search:
                 fits = state.closure.complete
                 break
             node = follow(state, self._text[index].encode())
-            if not isinstance(node, State):
+            if not isinstance(node, MatchState):
                 fits = False
                 break
             state, index = node, index + 1

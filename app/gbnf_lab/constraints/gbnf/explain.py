@@ -1,7 +1,7 @@
 """A matcher state in the grammar's own words."""
 
 from gbnf_lab.constraints.gbnf.program import ACCEPT, Char, Count, Position, Return, WholeToken
-from gbnf_lab.constraints.gbnf.states import Frame, State
+from gbnf_lab.constraints.gbnf.states import Frame, MatchState
 from gbnf_lab.constraints.protocol import Terminal
 from gbnf_lab.grammar.syntax.nodes import AnyChar, Literal
 from gbnf_lab.text import inert, quote, shorten
@@ -10,7 +10,7 @@ MAX_LABEL = 40
 MAX_PATH = 32
 
 
-def terminal(source: str, place: Char | WholeToken, below: State) -> Terminal:
+def terminal(source: str, place: Char | WholeToken, below: MatchState) -> Terminal:
     node = place.node
     if isinstance(node, Literal) and isinstance(place, Char):
         codes = node.codes[place.offset : place.offset + MAX_LABEL + 1]
@@ -23,7 +23,7 @@ def terminal(source: str, place: Char | WholeToken, below: State) -> Terminal:
     return Terminal(label, node.span, _path(place, below))
 
 
-def _path(place: Position, below: State) -> tuple[str, ...]:
+def _path(place: Position, below: MatchState) -> tuple[str, ...]:
     """Rule names from the outside in. Of merged callers, the first in the source stands for all."""
     names = [place.rule]
     while below.frames and len(names) < MAX_PATH:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gbnf_lab.constraints.gbnf.index import LEAD_BYTES, MAX_RUN, VocabularyIndex
-from gbnf_lab.constraints.gbnf.states import Node, Run, State, States
+from gbnf_lab.constraints.gbnf.states import CharacterRun, MatchState, Node, StateTable
 from gbnf_lab.constraints.gbnf.walker import Walker
 from gbnf_lab.grammar.syntax.nodes import Ranges
 
@@ -18,7 +18,7 @@ WIDE_RUN = 8  # Smaller classes are quicker to walk than to look up.
 
 
 class Masks:
-    def __init__(self, index: VocabularyIndex, states: States) -> None:
+    def __init__(self, index: VocabularyIndex, states: StateTable) -> None:
         self.index = index
         self._walker = Walker(states)
 
@@ -27,7 +27,7 @@ class Masks:
         if node is None:
             return self.of_ids(())
         wide = len(node.row) >= WIDE_RUN
-        shortcut = self._of_run(node.widest) if wide and isinstance(node, State) else None
+        shortcut = self._of_run(node.widest) if wide and isinstance(node, MatchState) else None
         mask, covered = shortcut or (self.of_ids(()), frozenset())
         row = {byte: node.row[byte] for byte in node.row.keys() - covered} if covered else node.row
         self._walker.allow(mask, self.index.trie, row)
@@ -39,7 +39,7 @@ class Masks:
             mask[low : high + 1] = True
         return mask
 
-    def _of_run(self, first: Run | None) -> tuple[Mask, frozenset[int]] | None:
+    def _of_run(self, first: CharacterRun | None) -> tuple[Mask, frozenset[int]] | None:
         """The mask for the tokens that start with certain bytes, and those bytes."""
         if not first or len(first.ascii) < WIDE_RUN:
             return None
@@ -58,7 +58,7 @@ class Masks:
         return mask, covered
 
     @staticmethod
-    def _longest(state: State, run: Run) -> int | None:
+    def _longest(state: MatchState, run: CharacterRun) -> int | None:
         """How long a run can be, given the state after its first character.
 
         None if some state on the way tells the members of the class apart.
@@ -73,5 +73,5 @@ class Masks:
         return MAX_RUN
 
 
-def _first_bytes(run: Run) -> frozenset[int]:
+def _first_bytes(run: CharacterRun) -> frozenset[int]:
     return run.ascii | LEAD_BYTES if run.beyond_ascii else run.ascii

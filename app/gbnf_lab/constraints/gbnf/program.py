@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -24,6 +25,7 @@ from gbnf_lab.grammar.syntax.nodes import (
     Repeat,
     Span,
     TokenSet,
+    walk,
 )
 
 
@@ -47,13 +49,13 @@ ACCEPT = Return("")  # Where the root returns to.
 
 
 @dataclass(eq=False)
-class Place:
+class ItemPosition:
     rule: str
     after: Position  # What follows the whole item.
 
 
 @dataclass(eq=False)
-class Char(Place):
+class Char(ItemPosition):
     node: Literal | CharClass | AnyChar
     offset: int = 0
 
@@ -78,12 +80,12 @@ class Char(Place):
 
 
 @dataclass(eq=False)
-class WholeToken(Place):
+class WholeToken(ItemPosition):
     node: TokenSet
 
 
 @dataclass(eq=False)
-class Split(Place):
+class Split(ItemPosition):
     """A choice. For a group, options and alternatives line up."""
 
     node: Group | Repeat
@@ -91,14 +93,14 @@ class Split(Place):
 
 
 @dataclass(eq=False)
-class Call(Place):
+class Call(ItemPosition):
     node: Reference
     routine: Routine
     is_jump: bool = False  # Tail recursion keeps no frame, so that its states repeat.
 
 
 @dataclass(eq=False)
-class Count(Place):
+class Count(ItemPosition):
     """A counted repeat after `done` rounds."""
 
     node: Repeat
@@ -148,9 +150,9 @@ def remaining_items(position: Position) -> Iterator[Item]:
 
 
 class Program:
-    """Compiles without recursion, and only the rules that the root can reach."""
+    """The positions of the rules that the root can reach. It is compiled without recursion."""
 
-    def __init__(self, grammar: Grammar) -> None:
+    def __init__(self, grammar: Grammar, root: str = ROOT) -> None:
         self.grammar = grammar
         self.shortest = Shortest(grammar)
         self._rules: dict[str, Routine] = {}
@@ -158,7 +160,7 @@ class Program:
         self._unfilled: list[tuple[Split, Sequence[Sequence[Item]]]] = []
         self._tail_calls: list[Call] = []
         self._calls = Counter[str]()
-        self.start = self._item(Reference(ROOT, Span(0, 0)), ACCEPT, "")
+        self.start = self._item(Reference(root, Span(0, 0)), ACCEPT, "")
         while self._unfilled:
             split, sequences = self._unfilled.pop()
             split.options[:0] = [self._sequence(s, split.after, split.rule) for s in sequences]
@@ -168,6 +170,12 @@ class Program:
         for rank, group in enumerate(components(left_calls)):
             for routine in group:
                 routine.rank = rank
+
+    @cached_property
+    def has_dead_ends(self) -> bool:
+        """Whether some part of the grammar matches no text at all."""
+        nodes = (node for name in self._rules for node in walk(self.grammar.rules[name]))
+        return math.inf in map(self.shortest.length, nodes)
 
     def _sequence(self, items: Sequence[Item], after: Position, rule: str) -> Position:
         for item in reversed(items):

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from gbnf_lab.constraints.gbnf.program import Position, Program, remaining_items
-from gbnf_lab.constraints.gbnf.states import State
+from gbnf_lab.constraints.gbnf.states import MatchState
 from gbnf_lab.grammar.diagnostics import apply_edits
 from gbnf_lab.grammar.edit.navigate import rename
 from gbnf_lab.grammar.syntax.body import write_counts
@@ -12,7 +12,7 @@ from gbnf_lab.grammar.syntax.nodes import ROOT, Group, Item, Literal, Reference,
 from gbnf_lab.text import escape_code_point
 
 
-def remaining_grammar(program: Program, state: State) -> str:
+def remaining_grammar(program: Program, state: MatchState) -> str:
     """GBNF for exactly the texts that can follow, for an engine that cannot be fed a prefix.
 
     The whole grammar stays in it, as even an unused token terminal changes what text can match.
@@ -50,9 +50,9 @@ def remaining_grammar(program: Program, state: State) -> str:
     return "".join(lines) + "\n" + renamed.removeprefix(BOM)
 
 
-def _uses(state: State) -> Counter[State]:
+def _uses(state: MatchState) -> Counter[MatchState]:
     """How many frames continue with each state below this one."""
-    uses: Counter[State] = Counter()
+    uses: Counter[MatchState] = Counter()
     pending = [state]
     while pending:
         for _, below in pending.pop().frames:
@@ -62,7 +62,7 @@ def _uses(state: State) -> Counter[State]:
     return uses
 
 
-def _is_end(state: State) -> bool:
+def _is_end(state: MatchState) -> bool:
     return not any(below.frames or any(remaining_items(place)) for place, below in state.frames)
 
 

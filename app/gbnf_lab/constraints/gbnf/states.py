@@ -26,36 +26,40 @@ from gbnf_lab.constraints.gbnf.program import (
 
 MAX_KEPT_FRAMES = 200_000  # Past this, states and transitions are dropped and found again.
 
-Frame = tuple[Position, "State"]
-Row = dict[int, "Node"]
+Frame = tuple[Position, "MatchState"]
+Transitions = dict[int, "Node"]
 
 
-class Run(NamedTuple):
+class CharacterRun(NamedTuple):
     """Characters that all lead to one state: some ASCII, and all or none of the rest."""
 
     ascii: frozenset[int]
     beyond_ascii: bool
-    target: State
+    target: MatchState
 
 
-class State:
-    def __init__(self, states: States, frames: frozenset[Frame]) -> None:
+class MatchState:
+    def __init__(self, states: StateTable, frames: frozenset[Frame]) -> None:
         self.states = states
         self.frames = frames
         [lone] = frames if len(frames) == 1 else [None]
         self._lone = lone
         # Its one frame, if that lies in a rule with several callers.
         self.shared_frame = lone if lone and lone[0].rule in states.shared_rules else None
-        self._own: Closure | None = None
+        self._own: Closure[MatchState] | None = None
         self._parts: tuple[Edges, ...] | None = None
 
     @cached_property
-    def closure(self) -> Closure:
+    def closure(self) -> Closure[MatchState]:
         """Everything that can match next."""
-        return close(self, follow_returns=True) if self._inside().returns else self._inside()
+        return (
+            close(self, self.states.merge, follow_returns=True)
+            if self._inside().returns
+            else self._inside()
+        )
 
     @cached_property
-    def row(self) -> Row:
+    def row(self) -> Transitions:
         """The node after each byte that is allowed here."""
         if self._lone and isinstance(place := self._lone[0], Char) and place.ascii_byte:
             return {place.ascii_byte: self.states.at([(place.next, self._lone[1])])}
@@ -63,13 +67,13 @@ class State:
         return self.row
 
     @cached_property
-    def widest(self) -> Run | None:
+    def widest(self) -> CharacterRun | None:
         if self._parts is None:
             self._expand()
         runs = filter(None, (edges.widest for edges in self._parts or ()))
         return max(runs, key=lambda run: len(run.ascii), default=None)
 
-    def after_token(self, takes: Callable[[WholeToken], bool]) -> State | None:
+    def after_token(self, takes: Callable[[WholeToken], bool]) -> MatchState | None:
         frames = [(place.after, below) for place, below in self.closure.tokens if takes(place)]
         return self.states.at(frames) if frames else None
 
@@ -79,9 +83,9 @@ class State:
             self.__dict__.pop(name, None)
         self._own = self._parts = None
 
-    def _inside(self) -> Closure:
+    def _inside(self) -> Closure[MatchState]:
         if self._own is None:
-            self._own = close(self, follow_returns=False)
+            self._own = close(self, self.states.merge, follow_returns=False)
         return self._own
 
     def _expand(self) -> None:
@@ -93,7 +97,7 @@ class State:
         while chain[-1]._parts is None and (returns := chain[-1]._inside().returns):
             chain.append(self.states.merge(returns))
         parts: tuple[Edges, ...] = ()
-        row: Row = {}
+        row: Transitions = {}
         if chain[-1]._parts is not None:
             parts, row = chain[-1]._parts, chain.pop().row
         for state in reversed(chain):
@@ -110,15 +114,15 @@ class State:
 class Edges:
     """Where some of a state's terminals lead."""
 
-    def __init__(self, origin: State, chars: list[tuple[Char, State]]) -> None:
+    def __init__(self, origin: MatchState, chars: list[tuple[Char, MatchState]]) -> None:
         self.origin = origin
         self._chars = chars
         self.layout = utf8.first_byte(tuple([place.characters for place, _ in chars]))
-        self._targets: dict[utf8.Members, State] = {}
-        self._partials: dict[tuple[int, utf8.Shape], Partial] = {}
+        self._targets: dict[utf8.Members, MatchState] = {}
+        self._partials: dict[tuple[int, utf8.Shape], PartialCharacter] = {}
 
-    def row(self, forks: Iterable[utf8.Fork] | None = None) -> Row:
-        row: Row = {}
+    def row(self, forks: Iterable[utf8.Fork] | None = None) -> Transitions:
+        row: Transitions = {}
         for values, owed, shape in self.layout.forks if forks is None else forks:
             node: Node
             if not owed:
@@ -126,13 +130,13 @@ class Edges:
             elif (owed, shape) in self._partials:
                 node = self._partials[owed, shape]
             else:
-                node = self._partials[owed, shape] = Partial(self, owed, shape)
+                node = self._partials[owed, shape] = PartialCharacter(self, owed, shape)
             row.update(dict.fromkeys(values, node))
         return row
 
     @property
-    def widest(self) -> Run | None:
-        runs: dict[State, bytes] = {}
+    def widest(self) -> CharacterRun | None:
+        runs: dict[MatchState, bytes] = {}
         for fork in self.layout.forks:
             if not fork.owed:
                 target = self._target(fork.shape[0][2])
@@ -141,9 +145,9 @@ class Edges:
             return None
         target = max(runs, key=lambda state: len(runs[state]))
         beyond = {self._target(members) for members in self.layout.beyond_ascii}
-        return Run(_byte_set(runs[target]), beyond == {target}, target)
+        return CharacterRun(_byte_set(runs[target]), beyond == {target}, target)
 
-    def _target(self, members: utf8.Members) -> State:
+    def _target(self, members: utf8.Members) -> MatchState:
         if (target := self._targets.get(members)) is None:
             frames = [(self._chars[index][0].next, self._chars[index][1]) for index in members]
             target = self._targets[members] = self.origin.states.at(frames)
@@ -156,7 +160,7 @@ def _byte_set(values: bytes) -> frozenset[int]:
     return frozenset(values)
 
 
-class Partial:
+class PartialCharacter:
     """Inside a character that began at `origin`."""
 
     shared_frame = None
@@ -168,11 +172,11 @@ class Partial:
         self._shape = shape
 
     @cached_property
-    def row(self) -> Row:
+    def row(self) -> Transitions:
         return self._edges.row(utf8.next_byte(self._shape, self._owed))
 
 
-Node = State | Partial
+Node = MatchState | PartialCharacter
 
 
 def follow(node: Node, data: bytes) -> Node | None:
@@ -184,18 +188,19 @@ def follow(node: Node, data: bytes) -> Node | None:
     return node
 
 
-class States:
-    """Interns the states of one program."""
+class StateTable:
+    """The states of one program, interned. An owner that bounds its own work can keep them all."""
 
-    def __init__(self, program: Program) -> None:
-        self._interned: dict[frozenset[Frame], State] = {}
+    def __init__(self, program: Program, *, keeps_all: bool = False) -> None:
+        self._keeps_all = keeps_all
+        self._interned: dict[frozenset[Frame], MatchState] = {}
         self._kept = 0
         self.shared_rules = program.shared_rules
-        self.bottom = State(self, frozenset())
+        self.bottom = MatchState(self, frozenset())
         self.end = self.merge([(ACCEPT, self.bottom)])
         self.start = self.at([(program.start, self.bottom)])
 
-    def at(self, frames: Iterable[Frame]) -> State:
+    def at(self, frames: Iterable[Frame]) -> MatchState:
         """The state that stands at these frames."""
         standing: list[Frame] = []
         for frame in frames:
@@ -205,10 +210,10 @@ class States:
                 standing.append(frame)
         return self.merge(standing)
 
-    def merge(self, frames: Collection[Frame]) -> State:
+    def merge(self, frames: Collection[Frame]) -> MatchState:
         if len(frames) == 1:
             return self._intern(frozenset(frames))
-        by_position: dict[Position, State] = {}
+        by_position: dict[Position, MatchState] = {}
         shared: dict[Position, set[Frame]] = {}
         for position, below in frames:
             if (first := by_position.setdefault(position, below)) is not below:
@@ -219,15 +224,15 @@ class States:
             by_position[position] = self._intern(frozenset(union))
         return self._intern(frozenset(by_position.items()))
 
-    def _intern(self, frames: frozenset[Frame]) -> State:
+    def _intern(self, frames: frozenset[Frame]) -> MatchState:
         if (state := self._interned.get(frames)) is None:
             self._kept += len(frames) + 3
-            if self._kept > MAX_KEPT_FRAMES:
+            if self._kept > MAX_KEPT_FRAMES and not self._keeps_all:
                 for old in (self.start, *self._interned.values()):
                     old.forget()
                 self._interned, self._kept = {}, 0
             needed = _undominated(frames) if len(frames) > 1 else frames
-            state = self._interned.get(needed) or State(self, needed)
+            state = self._interned.get(needed) or MatchState(self, needed)
             self._interned[frames] = self._interned[needed] = state
         return state
 
@@ -237,7 +242,7 @@ def _undominated(frames: frozenset[Frame]) -> frozenset[Frame]:
 
     Without this, `([a-z]{1,30} " "?){1,200}` would keep every way of cutting a text into words.
     """
-    counted: dict[tuple[Routine, State], list[Count]] = {}
+    counted: dict[tuple[Routine, MatchState], list[Count]] = {}
     for position, below in frames:
         if isinstance(position, Count) and position.may_stop:
             counted.setdefault((position.routine, below), []).append(position)

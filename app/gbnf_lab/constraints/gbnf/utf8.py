@@ -36,8 +36,8 @@ class Layout(NamedTuple):
     beyond_ascii: frozenset[Members]  # Empty unless every non-ASCII character is taken.
 
 
-@functools.lru_cache(maxsize=4096)
-def first_byte(sets: tuple[Ranges, ...]) -> Layout:
+def overlay(sets: Iterable[Ranges]) -> Shape:
+    """The characters of all the sets, in ranges that no set cuts through."""
     toggles = defaultdict(list)
     for index, ranges in enumerate(sets):
         for low, high in ranges:
@@ -49,6 +49,12 @@ def first_byte(sets: tuple[Ranges, ...]) -> Layout:
         inside.symmetric_difference_update(toggles[start])
         if inside:
             shape.append((start, end - 1, tuple(sorted(inside))))
+    return tuple(shape)
+
+
+@functools.lru_cache(maxsize=4096)
+def first_byte(sets: tuple[Ranges, ...]) -> Layout:
+    shape = overlay(sets)
     alike: dict[Members, bytes] = defaultdict(bytes)
     for low, high, members in _clip(shape, 0, 0x7F):
         alike[members] += bytes(range(low, high + 1))

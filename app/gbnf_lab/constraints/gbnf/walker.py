@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from gbnf_lab.constraints.gbnf.program import Position
-from gbnf_lab.constraints.gbnf.states import Node, Row, State, States
+from gbnf_lab.constraints.gbnf.states import MatchState, Node, StateTable, Transitions
 from gbnf_lab.constraints.gbnf.trie import Indexes, Trie
 
 if TYPE_CHECKING:
@@ -45,12 +45,12 @@ class Reached:
 class Walker:
     """Keeps one grammar's transitions as a table for the NumPy steps. Number 0 is dead."""
 
-    def __init__(self, states: States) -> None:
+    def __init__(self, states: StateTable) -> None:
         self._interned = states
         self._inside = functools.lru_cache(maxsize=2048)(self._walk_inside)
         self._reset()
 
-    def allow(self, mask: Mask, trie: Trie, row: Row) -> None:
+    def allow(self, mask: Mask, trie: Trie, row: Transitions) -> None:
         """Sets the tokens of the trie that survive from a state with this row."""
         if len(self._states) > MAX_TABLE_ROWS:
             self._reset()
@@ -58,7 +58,7 @@ class Walker:
         for tokens in (reached.ending(trie), *reached.tokens):
             mask[tokens] = True
 
-    def _walk(self, trie: Trie, start: int, row: Row, *, share: bool) -> Reached:
+    def _walk(self, trie: Trie, start: int, row: Transitions, *, share: bool) -> Reached:
         first_child, sizes, edges = trie.first_child.data, trie.sizes.data, trie.edge_bytes
         reached, frontier = Reached(), [(start, row)]
         leaving: list[tuple[int, Node]] = []
@@ -150,4 +150,4 @@ class Walker:
 
 
 def _can_end(node: Node) -> bool:
-    return isinstance(node, State) and node.closure.complete
+    return isinstance(node, MatchState) and node.closure.complete

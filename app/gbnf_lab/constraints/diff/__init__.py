@@ -1,0 +1,1 @@
+"""Comparing the languages of two grammars."""

@@ -59,3 +59,14 @@ def test_too_many_cases_warn_and_keep_the_rest():
 def test_a_keyword_that_cannot_be_negated_names_the_negation_too():
     found = warnings(convert({"type": "array", "not": {"uniqueItems": True}}))
     assert [warning.split()[0] for warning in found] == ['"not"', '"uniqueItems"']
+
+
+def test_what_a_negation_mentions_is_not_evaluated():
+    schema = {"not": {"prefixItems": [{"const": 1}]}, "unevaluatedItems": {"type": "string"}}
+    check(schema, [["a"]], [[2], [1]])
+
+
+def test_negating_a_schema_whose_branches_evaluate_together_is_warned_of():
+    branches = [{"properties": {key: {}}} for key in "ab"]
+    conversion = convert({"not": {"anyOf": branches, "unevaluatedProperties": False}})
+    assert warnings(conversion)[0].startswith('"not" at #/not is not enforced')

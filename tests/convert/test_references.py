@@ -50,3 +50,16 @@ def test_another_document_is_left_open_with_a_warning():
     conversion = convert({"items": {"$ref": "https://example.org/other.json#/a"}})
     assert takes(conversion, [1, "a"])
     assert "never fetched" in warnings(conversion)[0]
+
+
+def test_draft_7_ignores_an_id_beside_a_reference():
+    schema = {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "$id": "http://x.org/base/",
+        "definitions": {
+            "far": {"$id": "http://x.org/item", "type": "string"},
+            "near": {"$id": "item", "type": "number"},
+        },
+        "allOf": [{"$id": "http://x.org/", "$ref": "item"}],
+    }
+    check(schema, [1], ["a"])

@@ -82,3 +82,19 @@ def test_refusals_are_located(pattern, place, words):
     (found,) = raised.value.diagnostics
     assert pattern[found.span.start : found.span.end] == place
     assert words in found.message
+
+
+@pytest.mark.parametrize(
+    ("source", "taken", "refused", "remarks"),
+    [
+        ("/^[a-z]+$/i\n", "aB", "/ab/i", 0),
+        ("/^a.b[/]$/gs", "a\nb/", "A\nb/", 0),
+        ("/[a-z]+/", "ab", "/ab/", 1),
+        ("/usr/[a-z]+/", "/usr/bin/", "usr/bin", 0),
+        ("/users/id", "/users/id", "users", 0),
+    ],
+)
+def test_slashes_enclose_a_literal_but_not_a_path(source, taken, refused, remarks):
+    conversion = convert_regex(source, SchemaOptions())
+    assert [oracle.accepts(conversion.gbnf, text) for text in (taken, refused)] == [True, False]
+    assert len(conversion.diagnostics) == remarks

@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from gbnf_lab.convert.schema.validate import violations
 from tests import oracle
 from tests.convert.support import check, convert, takes, warnings
 
@@ -87,3 +90,35 @@ def test_a_length_too_costly_beside_a_format_warns_and_keeps_the_format():
         '"maxLength" at #/maxLength is not enforced: it would make the grammar too large.'
     ]
     assert not takes(conversion, "no uri")
+
+
+LONG_HOST = ".".join(["a" * 63] * 3)
+
+
+@pytest.mark.parametrize(
+    ("name", "valid", "invalid"),
+    [
+        ("date", ["0001-01-01", "0400-02-29"], ["0000-01-01", "0000-02-29"]),
+        ("uri", ["http://[::1]:80/"], ["http://[:::]/", "http://[1.2]/"]),
+        ("hostname", [f"{LONG_HOST}.{'b' * 61}", "a.b.c.d.e.f"], [f"{LONG_HOST}.{'b' * 62}"]),
+        ("email", ["a" * 64 + "@b.c"], ["a" * 65 + "@b.c", f"{'a' * 64}@{LONG_HOST}"]),
+    ],
+)
+def test_the_edges_of_formats(name, valid, invalid):
+    check(string(format=name), valid, invalid)
+    failures = [violations(json.dumps(string(format=name)), json.dumps(one)) for one in invalid]
+    assert all(failures)
+
+
+def test_a_length_limit_that_a_pattern_keeps_from_being_enforced_is_warned_of():
+    assert "length" in warnings(convert(string(format="email", pattern="org$")))[0]
+    check(string(format="email", pattern="org$", maxLength=30), ["a@b.org"], ["a@b.com"])
+    check(string(format="email", maxLength=255), ["a@b.org"], ["a" * 65 + "@b.org"])
+
+
+@pytest.mark.parametrize("counts", [{"maxLength": 2000}, {"minLength": 2000}])
+def test_no_count_is_the_limit_itself_which_some_builds_refuse(counts):
+    conversion = convert(string(**counts))
+    assert "2000" not in conversion.gbnf
+    taken = [takes(conversion, "x" * size) for size in (1999, 2000, 2001)]
+    assert taken == ([True, True, False] if "maxLength" in counts else [False, True, True])

@@ -9,8 +9,6 @@ MAX_JSON_DEPTH = 128
 MAX_NUMBER_DIGITS = 400
 MAX_COMBINATOR_DEPTH = 48
 MAX_KEYS = 3_000
-MAX_PATTERN_LENGTH = 50_000
-MAX_PATTERN_DEPTH = 48
 
 MAX_CASES = 128  # What multiplying two lists of alternatives may grow to.
 MAX_STATES = 2_500  # In one automaton.

@@ -1,32 +1,45 @@
 """Regular expression to GBNF."""
 
+import re
+
 from gbnf_lab.convert.limits import AUTOMATON_STEPS, MAX_STATES, Budget, TooComplex
 from gbnf_lab.convert.regex.automata import to_expression
-from gbnf_lab.convert.regex.ecmascript import PatternError, respell
-from gbnf_lab.convert.regex.patterns import is_plain, parse_pattern
 from gbnf_lab.convert.regex.scanner import Scanner
 from gbnf_lab.convert.result import Conversion, SchemaOptions
 from gbnf_lab.grammar.build.expressions import Nonterminal
 from gbnf_lab.grammar.build.writer import write
 from gbnf_lab.grammar.diagnostics import Diagnostic, GrammarError, Severity
+from gbnf_lab.grammar.regex.ecmascript import PatternError, respell
+from gbnf_lab.grammar.regex.patterns import is_plain, parse_pattern
 from gbnf_lab.grammar.syntax.nodes import ROOT, Span
+
+# A literal of JavaScript or Perl: no bare slash inside, and each flag at most once.
+_LITERAL = re.compile(r"/((?:\\.|\[(?:\\.|[^]\\\n])*+]|[^\\/\n])++)/((?:([gimsuy])(?!.*\3))*)")
 
 
 def convert_regex(source: str, options: SchemaOptions) -> Conversion:
     """A grammar for the texts that the pattern matches as a whole. Raises `GrammarError`."""
     start, end = _bounds(source)
-    pattern, warnings = source[start:end], []
+    flags, warnings = "", []
+    if literal := _LITERAL.fullmatch(source[start:end].rstrip(" \t")):
+        if not (literal[1].startswith("^") or literal[1].endswith("$")):
+            message = "The slashes are taken to enclose the pattern. To match them, start with \\/."
+            severity = Severity.NOTE if literal[2] else Severity.WARNING
+            warnings.append(Diagnostic(severity, "regex", Span(start, start + 1), message))
+        start, end = start + literal.start(1), start + literal.end(1)
+        flags = "".join(f"(?{flag})" for flag in "ims" if flag in literal[2])
+    pattern = source[start:end]
     if not pattern:
         message = "The pattern is empty, so only the empty text matches."
         warnings.append(Diagnostic(Severity.WARNING, "regex", Span(0, 0), message))
-    elif pattern.endswith((" ", "\t")) or "\n" in pattern:
+    elif not literal and (pattern.endswith((" ", "\t")) or "\n" in pattern):
         unseen = start + (pattern.find("\n") if "\n" in pattern else len(pattern) - 1)
         message = "This whitespace is part of the pattern. Delete it, or write [ ] or \\n if meant."
         warnings.append(Diagnostic(Severity.WARNING, "regex", Span(unseen, unseen + 1), message))
     try:
-        return Conversion(_convert(pattern.replace("\r\n", "\n"), options), tuple(warnings))
+        return Conversion(_convert(flags + pattern.replace("\r\n", "\n"), options), tuple(warnings))
     except PatternError as error:
-        span = Span(*(start + _with_returns(pattern, offset) for offset in error.span))
+        span = Span(*(start + _with_returns(pattern, at - len(flags)) for at in error.span))
         message = f"{error.reason[0].upper()}{error.reason[1:]}."
         raise GrammarError(source, [Diagnostic(Severity.ERROR, "regex", span, message)]) from error
 

@@ -26,6 +26,7 @@ from gbnf_lab.convert.schema.meaning.shapes import (
     Term,
     term_of,
 )
+from gbnf_lab.convert.schema.meaning.unevaluated import inexact_negations
 from gbnf_lab.convert.schema.reading.nodes import Node
 from gbnf_lab.convert.schema.reading.report import Report
 from gbnf_lab.convert.schema.reading.schemas import ReplyForm, read_schemas
@@ -64,6 +65,8 @@ def convert_schema(
             _require_satisfiable(root, rules)
             if (gbnf := write(root)) and len(gbnf.encode()) <= MAX_GRAMMAR_BYTES:
                 schemas.warn(context.gaps)
+                for reply in schemas.replies:
+                    schemas.warn(inexact_negations(reply.node))
                 return Conversion(gbnf, schemas.diagnostics())
     reason = (
         f"is too large or too intricate to convert (an object may name {MAX_KEYS:,} keys, and the "

@@ -16,14 +16,14 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 from gbnf_lab.convert.documents.document import NotationError
 from gbnf_lab.convert.documents.json_text import is_number, parse_json
 from gbnf_lab.convert.documents.paths import containers, shown_pointer
-from gbnf_lab.convert.regex.ecmascript import PatternError, respell
-from gbnf_lab.convert.regex.patterns import python_tree
 from gbnf_lab.convert.result import Neighbour
-from gbnf_lab.convert.schema.meaning.formats import FORMATS
+from gbnf_lab.convert.schema.meaning.formats import FORMATS, LENGTH_LIMITS
 from gbnf_lab.convert.schema.reading.keywords import DEPENDENCIES, KEYWORDS, REFERENCE
 from gbnf_lab.convert.schema.reading.nodes import Node
 from gbnf_lab.convert.schema.reading.schemas import read_schemas
 from gbnf_lab.grammar.diagnostics import locate
+from gbnf_lab.grammar.regex.ecmascript import PatternError, respell
+from gbnf_lab.grammar.regex.patterns import unrolled_size
 from gbnf_lab.text import inert, quote, shorten
 
 _SECONDS = 2.0
@@ -185,28 +185,20 @@ class _Check:
     def _format(self, _: Any, name: str, value: Any, __: Any) -> Iterator[ValidationError]:
         if name in FORMATS:
             yield from self._pattern(_, f"^(?:{FORMATS[name]})$", value, __)
+        if name in LENGTH_LIMITS:
+            yield from self._pattern(_, LENGTH_LIMITS[name].check, value, __)
 
 
 def _compile(pattern: str) -> regex.Pattern[str] | None:
     try:
         respelled = respell(pattern)
-        if _unrolled(python_tree(respelled)) > _MAX_PATTERN_MINIMUM:
+        if unrolled_size(respelled) > _MAX_PATTERN_MINIMUM:
             return None
         flags = "".join(re.findall(r"\(\?([a-z]+)", pattern))
         differing = {piece: new for piece, (new, flag) in _RESPELLINGS.items() if flag not in flags}
         return regex.compile("".join(differing.get(piece, piece) for piece, _ in respelled.pieces))
     except (PatternError, regex.error):
         return None
-
-
-def _unrolled(tree: Any) -> int:
-    """How large a parsed pattern is with the minimum of each repeat written out."""
-    if isinstance(tree, tuple) and len(tree) == 2 and str(tree[0]).endswith("_REPEAT"):
-        return int(max(tree[1][0], 1) * _unrolled(tree[1][2]))
-    if isinstance(tree, tuple) and str(tree[0]) == "IN":
-        return 1
-    inside = getattr(tree, "data", tree)
-    return 1 + sum(map(_unrolled, inside)) if isinstance(inside, list | tuple) else 0
 
 
 def _multiple_of(_: Any, step: int | Decimal, value: Any, __: Any) -> Iterator[ValidationError]:

@@ -45,6 +45,12 @@ def write(root: Nonterminal) -> str | None:
     return "\n".join(filter(None, sections))
 
 
+def write_item(item: Expression) -> str:
+    """An expression that refers to no rule, as one item that a repeat operator may follow."""
+    text = _Writer({}).flat(item)
+    return f"({text})" if children(item) else text
+
+
 def _slug(name: str) -> str:
     plain = unicodedata.normalize("NFKD", name[: _NAME_LENGTH * 2]).encode("ascii", "ignore")
     words = re.findall(r"[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z0-9]+", plain.decode())
@@ -114,13 +120,13 @@ class _Writer:
 
     def rule(self, rule: Nonterminal, body: Expression) -> str:
         head = f"{self._names[rule]} ::= "
-        if len(head + self._flat(body)) <= _WIDTH or not children(body):
-            return f"{head}{self._flat(body)}\n"
+        if len(head + self.flat(body)) <= _WIDTH or not children(body):
+            return f"{head}{self.flat(body)}\n"
         if isinstance(body, Repetition):
             return head + "\n".join(self._item_lines(body, _WIDTH - len(head))) + "\n"
         return head + "\n".join(self._group_lines(body, _WIDTH)) + "\n"
 
-    def _flat(self, item: Expression) -> str:
+    def flat(self, item: Expression) -> str:
         """The expression on one line, with no parentheses around it."""
         if item not in self._written:
             self._written[item] = self._write_flat(item)
@@ -136,14 +142,14 @@ class _Writer:
         if isinstance(item, Chars):
             return _char_class(item.members)
         if isinstance(item, Repetition):
-            inner = self._flat(item.item)
+            inner = self.flat(item.item)
             return (f"({inner})" if children(item.item) else inner) + _operator(item)
         if isinstance(item, Alternation):
-            return " | ".join(map(self._flat, item.options))
+            return " | ".join(map(self.flat, item.options))
         return " ".join(map(self._flat_item, children(item)))
 
     def _flat_item(self, item: Expression) -> str:
-        return f"({self._flat(item)})" if isinstance(item, Alternation) else self._flat(item)
+        return f"({self.flat(item)})" if isinstance(item, Alternation) else self.flat(item)
 
     def _item_lines(self, item: Expression, width: int) -> list[str]:
         """The lines of one item of a sequence."""
@@ -154,7 +160,7 @@ class _Writer:
         if not isinstance(item, Repetition):
             return self._group_lines(item, width)
         if not children(item.item):
-            return [self._flat(item)]
+            return [self.flat(item)]
         *lines, last = self._group_lines(item.item, width)
         return [*lines, last + _operator(item)]
 

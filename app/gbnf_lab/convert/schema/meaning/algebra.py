@@ -75,12 +75,13 @@ def _met_fields(a: Any, b: Any) -> dict[str, Any]:
             "prefix": tuple(both(a.item(index), b.item(index)) for index in range(length)),
             "rest": both(a.rest, b.rest),
             "contains": joined(a.contains, b.contains),
+            "evaluated": max(a.evaluated, b.evaluated),
             "has_items": a.has_items or b.has_items,
         }
     elif isinstance(a, Object):
         named = dict(a.named)
         named |= {key: both(named[key], term) if key in named else term for key, term in b.named}
-        lists = ("ruled", "required", "clauses", "listed")
+        lists = ("ruled", "required", "clauses", "listed", "evaluated")
         fields |= {name: joined(getattr(a, name), getattr(b, name)) for name in lists} | {
             "named": tuple(named.items()),
             "names": both(a.names, b.names),

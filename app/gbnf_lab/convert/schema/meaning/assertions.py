@@ -7,8 +7,6 @@ from typing import Any
 from gbnf_lab.convert.documents.json_text import is_number
 from gbnf_lab.convert.documents.paths import Path
 from gbnf_lab.convert.limits import AUTOMATON_STEPS, Budget
-from gbnf_lab.convert.regex.ecmascript import PatternError, respell
-from gbnf_lab.convert.regex.patterns import parse_pattern
 from gbnf_lab.convert.regex.scanner import Scanner
 from gbnf_lab.convert.schema.meaning.formats import FORMATS
 from gbnf_lab.convert.schema.meaning.shapes import (
@@ -30,6 +28,8 @@ from gbnf_lab.convert.schema.meaning.shapes import (
 )
 from gbnf_lab.convert.schema.reading.nodes import Node
 from gbnf_lab.grammar.build.expressions import Nonterminal
+from gbnf_lab.grammar.regex.ecmascript import PatternError, respell
+from gbnf_lab.grammar.regex.patterns import parse_pattern
 from gbnf_lab.text import quote, shorten
 
 _TYPES: dict[str, Shape] = {
@@ -144,10 +144,11 @@ class Assertions:
                 return Object(names=term_of(value))
             case "properties":
                 named = tuple((key, term_of(schema)) for key, schema in value.items())
-                return Object(named, listed=tuple(value), is_described=True)
+                return Object(named, listed=tuple(value), evaluated=tuple(value), is_described=True)
             case "patternProperties":
                 ruled = tuple((Keys(self._scanner(p)), term_of(v)) for p, v in value.items())
-                return Object(ruled=ruled, is_described=True)
+                evaluated = tuple(map(self._scanner, value))
+                return Object(ruled=ruled, evaluated=evaluated, is_described=True)
             case "additionalProperties":
                 names = frozenset(node.keywords.get("properties", ()))
                 patterns = tuple(map(self._scanner, node.keywords.get("patternProperties", ())))
@@ -160,7 +161,7 @@ class Assertions:
 def _array(node: Node, keyword: str, value: Any) -> Array | None:
     match keyword:
         case "prefixItems":
-            return Array(tuple(map(term_of, value)))
+            return Array(tuple(map(term_of, value)), evaluated=len(value))
         case "items":
             skipped = ((),) * len(node.keywords.get("prefixItems", ()))
             if term_of(value) == NEVER:

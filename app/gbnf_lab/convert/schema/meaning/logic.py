@@ -16,7 +16,6 @@ from gbnf_lab.convert.schema.meaning.shapes import (
     Array,
     Gap,
     Has,
-    Keys,
     Lacks,
     Not,
     Number,
@@ -30,6 +29,7 @@ from gbnf_lab.convert.schema.meaning.shapes import (
     term_of,
 )
 from gbnf_lab.convert.schema.meaning.simplify import simplify
+from gbnf_lab.convert.schema.meaning.unevaluated import with_unevaluated
 from gbnf_lab.convert.schema.meaning.unions import any_of, listed_values, union
 from gbnf_lab.convert.schema.reading.keywords import DEPENDENCIES, KEYWORDS, REFERENCE
 from gbnf_lab.convert.schema.reading.nodes import Node
@@ -138,7 +138,7 @@ class Logic:
                         shapes = self._meet(shapes, demand)
                 except TooComplex:
                     shapes = _loosened(shapes, *_with_branches(node, keyword))
-        return [_with_unevaluated(shape, node) for shape in shapes]
+        return [with_unevaluated(shape, node) for shape in shapes]
 
     def _demands(self, node: Node, keyword: str) -> Iterator[Shapes]:
         value, path = node.keywords[keyword], node.at(keyword)
@@ -253,14 +253,3 @@ def _with_branches(node: Node, keyword: str) -> list[Path]:
     """The keyword's path, and for "if" those of "then" and "else", which fall with it."""
     names = ("if", "then", "else") if keyword == "if" else (keyword,)
     return [node.at(name) for name in names if name in node.keywords]
-
-
-def _with_unevaluated(shape: Shape, node: Node) -> Shape:
-    properties, items = map(node.keywords.get, ("unevaluatedProperties", "unevaluatedItems"))
-    if properties and isinstance(shape, Object) and not shape.is_opened:
-        patterns = tuple(keys.pattern for keys, _ in shape.ruled if keys.pattern)
-        others = Keys(None, frozenset(shape.listed), patterns)
-        return replace(shape, ruled=(*shape.ruled, (others, term_of(properties))), is_opened=True)
-    if items and isinstance(shape, Array) and not shape.has_items:
-        return replace(shape, rest=both(shape.rest, term_of(items)), has_items=True)
-    return shape

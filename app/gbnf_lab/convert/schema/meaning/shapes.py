@@ -92,6 +92,7 @@ class Array(Shape):
     high: int | None = None
     contains: tuple[Contains, ...] = ()
     has_items: bool = field(default=False, compare=False)  # `rest` was stated, even if as true.
+    evaluated: int = field(default=0, compare=False)  # The items that "prefixItems" covers.
 
     def item(self, index: int) -> Term:
         return self.prefix[index] if index < len(self.prefix) else self.rest
@@ -137,6 +138,7 @@ class Object(Shape):
     low: int = 0
     high: int | None = None
     listed: tuple[str, ...] = ()  # The keys that the schema offers, in order.
+    evaluated: tuple[str | Scanner, ...] = ()  # The keys of "properties" and "patternProperties".
     is_described: bool = False  # It has properties or pattern properties, so it can be closed.
     is_opened: bool = False  # It says what additional keys may hold.
 

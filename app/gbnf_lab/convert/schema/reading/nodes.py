@@ -30,14 +30,21 @@ class Node:
     def at(self, keyword: str) -> Path:
         return (*self.path, self.written_as.get(keyword, keyword))
 
+    def under(self, keyword: str) -> list[Node]:
+        """The schemas that a keyword holds."""
+        value = self.keywords.get(keyword)
+        if isinstance(value, dict):
+            value = list(value.values())
+        inside = value if isinstance(value, list) else [value]
+        return [one for one in inside if isinstance(one, Node)]
+
+    def inner(self) -> list[Node]:
+        return [node for keyword in self.keywords for node in self.under(keyword)]
+
     def applied(self) -> list[Node]:
         """The schemas that apply to the same value as this one."""
-        found: list[Node] = []
-        for keyword, value in self.keywords.items():
-            if keyword in known.IN_PLACE:
-                inside = value.values() if isinstance(value, dict) else value
-                found += [value] if isinstance(value, Node) else inside
-        return found
+        in_place = filter(known.IN_PLACE.__contains__, self.keywords)
+        return [node for keyword in in_place for node in self.under(keyword)]
 
 
 def read_nodes(schema: Any, report: Report) -> Node:

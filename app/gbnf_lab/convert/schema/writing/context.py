@@ -42,5 +42,5 @@ class Context:
             self.unwritten.append((term, self._rules[term]))
         return self._rules[term]
 
-    def give_up(self, shape: Shape, *keywords: str) -> None:
-        self.gaps += (Gap(path, TOO_LARGE) for path in shape.blame(*keywords))
+    def give_up(self, shape: Shape, *keywords: str, reason: str = TOO_LARGE) -> None:
+        self.gaps += (Gap(path, reason) for path in shape.blame(*keywords))

@@ -1,5 +1,6 @@
 """Grammars for JSON strings: values, lengths, patterns and formats, correctly escaped."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -13,7 +14,7 @@ from gbnf_lab.convert.limits import (
 )
 from gbnf_lab.convert.regex import automata
 from gbnf_lab.convert.regex.automata import Automaton
-from gbnf_lab.convert.regex.patterns import is_plain
+from gbnf_lab.convert.schema.meaning.formats import LENGTH_LIMITS
 from gbnf_lab.convert.schema.meaning.shapes import String
 from gbnf_lab.convert.schema.writing.primitives import CHAR, NEEDS_ESCAPE, STRING, shared
 from gbnf_lab.grammar.build import charsets
@@ -38,6 +39,8 @@ from gbnf_lab.grammar.build.expressions import (
     repeat,
     sequence,
 )
+from gbnf_lab.grammar.regex.ecmascript import respell
+from gbnf_lab.grammar.regex.patterns import is_plain, parse_pattern
 
 _ANY_STRING = automata.of_length(0, None)
 _CHARS = shared("chars", repeat(CHAR, 0, None))
@@ -81,6 +84,19 @@ def _fit(expression: Expression, low: int, high: int | None) -> Expression | Non
     return None
 
 
+def _limited_formats(shape: String) -> list[str]:
+    """The string's formats that have limits on their length."""
+    wanted = (pattern.expression for pattern, is_wanted in shape.patterns if is_wanted)
+    names = (one.name for one in wanted if isinstance(one, Nonterminal) and one.is_shared)
+    return [name for name in names if name in LENGTH_LIMITS]
+
+
+@functools.cache
+def _within_limits(name: str) -> Nonterminal:
+    body = parse_pattern(respell(LENGTH_LIMITS[name].within), whole=True, dot_all=False)
+    return shared(f"short-{name}", body)
+
+
 def _class_name(members: CharSet) -> str:
     """A name for a class that has to be a rule, since some of its members need escapes."""
     names = {
@@ -115,10 +131,21 @@ class Strings:
             return choice(*(Text(json_text(value)) for value in shape.values))
         if replace(shape, gaps=()) == String():
             return STRING
+        limited = _limited_formats(shape)
+        if len(limited) == len(shape.patterns) == 1 and not shape.excluded:
+            usual = _within_limits(limited[0])
+            if _fit(usual, shape.low, shape.high) is usual:
+                return sequence('"', self._escaped(usual), '"')
         try:
-            return sequence('"', self._inside(shape, owner), '"')
+            found = sequence('"', self._inside(shape, owner), '"')
         except TooComplex:
             return self.write(self._weakened(shape), owner)
+        for name in limited:
+            safe = LENGTH_LIMITS[name].always_met
+            if shape.high is None or shape.high > safe:
+                reason = "beside the other constraints, its limits on length need"
+                self._give_up(shape, "format", reason=f'{reason} a "maxLength" of {safe} or less')
+        return found
 
     def is_empty(self, shape: String) -> bool:
         """Whether the patterns rule each other out."""

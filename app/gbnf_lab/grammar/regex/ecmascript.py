@@ -5,10 +5,12 @@ import re
 import sys
 from dataclasses import dataclass
 
-from gbnf_lab.convert.limits import MAX_PATTERN_DEPTH, MAX_PATTERN_LENGTH
 from gbnf_lab.grammar.build import charsets
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.text import quote, shorten
+
+MAX_PATTERN_LENGTH = 50_000
+MAX_PATTERN_DEPTH = 48
 
 _ESCAPE = r"""\\(?: u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2} | [ux]\{[0-9a-fA-F]+\}
     | u[0-9a-fA-F]{4} | x[0-9a-fA-F]{2} | c[A-Za-z]

@@ -6,7 +6,6 @@ import re
 import warnings
 from typing import Any
 
-from gbnf_lab.convert.regex.ecmascript import PatternError, Respelled
 from gbnf_lab.grammar.build import charsets
 from gbnf_lab.grammar.build.expressions import (
     ANY_CHAR,
@@ -29,6 +28,7 @@ from gbnf_lab.grammar.build.expressions import (
     sequence,
     walk,
 )
+from gbnf_lab.grammar.regex.ecmascript import PatternError, Respelled
 from gbnf_lab.text import inert
 
 _parser: Any = importlib.import_module("re._parser")
@@ -42,15 +42,29 @@ _CASED_END = 0x600  # Case is folded for Latin, Greek, Cyrillic and Armenian.
 
 def parse_pattern(respelled: Respelled, *, whole: bool, dot_all: bool) -> Expression:
     """The texts that match the pattern as a whole, or else that hold a match somewhere."""
-    tree = python_tree(respelled)
+    tree = _python_tree(respelled)
     if respelled.obstacle:
         raise respelled.obstacle
-    expression = _Reader(respelled).read(tree, tree.state.flags | re.DOTALL * dot_all)
+    expression = _TreeReader(respelled).read(tree, tree.state.flags | re.DOTALL * dot_all)
     padding = EMPTY if whole else ANY_TEXT
     return _unanchor(_unanchor(expression, _START, padding), _END, padding)
 
 
-def python_tree(respelled: Respelled) -> Any:
+def unrolled_size(respelled: Respelled) -> int:
+    """How large the pattern is with the minimum of each repeat written out."""
+    return _unrolled(_python_tree(respelled))
+
+
+def _unrolled(tree: Any) -> int:
+    if isinstance(tree, tuple) and len(tree) == 2 and str(tree[0]).endswith("_REPEAT"):
+        return int(max(tree[1][0], 1) * _unrolled(tree[1][2]))
+    if isinstance(tree, tuple) and str(tree[0]) == "IN":
+        return 1
+    inside = getattr(tree, "data", tree)
+    return 1 + sum(map(_unrolled, inside)) if isinstance(inside, list | tuple) else 0
+
+
+def _python_tree(respelled: Respelled) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             return _parser.parse(respelled.text)
@@ -134,7 +148,7 @@ def _assertion(name: str, flags: int) -> Expression:
     return _START if behind else _END
 
 
-class _Reader:
+class _TreeReader:
     def __init__(self, respelled: Respelled) -> None:
         self._names = respelled.group_names
         self._classes: dict[tuple[charsets.CharSet, bool], Expression] = {}

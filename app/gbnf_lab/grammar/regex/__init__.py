@@ -1,0 +1,1 @@
+"""Regular expressions, read into the expressions that grammars are built from."""

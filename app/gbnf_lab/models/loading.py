@@ -22,10 +22,10 @@ def find_file(name: str | None, progress: Progress) -> Path:
 
 def load_model(options: ModelOptions, progress: Progress) -> Model:
     if options.server is not None:
-        from gbnf_lab.models.server.model import ServerModel
+        from gbnf_lab.models.server.api_server import connect
 
         progress("Connecting to the server", None)
-        return ServerModel(options.server)
+        return connect(options.server)
     path = find_file(options.model, progress)
     progress(f"Loading {path.name}", None)
     from gbnf_lab.constraints.gbnf.index import index_of

@@ -1,13 +1,19 @@
 """Finding presets: the project's, the user's and the bundled ones, in that order."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gbnf_lab.constraints.dialects import Dialect, Source, read_source
-from gbnf_lab.errors import LabError
+from gbnf_lab.constraints.dialects import Dialect, Source, is_schema_file
+from gbnf_lab.errors import CheckError, LabError
 from gbnf_lab.files import user_path
+from gbnf_lab.generation.replay.reading import read_request
+from gbnf_lab.grammar.diagnostics import locate
 from gbnf_lab.places import BUNDLED, config_folder
+from gbnf_lab.production.exchange import ApiRequest
+from gbnf_lab.production.holders.holder import Holder, read_holder
+from gbnf_lab.production.requests.body import request_in
+from gbnf_lab.storage.cases import is_case_file
 from gbnf_lab.storage.conversations import is_conversation, load_conversation
 from gbnf_lab.storage.presets import SUFFIXES, Preset, load_preset
 from gbnf_lab.text import nearest, quote
@@ -47,6 +53,7 @@ def is_bundled(path: Path) -> bool:
 
 def preset_files(folder: Path) -> list[Path]:
     files = (path for path in folder.rglob("*") if path.suffix.lower() in SUFFIXES)
+    files = (path for path in files if not is_case_file(path))
     visible = (p for p in files if not any(n[0] == "." for n in p.relative_to(folder).parts))
     return sorted(filter(Path.is_file, visible), key=lambda path: (len(path.parts), path))
 
@@ -68,19 +75,60 @@ def starter(dialect: Dialect, file: Path | None = None) -> Preset:
     )
 
 
-def open_target(name: str, dialect: Dialect | None = None) -> Preset:
-    """A preset by path or by name, a conversation's, or a grammar file as a preset of its own."""
+def locate_target(name: str) -> Path:
+    """The file that a path, a preset's name or `file.py:Name` stands for."""
     path = user_path(name)
     listed = [] if path.is_file() else list(entries())  # A file needs no search of the folders.
     known = {entry.key.lower(): entry for entry in reversed(listed)}
     if name.lower() in known:
-        path = known[name.lower()].path
-    if path.suffix.lower() in SUFFIXES:
-        return load_preset(path)
-    if is_conversation(path):
-        return load_conversation(path).preset
+        return known[name.lower()].path
     if path.suffix or path.exists():
-        return Preset(path.name, grammar=read_source(path, dialect), grammar_file=path.resolve())
+        return path
     close = nearest(name, known)
     hint = f"Did you mean {close}?" if close else "`gbnf-lab presets` lists them."
     raise LabError("No such preset", f"{quote(name)} is neither a file nor a preset's name. {hint}")
+
+
+def stored_preset(path: Path) -> Preset | None:
+    """The preset that the file is, or a conversation's. None for any other kind of file."""
+    if path.suffix.lower() in SUFFIXES and not is_schema_file(path):
+        return load_preset(path)
+    return load_conversation(path).preset if is_conversation(path) else None
+
+
+def open_target(name: str, dialect: Dialect | None = None) -> Preset:
+    """Whatever the user names, as a preset: also a grammar, a request, a log or a program.
+
+    `file.py:Name` runs that file, so the name must be one that the user typed.
+    """
+    path = locate_target(name)
+    return stored_preset(path) or _held_preset(read_holder(path, dialect))
+
+
+def open_grammar(name: str, dialect: Dialect | None = None) -> Preset:
+    """As `open_target`, for those who need the grammar and nothing else."""
+    preset = open_target(name, dialect)
+    if preset.original and not preset.grammar.text:
+        reason = "It is a request with no schema, tools or grammar, so any reply is allowed."
+        raise CheckError(f"No grammar in {name}", reason)
+    return preset
+
+
+def request_preset(name: str, original: ApiRequest) -> Preset:
+    request = read_request(original)
+    return Preset(name, history=request.history).with_request(request)
+
+
+def _held_preset(holder: Holder) -> Preset:
+    """Of several grammars, a program's first and a log's latest."""
+    if not holder.grammars:
+        problem = holder.problems[0]
+        line, _ = locate(holder.text, problem.span.start)
+        raise CheckError(f"{holder.name}:{line}", problem.message)
+    held = holder.grammars[-1 if holder.grammars[0].is_logged else 0]
+    name, source, file = Path(holder.name).name, held.source, holder.file and holder.file.resolve()
+    if source.dialect is Dialect.JSON and (original := request_in(source.text, held.api)):
+        # Saving would turn a request in YAML, or one with comments, into plain JSON.
+        preset = request_preset(name, original)
+        return replace(preset, request_file=file if original.body == source.text else None)
+    return Preset(name, grammar=source, grammar_file=file)

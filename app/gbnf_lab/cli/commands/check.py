@@ -1,6 +1,8 @@
 """`gbnf-lab check`"""
 
+import contextlib
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,66 +10,88 @@ import typer
 
 from gbnf_lab.cli import console
 from gbnf_lab.cli.options import DialectOption, Json, ModelName, SchemaFlags
-from gbnf_lab.constraints.dialects import Dialect, Source, diagnose, mend, read_source
+from gbnf_lab.constraints.dialects import Source
 from gbnf_lab.constraints.protocol import Tokenizer
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import write_text
-from gbnf_lab.grammar.diagnostics import Diagnostic, Severity, locate
+from gbnf_lab.grammar.diagnostics import Diagnostic, Severity, error, locate
 from gbnf_lab.grammar.syntax.nodes import Span
+from gbnf_lab.production.engines.names import Engine
+from gbnf_lab.session.checking import CheckedFile, CheckOptions, check_file, patch
 from gbnf_lab.text import plural
+
+Files = Annotated[
+    list[Path],
+    typer.Argument(help="Grammars, schemas, presets, tool lists, requests, logs or file.py:Name."),
+]
+FixFlag = Annotated[bool, typer.Option("--fix", help="Make the sure fixes, in the file itself.")]
+UnsafeFlag = Annotated[
+    bool, typer.Option("--unsafe-fixes", help="With --fix or --diff, make the guesses too.")
+]
+DiffFlag = Annotated[bool, typer.Option("--diff", help="Show the fixes, and write nothing.")]
+EngineOption = Annotated[Engine | None, typer.Option(help="The engine whose failures are errors.")]
+ServerOption = Annotated[
+    str | None, typer.Option(metavar="URL", help="Compare a schema with this server's own grammar.")
+]
 
 
 def command(
-    files: Annotated[list[Path], typer.Argument(help="Grammars, or presets.")],
+    files: Files,
     schema: SchemaFlags,
-    fix: Annotated[bool, typer.Option("--fix", help="Repair errors, in the file itself.")] = False,
+    fix: FixFlag = False,
+    unsafe: UnsafeFlag = False,
+    diff: DiffFlag = False,
+    engine: EngineOption = None,
+    server: ServerOption = None,
     dialect: DialectOption = None,
     model: ModelName = None,
     as_json: Json = False,
 ) -> None:
-    """Lint grammars. Exits with 1 where llama.cpp would refuse one."""
-    status, rows = 0, []
-    for path in files:
-        try:
-            name, source, file = _read(path, dialect, schema)
-            tokenizer = _tokenizer(source, model)
-            if fix:
-                source = _repair(name, source, file, tokenizer)
-            diagnostics = diagnose(source, tokenizer)
-        except LabError as error:
-            console.show_error(error)
-            problem = Diagnostic(Severity.ERROR, "unreadable", Span(0, 0), str(error))
-            rows.append(_row(str(path), "", problem))
-            status = max(status, error.exit_status)
-            continue
-        errors = sum(one.severity is Severity.ERROR for one in diagnostics)
-        status = max(status, min(errors, 1))
-        rows += [_row(name, source.text, one) for one in diagnostics]
-        if not as_json:
-            console.show_diagnostics(name, source.text, diagnostics, sys.stdout)
-            warnings = sum(one.severity is Severity.WARNING for one in diagnostics)
-            verdict = plural(errors, "error") if errors else "loads"
-            if fix and any(one.fix and one.severity is Severity.ERROR for one in diagnostics):
-                verdict += " (another --fix may repair more)"
-            console.say(
-                verdict + (f", {plural(warnings, 'warning')}" if warnings else ""), where=name
-            )
+    """Find what an engine would refuse or get wrong. Exits with 1 where one would refuse."""
+    status, rows, patches = 0, [], []
+    with _server_check(server) as ask_server:
+        options = CheckOptions(
+            dialect,
+            engine,
+            unsafe,
+            adjust=lambda source: _with_flags(source, schema),
+            tokenizer_for=lambda source: _tokenizer(source, model),
+            ask_server=ask_server,
+        )
+        for path in files:
+            try:
+                checked = check_file(path, options, fix=fix and not diff)
+                if diff:
+                    patches.append(patch(checked, options))
+                elif fix:
+                    _write(checked)
+            except LabError as failure:
+                console.show_error(failure)
+                rows.append(_row(str(path), "", error("unreadable", Span(0, 0), str(failure))))
+                status = max(status, failure.exit_status)
+                continue
+            status = max(status, min(checked.count(Severity.ERROR), 1))
+            rows += [_row(checked.name, checked.text, one) for one in checked.diagnostics]
+            if not as_json:
+                _show(checked, diff=diff, guessed=unsafe)
     if as_json:
-        console.result_json({"diagnostics": rows})
+        console.result_json({"diagnostics": rows} | ({"diff": "".join(patches)} if diff else {}))
+    elif diff:
+        console.result("".join(patches), end="")
     raise typer.Exit(status)
 
 
-def _read(
-    path: Path, dialect: Dialect | None, schema: SchemaFlags
-) -> tuple[str, Source, Path | None]:
-    if path.suffix.lower() == ".gbnf" and schema == SchemaFlags():
-        return str(path), read_source(path, dialect), path  # The common case needs no YAML.
-    from gbnf_lab.cli.inputs import grammar_name, with_schema_flags
-    from gbnf_lab.storage.library import open_target
+@contextlib.contextmanager
+def _server_check(address: str | None) -> Iterator[Callable[[Source], list[Diagnostic]]]:
+    yield lambda _: []
 
-    preset = open_target(str(path), dialect)
-    name = str(path) if preset.grammar_file and not preset.path else grammar_name(preset)
-    return name, with_schema_flags(preset.grammar, schema), preset.grammar_file
+
+def _with_flags(source: Source, schema: SchemaFlags) -> Source:
+    if schema == SchemaFlags():
+        return source  # The common case, which starts faster without the import.
+    from gbnf_lab.cli.inputs import with_schema_flags
+
+    return with_schema_flags(source, schema)
 
 
 def _tokenizer(source: Source, model: str | None) -> Tokenizer | None:
@@ -79,17 +103,30 @@ def _tokenizer(source: Source, model: str | None) -> Tokenizer | None:
     return load_tokenizer(model)
 
 
-def _repair(name: str, source: Source, file: Path | None, tokenizer: Tokenizer | None) -> Source:
-    mended, fixed = mend(source, tokenizer)
-    if mended == source:
-        return source
-    if file is None:
-        console.say("A preset's own grammar is repaired in the TUI, with F7.", "note", where=name)
-        return source
-    write_text(file, mended.text)
-    for title in fixed:
-        console.say(title, "fixed", where=name)
-    return mended
+def _write(checked: CheckedFile) -> None:
+    if checked.file and checked.fixed:
+        write_text(checked.file, checked.text)
+        for title in checked.fixed:
+            console.say(title, "fixed", where=checked.name)
+    elif not checked.file and any(one.fix for one in checked.diagnostics):
+        note = (
+            "Only a file of its own is repaired. Make these fixes by hand, or in the TUI with F7."
+        )
+        console.say(note, "note", where=checked.name)
+
+
+def _show(checked: CheckedFile, *, diff: bool, guessed: bool) -> None:
+    """With --diff, stdout is a patch and nothing else."""
+    if not diff:
+        console.show_diagnostics(checked.name, checked.text, checked.diagnostics, sys.stdout)
+    errors, warnings = checked.count(Severity.ERROR), checked.count(Severity.WARNING)
+    verdict = plural(errors, "error") if errors else "loads"
+    if warnings:
+        verdict += f", {plural(warnings, 'warning')}"
+    fixes = (one.fix for one in checked.diagnostics if one.severity is Severity.ERROR)
+    if checked.file and not guessed and any(fix and not fix.sure for fix in fixes):
+        verdict += " (--diff --unsafe-fixes shows a guess at a repair)"
+    console.say(verdict, where=checked.name)
 
 
 def _row(name: str, source: str, diagnostic: Diagnostic) -> dict[str, Any]:
@@ -102,4 +139,8 @@ def _row(name: str, source: str, diagnostic: Diagnostic) -> dict[str, Any]:
         "column": column,
         "message": diagnostic.message,
         "fix": diagnostic.fix.title if diagnostic.fix else None,
+        "sure": diagnostic.fix.sure if diagnostic.fix else None,
+        "pointer": diagnostic.pointer,
+        "tool": diagnostic.tool,
+        "engines": diagnostic.engines,
     }

@@ -1,7 +1,8 @@
-"""HTTP to a llama-server: waits that can be cancelled, and failures that name their cause."""
+"""HTTP to a server: waits that can be cancelled, and failures that name their cause."""
 
 import asyncio
 import contextlib
+import json
 import os
 import queue
 import threading
@@ -13,17 +14,20 @@ import msgspec
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.models.server.address import KEY_VARIABLE, parse_address, public_address
+from gbnf_lab.production.limits import MAX_REPLY_BYTES
 from gbnf_lab.text import inert, shorten
 
 CONNECT_SECONDS = 10.0
 ANSWER_SECONDS = 30.0
 TOKEN_SECONDS = 600.0  # A long prompt or a queue of other users comes before the first token.
 POLL_SECONDS = 0.05
+_JSON = {"Content-Type": "application/json"}
+_DENIED = (401, 403)
 
 Checkpoint = Callable[[], None]
 Body = Mapping[str, object]
 Shape = TypeVar("Shape")
-_Arrival = bytes | LabError | None
+_Arrival = int | bytes | LabError | None
 
 
 class _Problem(msgspec.Struct):
@@ -36,6 +40,10 @@ class _Failure(msgspec.Struct):
 
 def uninterrupted() -> None:
     """The checkpoint of a caller that cannot be cancelled."""
+
+
+class ForeignServerError(LabError):
+    """Something answers at the address, but not as llama-server does."""
 
 
 class Connection:
@@ -88,6 +96,18 @@ class Connection:
                 if field == b"data":
                     yield self._decode(data, shape)
 
+    def send(
+        self, path: str, body: str, checkpoint: Checkpoint = uninterrupted
+    ) -> tuple[int, Generator[bytes, None, None]]:
+        """Posts JSON as it is written. Gives the status, and the answer's lines as they come.
+
+        A failure is an answer like any other, unless it is one of access or of the address.
+        """
+        arrivals = self._arrivals(path, body, TOKEN_SECONDS, checkpoint)
+        status = next(arrivals)
+        assert isinstance(status, int)
+        return status, self._lines_of(arrivals, hide_secrets=status >= 400)
+
     def dropped(self) -> LabError:
         return LabError(
             "The server hung up",
@@ -95,8 +115,8 @@ class Connection:
             "The server may have stopped or crashed: see its log.",
         )
 
-    def foreign(self, sign: str) -> LabError:
-        return LabError(
+    def foreign(self, sign: str) -> ForeignServerError:
+        return ForeignServerError(
             "Not a llama-server",
             f"{self.address} {sign}. Give the address that llama-server prints when it starts.",
         )
@@ -104,6 +124,24 @@ class Connection:
     def _lines(
         self, path: str, body: Body | None, patience: float, checkpoint: Checkpoint
     ) -> Generator[bytes, None, None]:
+        return self._lines_of(self._arrivals(path, body, patience, checkpoint))
+
+    def _lines_of(
+        self, arrivals: Generator[int | bytes, None, None], *, hide_secrets: bool = False
+    ) -> Generator[bytes, None, None]:
+        with contextlib.closing(arrivals):
+            for line in arrivals:
+                if isinstance(line, bytes):
+                    yield (
+                        self._hidden(line.decode(errors="replace")).encode()
+                        if hide_secrets
+                        else line
+                    )
+
+    def _arrivals(
+        self, path: str, body: Body | str | None, patience: float, checkpoint: Checkpoint
+    ) -> Generator[int | bytes, None, None]:
+        """The status, and then each line."""
         if self._loop.is_closed():
             raise LabError("Not connected", f"The connection to {self.address} was closed.")
         arrivals: queue.SimpleQueue[_Arrival] = queue.SimpleQueue()
@@ -129,14 +167,24 @@ class Connection:
             job.cancel()
 
     async def _fetch(
-        self, path: str, body: Body | None, patience: float, deliver: Callable[[_Arrival], None]
+        self,
+        path: str,
+        body: Body | str | None,
+        patience: float,
+        deliver: Callable[[_Arrival], None],
     ) -> None:
         timeout = httpx.Timeout(patience, connect=CONNECT_SECONDS)
         method = "GET" if body is None else "POST"
+        as_written = isinstance(body, str)
+        content = body if body is None or isinstance(body, str) else json.dumps(body)
         try:
-            async with self._client.stream(method, path, json=body, timeout=timeout) as response:
-                if not response.is_success:
+            async with self._client.stream(
+                method, path, content=content, headers=_JSON, timeout=timeout
+            ) as response:
+                is_answer = as_written and response.is_error and response.status_code not in _DENIED
+                if not (response.is_success or is_answer):
                     return deliver(self._refusal(path, response, await response.aread()))
+                deliver(response.status_code)
                 # Not aiter_lines: it also breaks at U+2028 and the like, which JSON leaves bare.
                 line = bytearray()
                 async for chunk in response.aiter_bytes():
@@ -145,6 +193,9 @@ class Connection:
                         deliver(bytes(line + end))
                         line.clear()
                     line += rest
+                    if as_written and response.num_bytes_downloaded > MAX_REPLY_BYTES:
+                        limit = f"It is over the limit of {MAX_REPLY_BYTES:,} bytes."
+                        return deliver(LabError("The answer is too long", limit))
                 if "event-stream" not in response.headers.get("content-type", ""):
                     deliver(bytes(line))
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
@@ -171,7 +222,7 @@ class Connection:
 
     def _refusal(self, path: str, response: httpx.Response, body: bytes) -> LabError:
         status = response.status_code
-        if status in (401, 403):
+        if status in _DENIED:
             advice = f"It refuses the key in {KEY_VARIABLE}."
             advice = advice if self._key else f"Put its API key in the variable {KEY_VARIABLE}."
             return LabError(f"No access to {self.address}", advice)
@@ -210,7 +261,10 @@ class Connection:
         return f"{cause}. Check the address, and that llama-server is running there."
 
     def _shown(self, text: str) -> str:
-        """What a server or proxy said, which may echo the request's credentials."""
+        return inert(shorten(" ".join(self._hidden(text).split()), 300))
+
+    def _hidden(self, text: str) -> str:
+        """What a server or proxy said, less the request's credentials, which it may echo."""
         for secret in self._secrets:
             text = text.replace(secret, "…")
-        return inert(shorten(" ".join(text.split()), 300))
+        return text

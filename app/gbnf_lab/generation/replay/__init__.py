@@ -1,0 +1,1 @@
+"""Sending an application's request as it is, and explaining the reply."""

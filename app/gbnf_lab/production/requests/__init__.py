@@ -1,0 +1,1 @@
+"""The bodies of requests and replies, in each API that the engines speak."""

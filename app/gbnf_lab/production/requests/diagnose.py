@@ -1,0 +1,139 @@
+"""The problems of a JSON source, which may be a whole request, and their repair."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from gbnf_lab.constraints.dialects import Source, diagnose, mend
+from gbnf_lab.constraints.protocol import Tokenizer
+from gbnf_lab.convert.documents.document import Document, Notation
+from gbnf_lab.convert.documents.edits import set_value
+from gbnf_lab.convert.documents.paths import pointer
+from gbnf_lab.convert.documents.reader import read_document
+from gbnf_lab.convert.schema.reading.contents import find_schemas
+from gbnf_lab.grammar.diagnostics import (
+    Diagnostic,
+    Edit,
+    Fix,
+    GrammarError,
+    Severity,
+    apply_edits,
+    error,
+)
+from gbnf_lab.grammar.syntax.nodes import Span
+from gbnf_lab.production.engines.names import Engine
+from gbnf_lab.production.holders.extract import Extract, unescaped
+from gbnf_lab.production.requests.apis import Api, guess_api, text_at
+from gbnf_lab.production.requests.body import text_with
+from gbnf_lab.production.requests.placement import misplacement
+from gbnf_lab.production.requests.tools import offered_tools
+
+_JSON_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u....|\\u....|\\.")
+_MOST_ROUNDS = 20
+
+
+def diagnose_for(
+    source: Source, tokenizer: Tokenizer | None, engine: Engine | None
+) -> list[Diagnostic]:
+    return diagnose(source, tokenizer)
+
+
+def diagnose_json(
+    source: Source, tokenizer: Tokenizer | None, engine: Engine | None, api: Api | None = None
+) -> list[Diagnostic]:
+    """Its schemas' problems on each engine, and in a request also its GBNF's and its layout's."""
+    try:
+        document = read_document(source.text)
+    except GrammarError as failure:
+        return list(failure.diagnostics)
+    if not (guessed := guess_api(document.value)):
+        return diagnose_for(source, tokenizer, engine)
+    found = [*_layout_faults(document, api or guessed, engine), *_gbnf_faults(document, tokenizer)]
+    if find_schemas(document.value).schemas or not text_at(document.value, "grammar"):
+        found += diagnose_for(source, tokenizer, engine)
+    return found
+
+
+def mend_json(
+    source: Source, tokenizer: Tokenizer | None, engine: Engine | None, *, unsafe: bool
+) -> tuple[Source, list[str]]:
+    """The source without its errors and its engines' faults, and the title of each fix made."""
+    source, titles = mend(source, tokenizer, unsafe=unsafe)
+    source, repairs = _mend_gbnf(source, tokenizer, unsafe)
+    for _ in range(_MOST_ROUNDS):
+        faults = (one for one in diagnose_json(source, tokenizer, engine) if one.engines)
+        fixes = _apart([one.fix for one in faults if one.fix and (unsafe or one.fix.sure)])
+        if not fixes:
+            break
+        edits = [edit for fix in fixes for edit in fix.edits]
+        source = replace(source, text=apply_edits(source.text, edits))
+        titles += (fix.title for fix in fixes)
+    return source, list(dict.fromkeys([*titles, *repairs]))
+
+
+def _apart(fixes: list[Fix]) -> list[Fix]:
+    """Those whose edits lie clear of each other's. The rest wait for the next round."""
+    chosen, done = [], -1
+    for fix in sorted((fix for fix in fixes if fix.edits), key=lambda fix: _reach(fix).start):
+        if _reach(fix).start > done:
+            chosen.append(fix)
+            done = _reach(fix).end
+    return chosen
+
+
+def _reach(fix: Fix) -> Span:
+    return Span(min(e.span.start for e in fix.edits), max(e.span.end for e in fix.edits))
+
+
+def _layout_faults(document: Document, api: Api, engine: Engine | None) -> Iterator[Diagnostic]:
+    body = document.value
+    if text_at(body, "grammar") and (offered_tools(body) or body.get("json_schema")):
+        other = "tools" if offered_tools(body) else "json_schema"
+        message = f'llama-server refuses a request that has both "grammar" and "{other}".'
+        yield error("engine-refused", document.key_span(("grammar",)), message)
+    if not (fault := misplacement(api, body)):
+        return
+    fails = (engine or Engine.LLAMA_CPP) in fault.engines or fault.is_total
+    fix = None
+    if fault.mended:
+        edit = Edit(Span(0, len(document.text)), text_with(document.text, fault.mended))
+        # OpenAI itself refuses the second copy that the responses API needs.
+        fix = Fix("Put the schema where the engines read it", (edit,), api is not Api.RESPONSES)
+    yield Diagnostic(
+        Severity.ERROR if fails else Severity.WARNING,
+        "schema-ignored",
+        document.key_span(fault.path),
+        fault.message,
+        fix,
+        pointer(fault.path),
+        engines=tuple(one.value for one in Engine if one in fault.engines),
+    )
+
+
+def _gbnf_faults(document: Document, tokenizer: Tokenizer | None) -> Iterator[Diagnostic]:
+    if not (gbnf := text_at(document.value, "grammar")):
+        return
+    start, end = document.value_span(("grammar",))
+    runs = unescaped(document.text, Span(start + 1, end - 1), _JSON_ESCAPE, _json_character)
+    extract = Extract.of(runs) if document.notation is Notation.JSON else None
+    for one in diagnose(Source(gbnf), tokenizer):
+        yield extract.placed(one) if extract else replace(one, span=Span(start, end), fix=None)
+
+
+def _json_character(escape: str) -> str:
+    return str(json.loads(f'"{escape}"'))
+
+
+def _mend_gbnf(
+    source: Source, tokenizer: Tokenizer | None, unsafe: bool
+) -> tuple[Source, list[str]]:
+    try:
+        document = read_document(source.text)
+    except GrammarError:
+        return source, []
+    if not (guess_api(document.value) and (gbnf := text_at(document.value, "grammar"))):
+        return source, []
+    mended, titles = mend(Source(gbnf), tokenizer, unsafe=unsafe)
+    edits = [set_value(document, ("grammar",), mended.text)] if titles else []
+    return replace(source, text=apply_edits(source.text, edits)), titles

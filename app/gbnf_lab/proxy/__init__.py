@@ -1,0 +1,1 @@
+"""The pass-through proxy behind `gbnf-lab watch`."""

@@ -182,7 +182,7 @@ def mend(
         return _mend_one_by_one(source, tokenizer, unsafe)
     from gbnf_lab.grammar.edit.repair import repair
 
-    text, fixed = repair(source.text, tokenizer)
+    text, fixed = repair(source.text, tokenizer, unsafe=unsafe)
     if any(one.code == "schema-as-grammar" for one in diagnose(Source(text))):
         with contextlib.suppress(GrammarError):
             gbnf = to_gbnf(replace(source, text=text, dialect=Dialect.JSON)).gbnf

@@ -2,16 +2,17 @@
 
 from dataclasses import replace
 
-from gbnf_lab.doctor import loops, pressure, spelling, stops
+from gbnf_lab.doctor import guesses, loops, pressure, spelling, stops
 from gbnf_lab.doctor.finding import Finding, Rank, editable_grammar, grammar_remedy
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.activation.triggers import TriggerError
 from gbnf_lab.generation.request import Request
-from gbnf_lab.generation.trace import Branch, StopReason
+from gbnf_lab.generation.trace import Branch
 from gbnf_lab.grammar.diagnostics import GrammarError
 from gbnf_lab.grammar.edit.rewrites import prefix_root
 from gbnf_lab.text import quote
 
+# Where two find the same code, the first is kept.
 CHECKS = (
     stops.run_failed,
     stops.prompt_rejected,
@@ -23,27 +24,30 @@ CHECKS = (
     stops.truncated,
     loops.whitespace_loop,
     loops.repetition_loop,
+    loops.endless_value,
     pressure.thinking_blocked,
-    spelling.leading_space,
     spelling.trailing_space,
+    spelling.leading_space,
     spelling.blank_after_thinking,
     spelling.wrong_case,
     pressure.stop_blocked,
     pressure.special_token_leak,
-    pressure.forced_guess,
+    guesses.forced_guess,
     pressure.format_unprompted,
 )
 
 
 def examine(branch: Branch) -> list[Finding]:
     """Most important first. A doubt about a step that another finding explains is left out."""
-    found = sorted(filter(None, (check(branch) for check in CHECKS)), key=_order)
+    by_code: dict[str, Finding] = {}
+    for finding in filter(None, (check(branch) for check in CHECKS)):
+        by_code.setdefault(finding.code, finding)
+    found = sorted(by_code.values(), key=_order)
     looping = any(finding.code.endswith("-loop") for finding in found)
     findings: list[Finding] = []
     for finding in found:
-        if any(
-            other.code == finding.code
-            or (other.rank < finding.rank == Rank.DOUBT and other.step == finding.step)
+        if (looping and finding.code == "endless-value") or any(
+            other.rank < finding.rank == Rank.DOUBT and other.step == finding.step
             for other in findings
         ):
             continue
@@ -63,11 +67,9 @@ def cannot_start(error: LabError, request: Request | None) -> Finding:
     if not isinstance(error, TriggerError):
         return Finding(code, Rank.FAILURE, str(error))
     remedy = None
-    if request and error.trigger:
-        branch = Branch(request, StopReason.NOT_STARTED)
-        if grammar := editable_grammar(branch):
-            fix = prefix_root(grammar, quote(error.trigger), "Start root with the trigger")
-            remedy = grammar_remedy(branch, fix)
+    if request and error.trigger and (grammar := editable_grammar(request)):
+        fix = prefix_root(grammar, quote(error.trigger), "Start root with the trigger")
+        remedy = grammar_remedy(request, fix)
     return Finding(error.code, Rank.FAILURE, error.message, remedy=remedy)
 
 

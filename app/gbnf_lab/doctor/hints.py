@@ -1,10 +1,12 @@
 """Telling the model about the format, which it cannot see in the grammar."""
 
+import functools
 from dataclasses import replace
 
 from gbnf_lab.constraints.dialects import Dialect, Source, build
 from gbnf_lab.constraints.gbnf.constraint import GbnfConstraint
 from gbnf_lab.constraints.protocol import plain
+from gbnf_lab.convert.schema.outline import outline
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.request import Mode, Request
 from gbnf_lab.grammar.analysis.sample import samples
@@ -23,10 +25,12 @@ def with_format_hint(request: Request) -> Request | None:
     return replace(request, prompt="\n\n".join(filter(None, parts)))
 
 
+@functools.lru_cache(maxsize=8)
 def format_hint(source: Source) -> str | None:
-    if source.dialect is Dialect.JSON:
-        return f"Reply with only JSON that follows this schema:\n{source.text.strip()}"
+    """A few lines for the prompt that describe the grammar's texts, if it gives any."""
     try:
+        if source.dialect is Dialect.JSON:
+            return f"Reply with only JSON of this form:\n{outline(source.text, source.neighbours)}"
         constraint = build(source)
         if not isinstance(constraint, GbnfConstraint):
             return None

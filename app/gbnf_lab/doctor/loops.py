@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gbnf_lab.constraints.protocol import spans_of
+from gbnf_lab.doctor.bounds import runaway
 from gbnf_lab.doctor.finding import (
     NEARLY_ALL,
     Finding,
@@ -12,11 +13,11 @@ from gbnf_lab.doctor.finding import (
     Remedy,
     editable_grammar,
     grammar_remedy,
+    loaded,
     wanted,
 )
 from gbnf_lab.generation.trace import Branch, Step, StopReason
 from gbnf_lab.grammar.edit.rewrites import bound_repeats
-from gbnf_lab.grammar.load import load
 from gbnf_lab.text import percent, plural, quote, shorten
 
 BLANK_TOKENS = 8  # In a row; indented text needs two or three.
@@ -24,6 +25,8 @@ BLANK_CHARACTERS = 200
 MIN_ROUNDS = 4
 MIN_LOOP_TOKENS = 16
 MAX_PERIOD = 64
+LONG_ARRAY = 8  # Items.
+LONG_STRING = 150  # Characters.
 
 
 def whitespace_loop(branch: Branch) -> Finding | None:
@@ -59,21 +62,26 @@ def _narrow_escape(branch: Branch, start: int, end: int) -> bool:
     stalling = min(last.rejected_mass, leaving.rejected_mass) > NEARLY_ALL
     if not stalling or _blank_share(leaving) <= leaving.chosen.masked:
         return False
-    return bound_repeats(load(branch.gbnf), spans_of(last.matched)) is not None
+    grammar = loaded(branch.gbnf)
+    return bool(grammar and bound_repeats(grammar, spans_of(last.matched)))
 
 
 def _blank_share(step: Step) -> float:
     return sum(one.masked for one in step.allowed if one.token.piece.isspace())
 
 
+def _ran_out(branch: Branch) -> bool:
+    return branch.can_continue or branch.stop_reason is StopReason.CONTEXT_FULL
+
+
 def repetition_loop(branch: Branch) -> Finding | None:
-    """Only a repetition that was still going when the reply was cut off."""
-    if not branch.can_continue and branch.stop_reason is not StopReason.CONTEXT_FULL:
+    """A repetition that was still going when the reply was cut off."""
+    if not _ran_out(branch):
         return None
-    ids = [step.token.id for step in branch.steps]
-    for period in range(1, min(MAX_PERIOD, len(ids) // MIN_ROUNDS) + 1):
-        start = len(ids) - period
-        while start and ids[start - 1] == ids[start - 1 + period]:
+    tokens = [step.token for step in branch.steps]
+    for period in range(1, min(MAX_PERIOD, len(tokens) // MIN_ROUNDS) + 1):
+        start = len(tokens) - period
+        while start and tokens[start - 1] == tokens[start - 1 + period]:
             start -= 1
         steps = branch.steps[start:]
         unit = "".join(step.text for step in steps[:period])
@@ -83,11 +91,30 @@ def repetition_loop(branch: Branch) -> Finding | None:
                 f"{len(steps) // period} times, and nothing made it stop."
             )
             found = _loop("repetition-loop", message, branch, start, steps[-period:])
+            if value := runaway(branch, len(tokens) - 2 * period):
+                found = replace(found, message=f"{message} {value.sentence}", remedy=value.remedy)
             sampling = replace(branch.request.sampling, repeat_penalty=1.3)
             penalty = Remedy("Penalise repeats", replace(branch.request, sampling=sampling))
             unpenalised = not branch.request.sampling.penalises
             return replace(found, remedy=found.remedy or (penalty if unpenalised else None))
     return None
+
+
+def endless_value(branch: Branch) -> Finding | None:
+    """A long array or string that took up the reply, with or without repeating itself exactly."""
+    if branch.stop_reason not in (StopReason.MAX_TOKENS, StopReason.CONTEXT_FULL):
+        return None
+    if branch.complete or not (value := runaway(branch, len(branch.steps) // 2)):
+        return None
+    size = len(value.items) or value.length
+    if size < (LONG_ARRAY if value.items else LONG_STRING):
+        return None
+    message = f"The reply was cut off after {plural(size, 'item' if value.items else 'character')}"
+    if (repeats := len(value.items) - len(set(value.items))) > size // 2:
+        message += f", of which {repeats} repeat earlier ones. {value.sentence}"
+        return Finding("repetition-loop", Rank.CAUSE, message, value.step, (), value.remedy)
+    message += f" of one value. {value.sentence} A small model may never end it."
+    return Finding("endless-value", Rank.DOUBT, message, value.step, (), value.remedy)
 
 
 def _loop(
@@ -99,6 +126,8 @@ def _loop(
     turns: int | None = None,
 ) -> Finding:
     spans = spans_of(terminal for step in steps for terminal in step.matched)
-    grammar = editable_grammar(branch)
-    remedy = grammar_remedy(branch, bound_repeats(grammar, spans, turns) if grammar else None)
+    grammar = editable_grammar(branch.request)
+    remedy = grammar_remedy(
+        branch.request, bound_repeats(grammar, spans, turns) if grammar else None
+    )
     return Finding(code, Rank.CAUSE, message, start, spans, remedy)

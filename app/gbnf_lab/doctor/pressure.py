@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from gbnf_lab.constraints.dialects import Dialect
 from gbnf_lab.constraints.protocol import list_terminals, spans_of
 from gbnf_lab.doctor.finding import (
     NEARLY_ALL,
@@ -13,19 +12,16 @@ from gbnf_lab.doctor.finding import (
     grammar_remedy,
     wanted,
 )
-from gbnf_lab.doctor.hints import with_format_hint
+from gbnf_lab.doctor.variants import with_format_hint
 from gbnf_lab.generation.activation import thinking
 from gbnf_lab.generation.request import Activation, Mode
-from gbnf_lab.generation.trace import Branch, Candidate, Step
+from gbnf_lab.generation.trace import Branch
 from gbnf_lab.grammar.diagnostics import Edit, Fix
-from gbnf_lab.grammar.edit.rewrites import allow_end_before, prefix_root
+from gbnf_lab.grammar.edit.rewrites import allow_end_before
 from gbnf_lab.grammar.syntax.nodes import Span
-from gbnf_lab.text import percent, quote, shorten
+from gbnf_lab.text import percent, quote
 
 STRONG = 0.3  # A wish that the model holds with this probability is worth reporting.
-NEXT_TO_NOTHING = 0.001
-RIVAL_SHARE = 0.02
-LEAD_IN = "The answer is "
 
 
 def stop_blocked(branch: Branch) -> Finding | None:
@@ -35,9 +31,9 @@ def stop_blocked(branch: Branch) -> Finding | None:
                 f"At token {index + 1} the model wanted to end ({percent(step.end_probability)}), "
                 f"but the grammar required {list_terminals(step.expected)}. What follows is filler."
             )
-            spans, grammar = spans_of(step.expected), editable_grammar(branch)
+            spans, grammar = spans_of(step.expected), editable_grammar(branch.request)
             fixes = (allow_end_before(grammar, span) for span in spans if grammar)
-            remedy = grammar_remedy(branch, next(filter(None, fixes), None))
+            remedy = grammar_remedy(branch.request, next(filter(None, fixes), None))
             return Finding("stop-blocked", Rank.CAUSE, message, index, spans, remedy)
     return None
 
@@ -82,57 +78,8 @@ def format_unprompted(branch: Branch) -> Finding | None:
         f"{wanted(step.overruled)}, and {percent(step.rejected_mass)} of its probability was "
         "rejected. A model never sees the grammar, so the prompt has to ask for the format."
     )
-    spans = spans_of(step.expected)
-    return Finding("format-unprompted", Rank.DOUBT, message, 0, spans, _hint(branch))
-
-
-def _hint(branch: Branch) -> Remedy | None:
-    request = branch.request
-    if request.accept_prompt or not (hinted := with_format_hint(request)):
-        return None
-    is_schema = request.grammar and request.grammar.dialect is Dialect.JSON
-    title = "Put the schema in the prompt" if is_schema else "Show the format in the prompt"
-    return Remedy(title, hinted)
-
-
-def forced_guess(branch: Branch) -> Finding | None:
-    for index, step in enumerate(branch.steps):
-        if step.forced or not step.exact or 1 - step.rejected_mass > NEXT_TO_NOTHING:
-            continue
-        if rival := _rival(step):
-            message = (
-                f"At token {index + 1} the model chose {quote(shorten(step.token.text, 30))} over "
-                f"{quote(shorten(rival.token.text, 30))}, but all allowed tokens together had "
-                f"{1 - step.rejected_mass:.1e} of its probability; it wanted "
-                f"{wanted(step.candidates[0])}. That is a guess, not an answer."
-            )
-            remedy = grammar_remedy(branch, None if index else _lead_in(branch))
-            if not remedy and branch.request.mode is Mode.CHAT:
-                remedy = _hint(branch)
-            spans = spans_of(step.expected)
-            return Finding("forced-guess", Rank.DOUBT, message, index, spans, remedy)
-    return None
-
-
-def _lead_in(branch: Branch) -> Fix | None:
-    """A chat model that wants to answer in a sentence makes its real choice inside one."""
-    request = branch.request
-    in_chat = request.mode is Mode.CHAT and not (request.prefill or request.accept_prompt)
-    suits = in_chat and branch.text[:1].isalnum() and LEAD_IN not in branch.gbnf
-    if not (suits and (grammar := editable_grammar(branch))):
-        return None
-    return prefix_root(grammar, f"{quote(LEAD_IN)}?", f"Let it start with {quote(LEAD_IN)}")
-
-
-def _rival(step: Step) -> Candidate | None:
-    """An allowed token that says something else, and is not just the same text cut elsewhere."""
-    chosen = step.token.piece.strip()
-    for candidate in step.allowed:
-        other = candidate.token.piece.strip()
-        differs = not (other.startswith(chosen) or chosen.startswith(other))
-        if differs and candidate.masked >= RIVAL_SHARE and not candidate.token.is_end:
-            return candidate
-    return None
+    spans, remedy = spans_of(step.expected), with_format_hint(request)
+    return Finding("format-unprompted", Rank.DOUBT, message, 0, spans, remedy)
 
 
 def special_token_leak(branch: Branch) -> Finding | None:
@@ -145,7 +92,7 @@ def special_token_leak(branch: Branch) -> Finding | None:
                 f"its spelling as text, here against {list_terminals(step.matched)}, and then "
                 "may leave it out of the output."
             )
-            remedy = grammar_remedy(branch, _ban(branch, token.id))
+            remedy = grammar_remedy(branch.request, _ban(branch, token.id))
             spans = spans_of(step.matched)
             return Finding("special-token-leak", Rank.CAUSE, message, index, spans, remedy)
     return None
@@ -153,7 +100,7 @@ def special_token_leak(branch: Branch) -> Finding | None:
 
 def _ban(branch: Branch, token: int) -> Fix | None:
     """Once any token terminal names a token, llama.cpp no longer reads it as text."""
-    if not editable_grammar(branch):
+    if not editable_grammar(branch.request):
         return None
     end = len(branch.gbnf)
     rule = f"\n# Naming a token keeps it from matching as text.\nnever-{token} ::= <[{token}]>\n"

@@ -12,8 +12,9 @@ from gbnf_lab.doctor.finding import (
     grammar_remedy,
     wanted,
 )
+from gbnf_lab.doctor.variants import LetterCase, respelled, with_leading_space
 from gbnf_lab.generation.trace import Branch, Candidate, Step
-from gbnf_lab.grammar.diagnostics import Edit, Fix
+from gbnf_lab.grammar.diagnostics import Fix
 from gbnf_lab.grammar.edit.rewrites import prefix_root
 from gbnf_lab.text import percent
 
@@ -27,9 +28,7 @@ def leading_space(branch: Branch) -> Finding | None:
             f"but for the space. All it allows had {percent(1 - step.rejected_mass)}, "
             "so the choice was made on leftovers."
         )
-        request, grammar, remedy = branch.request, editable_grammar(branch), None
-        if grammar and not (index or request.prefill or request.accept_prompt):
-            remedy = grammar_remedy(branch, prefix_root(grammar, '" "?', "Allow a leading space"))
+        remedy = None if index else with_leading_space(branch.request)
         return Finding("leading-space", Rank.CAUSE, message, index, spans_of(step.expected), remedy)
     return None
 
@@ -69,10 +68,12 @@ def trailing_space(branch: Branch) -> Finding | None:
         f"{percent(1 - step.rejected_mass)}."
     )
     remedy = None
-    if not (request.prefill or request.accept_prompt) and (grammar := editable_grammar(branch)):
+    if not (request.prefill or request.accept_prompt) and (
+        grammar := editable_grammar(branch.request)
+    ):
         fix = prefix_root(grammar, '" "', "Move the space from the prompt into the grammar")
         trimmed = replace(request, prompt=request.prompt.removesuffix(" "))
-        remedy = grammar_remedy(replace(branch, request=trimmed), fix)
+        remedy = grammar_remedy(trimmed, fix)
     return Finding("leading-space", Rank.CAUSE, message, 0, spans_of(step.expected), remedy)
 
 
@@ -88,9 +89,9 @@ def blank_after_thinking(branch: Branch) -> Finding | None:
         f"After its reasoning the model wanted {wanted(step.overruled)} before the answer. "
         f"All that the grammar allows there had {percent(1 - step.rejected_mass)}."
     )
-    grammar = editable_grammar(branch)
+    grammar = editable_grammar(branch.request)
     fix = prefix_root(grammar, r'"\n"{0,2}', "Allow a blank line first") if grammar else None
-    remedy = grammar_remedy(branch, fix)
+    remedy = grammar_remedy(branch.request, fix)
     return Finding("leading-space", Rank.CAUSE, message, index, spans_of(step.expected), remedy)
 
 
@@ -102,7 +103,7 @@ def wrong_case(branch: Branch) -> Finding | None:
                 f"only in another letter case. All it allows had {percent(1 - step.rejected_mass)}."
             )
             spans = spans_of(step.expected)
-            remedy = grammar_remedy(branch, _recase(branch, step, candidate.token.text))
+            remedy = grammar_remedy(branch.request, _recase(branch, step, candidate.token.text))
             return Finding("letter-case", Rank.CAUSE, message, index, spans, remedy)
     return None
 
@@ -119,14 +120,8 @@ def _other_case(step: Step) -> Candidate | None:
 
 def _recase(branch: Branch, step: Step, text: str) -> Fix | None:
     """Respells every literal on offer, so that none of them is favoured."""
-    spellings = (str.lower, str.title, str.upper)
-    respell = next((spell for spell in spellings if spell(text) == text), None)
-    if not respell or not editable_grammar(branch):
+    case = next((case for case in LetterCase if case.spell(text) == text), None)
+    if not (case and (grammar := editable_grammar(branch.request))):
         return None
-    literals = {span: branch.gbnf[span.start : span.end] for span in spans_of(step.expected)}
-    edits = tuple(
-        Edit(span, f'"{respell(literal[1:])}')
-        for span, literal in literals.items()
-        if re.fullmatch(r'"[^\\]+"', literal) and f'"{respell(literal[1:])}' != literal
-    )
-    return Fix("Spell the answers as the model does", edits) if edits else None
+    edits = respelled(grammar, spans_of(step.expected), case)
+    return Fix("Spell the answers as the model does", edits)

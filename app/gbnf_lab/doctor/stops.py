@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
-from gbnf_lab.constraints.dialects import Dialect
+from gbnf_lab.constraints.dialects import unenforced
+from gbnf_lab.constraints.judge import schema_violations
 from gbnf_lab.constraints.protocol import list_terminals, spans_of
+from gbnf_lab.doctor.fields import ReplyFields
 from gbnf_lab.doctor.finding import (
     Finding,
     Rank,
@@ -129,14 +131,14 @@ def trigger_never_fired(branch: Branch) -> Finding | None:
 
 def schema_violation(branch: Branch) -> Finding | None:
     request = branch.request
-    if not request.grammar or request.grammar.dialect is not Dialect.JSON or not branch.complete:
+    if not (request.grammar and branch.complete and unenforced(request.grammar)):
         return None
-    if request.activation != Activation():
-        return None  # Free text stands before the JSON.
-    from gbnf_lab.convert.schema.validate import violations
-
+    if request.activation.lazy:
+        return None  # The JSON starts inside free text.
     document = (request.prompt if request.accept_prompt else "") + branch.text
-    if not (problems := violations(request.grammar.text, document, request.grammar.neighbours)):
+    if request.activation.after_thinking:
+        document = ReplyFields(branch).text
+    if not (problems := schema_violations(request.grammar, document)):
         return None
-    message = f"The reply fits the grammar but not the schema: {'; '.join(problems[:3])}"
+    message = f"The reply fits the grammar but not the schema: {' '.join(problems[:3])}"
     return Finding("schema-violation", Rank.FAILURE, message)

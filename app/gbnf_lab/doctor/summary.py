@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from gbnf_lab.generation.odds import Odds
 
 SKEW = 0.2
+CERTAIN = 0.999
 
 
 def summarise(branch: Branch) -> str:
@@ -45,7 +46,10 @@ def describe_odds(odds: Odds) -> str:
         f"{percent(round(odds.unexplored, 9))} of the constrained probability is unexplored. "
         f"Left to itself, the model gives these answers {percent(odds.model_mass)} in all."
     )
-    skewed = max(odds.answers, key=lambda one: one.constrained - one.model, default=None)
+    # Taking the model's first choice every time, as temperature 0 does, is no skew.
+    first = max(odds.answers, key=lambda one: one.model, default=None)
+    suspects = (one for one in odds.answers if one is not first or one.constrained < CERTAIN)
+    skewed = max(suspects, key=lambda one: one.constrained - one.model, default=None)
     if skewed and skewed.constrained - skewed.model > SKEW:
         text += (
             f" The grammar and the samplers favour {quote(skewed.text)}: "

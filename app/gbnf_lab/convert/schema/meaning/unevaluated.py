@@ -1,10 +1,10 @@
 """`unevaluatedProperties` and `unevaluatedItems`, which depend on the keywords around them."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from gbnf_lab.convert.schema.meaning.shapes import Array, Gap, Keys, Object, Shape, both, term_of
-from gbnf_lab.convert.schema.reading.nodes import Node
+from gbnf_lab.convert.schema.reading.nodes import Node, reach
 
 _KEYWORDS = {"unevaluatedProperties", "unevaluatedItems"}
 # These can evaluate more of a value than the one shape that the value is taken to have.
@@ -30,12 +30,12 @@ def inexact_negations(root: Node) -> Iterator[Gap]:
 
     Such a schema's opposite takes too many.
     """
-    nodes = _reach([root], Node.inner)
+    nodes = reach([root], Node.inner)
     narrowed = [
         node
         for node in nodes
         if node.keywords.keys() & _KEYWORDS
-        and any(one.keywords.keys() & _UNTRACKED for one in _reach([node], Node.applied))
+        and any(one.keywords.keys() & _UNTRACKED for one in reach([node], Node.applied))
     ]
     if not narrowed:
         return
@@ -43,19 +43,10 @@ def inexact_negations(root: Node) -> Iterator[Gap]:
     for node in nodes:
         for inner in node.inner():
             users[inner].append(node)
-    holders = _reach(narrowed, users.__getitem__)
+    holders = reach(narrowed, users.__getitem__)
     for node in nodes:
         counting = ("contains",) * ("maxContains" in node.keywords)
         for keyword in ("not", "oneOf", "if", *counting):
             if any(inner in holders for inner in node.under(keyword)):
                 reason = 'a schema under it has an "unevaluated" keyword that cannot be negated'
                 yield Gap(node.at(keyword), reason)
-
-
-def _reach(starts: list[Node], onward: Callable[[Node], Iterable[Node]]) -> dict[Node, None]:
-    found, pending = dict.fromkeys(starts), list(starts)
-    for node in pending:
-        fresh = dict.fromkeys(one for one in onward(node) if one not in found)
-        found |= fresh
-        pending += fresh
-    return found

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -26,6 +27,7 @@ class Node:
     path: Path
     keywords: dict[str, Any] = field(default_factory=dict, repr=False)
     written_as: dict[str, str] = field(default_factory=dict)
+    description: str = ""
 
     def at(self, keyword: str) -> Path:
         return (*self.path, self.written_as.get(keyword, keyword))
@@ -45,6 +47,16 @@ class Node:
         """The schemas that apply to the same value as this one."""
         in_place = filter(known.IN_PLACE.__contains__, self.keywords)
         return [node for keyword in in_place for node in self.under(keyword)]
+
+
+def reach(starts: list[Node], onward: Callable[[Node], Iterable[Node]]) -> dict[Node, None]:
+    """The nodes, and all that steps onward lead to, in the order in which they are met."""
+    found, pending = dict.fromkeys(starts), list(starts)
+    for node in pending:
+        fresh = dict.fromkeys(one for one in onward(node) if one not in found)
+        found |= fresh
+        pending += fresh
+    return found
 
 
 def read_nodes(schema: Any, report: Report) -> Node:
@@ -80,6 +92,8 @@ class _NodeReader:
         return self._nodes[path]
 
     def _fill(self, node: Node, schema: dict[str, Any]) -> None:
+        if isinstance(schema.get("description"), str):
+            node.description = schema["description"]
         only_ref = self._ref_stands_alone and isinstance(schema.get("$ref"), str)
         for keyword, (written, value) in known.modernize(schema).items():
             path = (*node.path, written)

@@ -81,7 +81,10 @@ def _reply(contents: Contents, node: Node, report: Report) -> ReplyForm:
         node.keywords["type"] = ["object"]  # Arguments are an object, said or not.
     if not (tool and contents.has_calls):
         return ReplyForm(None, node, report)
-    members = {"name": Node(node.path, {"const": tool}), "arguments": node}
+    members = {
+        "name": Node(node.path, {"const": tool}, description=report.found.description),
+        "arguments": node,
+    }
     closed = Node(node.path, {"enum": []})
     call = {"properties": members, "required": list(members), "additionalProperties": closed}
     return ReplyForm(tool, Node(node.path, {"type": ["object"], **call}), report)

@@ -17,6 +17,7 @@ from gbnf_lab.constraints.gbnf.program import (
     WholeToken,
 )
 from gbnf_lab.errors import CheckError
+from gbnf_lab.runtime import checkpoint
 from gbnf_lab.text import quote
 
 MAX_STEP_WORK = 500_000
@@ -58,6 +59,7 @@ def close(
     A routine is entered once, after all its callers are known, so that they share one
     continuation. Its empty matches are never walked: the caller steps over it instead.
     """
+    checkpoint()
     chars, tokens = [], []
     returns: list[tuple[Position, Below]] = []
     complete = entered = False

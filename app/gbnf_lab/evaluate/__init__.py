@@ -1,1 +1,1 @@
-"""Scoring a preset on cases, comparing two, and searching for a better one."""
+"""Scoring presets on cases, comparing the scores, and tuning."""

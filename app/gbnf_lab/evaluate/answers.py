@@ -7,8 +7,7 @@ from typing import Any
 
 from gbnf_lab.constraints.dialects import build
 from gbnf_lab.constraints.gbnf.constraint import GbnfConstraint
-from gbnf_lab.constraints.gbnf.derivation import Tree
-from gbnf_lab.constraints.protocol import Tokenizer
+from gbnf_lab.constraints.protocol import Tokenizer, plain
 from gbnf_lab.errors import LabError
 from gbnf_lab.storage.presets import Preset
 from gbnf_lab.text import nearest, quote
@@ -21,22 +20,27 @@ class AnswerReader:
     """Takes from a reply the text that the preset's `answer_rule` matched first, or else all."""
 
     def __init__(self, preset: Preset, tokenizer: Tokenizer | None = None) -> None:
-        self._rule = preset.answer_rule if preset.constrained else ""
-        self._constraint = _with_rule(preset, tokenizer) if self._rule else None
+        self.rule = preset.answer_rule if preset.constrained else ""
+        self._constraint = _with_rule(preset, tokenizer) if self.rule else None
+        self._starts_late = preset.activation.lazy or preset.activation.after_thinking
         self._matched = functools.lru_cache(maxsize=256)(self._match)
 
     def answer_in(self, reply: str, accepted: str = "") -> str:
         """`accepted` is what the grammar read before the reply."""
-        return self._matched(accepted + reply) if self._constraint else reply.strip()
+        return self._matched(accepted + reply, len(accepted)) if self.rule else reply.strip()
 
-    def _match(self, text: str) -> str:
+    def _match(self, text: str, reply_start: int) -> str:
         assert self._constraint
-        derivation = self._constraint.derive(text)
-        pending: list[Tree] = [derivation.tree] if derivation else []
-        while pending:
-            if (tree := pending.pop()).rule == self._rule:
-                return text[tree.start : tree.end].strip()
-            pending += reversed(tree.children)
+        for start in range(len(text) if self._starts_late else 1):
+            cursor = self._constraint.start().advance(plain(text[start:]))
+            if cursor and cursor.complete and (derivation := self._constraint.derive(text[start:])):
+                pending = [derivation.tree]
+                while pending:
+                    tree = pending.pop()
+                    if tree.rule == self.rule and start + tree.end > reply_start:
+                        return text[start + tree.start : start + tree.end].strip()
+                    pending += reversed(tree.children)
+                break
         return ""
 
 

@@ -36,6 +36,20 @@ def cases_of(preset: Preset, file: Path | None = None) -> tuple[Case, ...]:
     return cases
 
 
+def required_cases(preset: Preset, file: Path | None = None) -> tuple[Case, ...]:
+    if not (cases := cases_of(preset, file)):
+        raise LabError(
+            f"{preset.name} has no cases", "Give it `cases` or `cases_file`, or pass --cases FILE."
+        )
+    return cases
+
+
+def files_read(preset: Preset, cases_file: Path | None = None) -> list[Path]:
+    """What scoring the preset reads, and so must not write over."""
+    files = (preset.path, preset.grammar_file, preset.chat_template_file, preset.cases_file)
+    return [file for file in (*files, cases_file) if file]
+
+
 def request_for(preset: Preset, case: Case) -> Request:
     return fill(preset.request, dict(case.variables))
 
@@ -66,11 +80,14 @@ def with_case(preset: Preset, prompt: str, reply: str) -> Preset:
 def unfilled(preset: Preset, asked: Request, changed: Request) -> Request:
     """Carries a change to a request that was made from the preset over to the preset's own."""
     own = preset.request
-    texts = {
-        name: _carried(getattr(own, name), getattr(asked, name), getattr(changed, name))
-        for name in ("system", "prompt", "prefill")
-    }
-    return replace(changed, history=own.history, text_spans=(), **texts)
+    return replace(
+        changed,
+        system=_carried(own.system, asked.system, changed.system),
+        prompt=_carried(own.prompt, asked.prompt, changed.prompt),
+        prefill=_carried(own.prefill, asked.prefill, changed.prefill),
+        history=own.history,
+        text_spans=(),
+    )
 
 
 def _carried(own: str, asked: str, changed: str) -> str:

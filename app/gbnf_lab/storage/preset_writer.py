@@ -75,7 +75,7 @@ def _document(preset: Preset, path: Path) -> dict[str, Any]:
     """Every key with its value, defaults included, in the order of a new file."""
 
     def link(file: Path | None) -> str | None:
-        return file and Path(os.path.relpath(file, path.parent.resolve())).as_posix()
+        return Path(os.path.relpath(file, path.parent.resolve())).as_posix() if file else None
 
     templating, template_file = _settings(preset.templating), _template_file(preset)
     with contextlib.suppress(ValueError):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from gbnf_lab.constraints.dialects import Dialect, Source, read_source
+from gbnf_lab.constraints.dialects import Dialect, Source, read_source, with_neighbours
 from gbnf_lab.convert.result import SchemaOptions
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import MEGABYTE, read_text
@@ -149,7 +149,8 @@ def _read_grammar(top: Section) -> tuple[Source, Path | None]:
             return read_source(file, dialect, options), file
     if "grammar" not in top:
         raise LabError(f"{top.file.path}:1", "a preset needs `grammar` or `grammar_file`.")
-    return Source(text, dialect or Dialect.GBNF, options), None
+    source = Source(text, dialect or Dialect.GBNF, options)
+    return with_neighbours(source, top.file.path.parent), None
 
 
 def _read_templating(top: Section) -> tuple[Templating, Path | None]:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
 import yaml
 
@@ -45,7 +46,7 @@ def layout(text: str) -> Written:
     """The top value. Unlike PyYAML's nodes, an alias has its own place."""
     opened = [Written(0, 0, yaml.StreamStartEvent())]
     for event in yaml.parse(text, LOADER):
-        start, end = event.start_mark.index, event.end_mark.index
+        start, end = _span(event)
         if isinstance(event, yaml.NodeEvent):
             if getattr(event, "style", "") in ("|", ">"):
                 end = _block_end(text, start, end)
@@ -63,11 +64,11 @@ def comments(text: str) -> list[re.Match[str]]:
     position = 0
     for token in yaml.scan(text, LOADER):
         if isinstance(token, yaml.ScalarToken):
-            start = token.start_mark.index
+            start, end = _span(token)
             if token.style in ("|", ">"):
                 start = line_end(text, start)  # The line of the `|` may end in a comment.
             found += _COMMENT.finditer(text, position, start)
-            position = token.end_mark.index
+            position = end
     return found + list(_COMMENT.finditer(text, position))
 
 
@@ -78,6 +79,10 @@ def line_start(text: str, position: int) -> int:
 def line_end(text: str, position: int) -> int:
     """Just past the line break, or the end of the text."""
     return text.find("\n", position) + 1 or len(text)
+
+
+def _span(marked: Any) -> tuple[int, int]:
+    return marked.start_mark.index, marked.end_mark.index
 
 
 def _block_end(text: str, start: int, end: int) -> int:

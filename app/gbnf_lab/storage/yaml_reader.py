@@ -64,7 +64,7 @@ class YamlFile:
     def compose(self) -> yaml.Node | None:
         try:
             self._check_limits()
-            return typing.cast(yaml.Node | None, yaml.compose(self.text, LOADER))
+            return yaml.compose(self.text, LOADER)
         except yaml.MarkedYAMLError as error:
             problem = " ".join(filter(None, (error.context, error.problem)))
             cause = _unseen_cause(self.text, error.problem_mark)

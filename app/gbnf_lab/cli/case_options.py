@@ -1,0 +1,21 @@
+"""Options of the commands that run cases."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+MAX_PARALLEL = 256
+
+
+@dataclass(frozen=True)
+class CaseFlags:
+    cases: Annotated[
+        Path | None, Option(help="A JSONL, CSV or YAML file, in place of the preset's cases.")
+    ] = None
+    parallel: Annotated[
+        int | None,
+        Option(min=1, max=MAX_PARALLEL, help="Cases to run at once. With 1, replies equal run's."),
+    ] = None
+    no_cache: Annotated[bool, Option("--no-cache", help="Neither use nor keep results.")] = False

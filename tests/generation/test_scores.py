@@ -11,7 +11,7 @@ def test_either_way_of_applying_a_mask_gives_the_exact_mass_and_ranking(density,
     draw = np.random.default_rng(1)
     logits, mask = draw.normal(0, 3, 50_000).astype(np.float32), draw.random(50_000) < density
     logits[7], mask[7] = logits[7] + lead, density == 1
-    best, log_allowed = Scores(logits).under(mask, count)
+    best, log_allowed = Scores(logits).best(mask, count), Scores(logits).log_allowed(mask)
     allowed = np.flatnonzero(mask)
     assert best.tolist() == allowed[np.argsort(-logits[allowed], kind="stable")][:count].tolist()
     assert log_allowed == pytest.approx(np.logaddexp.reduce(logits[mask].astype(float)), abs=1e-4)

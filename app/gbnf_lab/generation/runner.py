@@ -8,11 +8,13 @@ from gbnf_lab.constraints.protocol import NO_ID, Constraint, Token, Tokenizer
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.activation.start import ReplyStart
 from gbnf_lab.generation.control import Control
+from gbnf_lab.generation.decoders.evaluator import Evaluator
 from gbnf_lab.generation.decoders.protocol import Decoder
 from gbnf_lab.generation.decoders.scores import ScoreStore
 from gbnf_lab.generation.request import Request
-from gbnf_lab.generation.setup import build_prompt, set_up
+from gbnf_lab.generation.setup import Setup, build_prompt, set_up
 from gbnf_lab.generation.trace import Branch
+from gbnf_lab.models.batching import BatchingModel, SequencePool
 from gbnf_lab.models.protocol import LocalModel, Model, Prompt
 from gbnf_lab.text import quote
 
@@ -47,29 +49,44 @@ class Runner:
 
     def __init__(self, model: Model) -> None:
         self.model = model
+        self.local_model = model if isinstance(model, LocalModel) else None
         self._store = ScoreStore(model.tokenizer.size)
         self._constraint = functools.lru_cache(maxsize=2)(self._build)
 
     def prompt(self, request: Request) -> Prompt:
         return build_prompt(self.model, request)
 
-    def prepare(self, request: Request, control: Control) -> PreparedRun:
+    def set_up(self, request: Request) -> Setup:
         constraint = self._constraint(request.grammar) if request.grammar else None
-        setup = set_up(self.model, request, constraint)
-        decoder = self._decoder(request, setup.prompt, control)
+        return set_up(self.model, request, constraint)
+
+    def prepare(self, request: Request, control: Control) -> PreparedRun:
+        setup = self.set_up(request)
+        decoder = self._decoder(setup, control)
         return PreparedRun(setup.blank, setup.opening, decoder, self.model.tokenizer)
 
-    def _decoder(self, request: Request, prompt: Prompt, control: Control) -> Decoder:
+    def evaluator(self, setup: Setup, control: Control) -> Evaluator:
+        """The logits for one reply of a local model. Close it before the model does other work."""
+        assert self.local_model
+        sampling = setup.blank.request.sampling
+        return Evaluator(self.local_model, self._store, setup.prompt, sampling, control.checkpoint)
+
+    def sequence_pool(self) -> SequencePool | None:
+        return self.model.sequence_pool() if isinstance(self.model, BatchingModel) else None
+
+    def _decoder(self, setup: Setup, control: Control) -> Decoder:
+        request = setup.blank.request
         # Imported late: a server needs no llama.cpp here, and a local model no HTTP client.
-        if not isinstance(self.model, LocalModel):
-            from gbnf_lab.generation.decoders.remote import RemoteDecoder
-            from gbnf_lab.models.server.model import ServerModel
+        if model := self.local_model:
+            from gbnf_lab.generation.decoders.local import LocalDecoder
 
-            assert isinstance(self.model, ServerModel)
-            return RemoteDecoder(self.model, prompt, request, control.checkpoint)
-        from gbnf_lab.generation.decoders.local import LocalDecoder
+            evaluator = self.evaluator(setup, control)
+            return LocalDecoder(evaluator, model.tokenizer, setup.prompt, request.sampling)
+        from gbnf_lab.generation.decoders.remote import RemoteDecoder
+        from gbnf_lab.models.server.model import ServerModel
 
-        return LocalDecoder(self.model, self._store, prompt, request.sampling, control.checkpoint)
+        assert isinstance(self.model, ServerModel)
+        return RemoteDecoder(self.model, setup.prompt, request, control.checkpoint)
 
     def _build(self, source: Source) -> Constraint:
         return build(source, self.model.tokenizer)

@@ -47,6 +47,7 @@ class Stepper:
         self._reuses_steps = (
             base is not None
             and not self._request.sampling.remembers
+            and base.prompt_text == unstarted.prompt_text
             and replace(base.request, sampling=self._request.sampling) == self._request
         )
         self.reply = Reply(start.state, self._request.sampling.stop)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections import OrderedDict
 from collections.abc import Hashable
@@ -42,35 +43,56 @@ def _near_top(values: NDArray[Any], count: int) -> NDArray[np.intp]:
 
 
 class Scores:
+    """The logits at one position. Rankings and sums are worked out when they are first needed."""
+
     def __init__(self, logits: Logits) -> None:
         self.logits = logits
-        self.log_total = log_sum_exp(logits)
-        if not math.isfinite(self.log_total):
+        self.first = int(logits.argmax())  # Any NaN counts as the greatest.
+        if not math.isfinite(logits.item(self.first)):
             raise LabError(
                 "The model failed", "Its logits are not numbers. The file may be damaged."
             )
-        self.leaders = highest(logits, LEADERS)
         # After most edits the mask here is the same, and then so is everything else.
         self.last: tuple[Mask | None, Hashable, TokenChoice] | None = None
 
-    def under(self, mask: Mask | None, count: int) -> tuple[NDArray[np.intp], float]:
-        """The likeliest allowed tokens, and the log of the sum over all that are allowed."""
-        leaders = self.leaders if mask is None else self.leaders[mask[self.leaders]]
-        if len(leaders) >= count:
-            # In free text, the rejected tokens are much the quicker to add up.
-            rejected = -math.inf if mask is None else log_sum_exp(self.logits[~mask])
-            if (share := math.exp(rejected - self.log_total)) < 0.9:
-                return leaders[:count], self.log_total + math.log1p(-share)
+    @functools.cached_property
+    def log_total(self) -> float:
+        return log_sum_exp(self.logits)
+
+    @functools.cached_property
+    def leaders(self) -> NDArray[np.intp]:
+        """The likeliest tokens, best first."""
+        return highest(self.logits, LEADERS)
+
+    def best(self, mask: Mask | None, count: int) -> NDArray[np.intp]:
+        """The likeliest allowed tokens, best first."""
+        if count == 1 and (mask is None or mask[self.first]):
+            return np.array([self.first])
+        if len(leaders := self._allowed_leaders(mask)) >= count:
+            return leaders[:count]
         ids = self.allowed(mask)
-        kept = self.logits[ids]
-        return ids[highest(kept, count)], log_sum_exp(kept)
+        return ids[highest(self.logits[ids], count)]
+
+    def log_allowed(self, mask: Mask | None) -> float:
+        """The log of the sum over all allowed tokens, on the same scale as `log_total`."""
+        if mask is None:
+            return self.log_total
+        if 2 * np.count_nonzero(mask) > len(mask):
+            # In free text, the rejected tokens are much the quicker to add up.
+            rejected = log_sum_exp(self.logits[(~mask).nonzero()])
+            if (share := math.exp(rejected - self.log_total)) < 0.9:
+                return self.log_total + math.log1p(-share)
+        return log_sum_exp(self.logits[self.allowed(mask)])
 
     def allowed(self, mask: Mask | None) -> NDArray[np.intp]:
         return np.arange(len(self.logits)) if mask is None else mask.nonzero()[0]
 
+    def _allowed_leaders(self, mask: Mask | None) -> NDArray[np.intp]:
+        return self.leaders if mask is None else self.leaders[mask[self.leaders]]
+
 
 class ScoreStore:
-    """Evicts older runs first. A run that alone overflows keeps its start, which replays need."""
+    """Scores by position. Older runs go first, and a run that alone overflows keeps its start."""
 
     def __init__(self, vocabulary_size: int) -> None:
         # Four bytes a logit, and one for the mask that `last` may keep alive.

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-import ctypes
+import contextlib
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import llama_cpp as llama
-import numpy as np
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.models.chat.prompts import Prompter
 from gbnf_lab.models.local import native, samplers
+from gbnf_lab.models.local.context import BATCH, BatchToken, NativeContext
+from gbnf_lab.models.local.pool import NativePool
+from gbnf_lab.models.local.prefixes import shared_length
 from gbnf_lab.models.protocol import (
     DEFAULT_INPUTS,
     Message,
@@ -29,7 +31,6 @@ if TYPE_CHECKING:
     from gbnf_lab.models.protocol import Logits
 
 DEFAULT_CONTEXT = 4096
-BATCH = 512
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -39,24 +40,17 @@ def default_threads() -> int:
 
 
 class LlamaModel:
-    """Use it from one thread at a time."""
+    """A loaded model with its cache. Use it from one thread at a time."""
 
     def __init__(self, path: Path, options: ModelOptions) -> None:
         handle = native.load_handle(path, gpu_layers=options.gpu_layers)
         self.tokenizer = native.NativeVocabulary(handle)
         _require_generative(handle, path)
         context = options.context or min(llama.llama_model_n_ctx_train(handle), DEFAULT_CONTEXT)
-        params = llama.llama_context_default_params()
-        params.n_ctx = context or DEFAULT_CONTEXT
-        params.n_batch = params.n_ubatch = BATCH
-        params.n_threads = params.n_threads_batch = options.threads or default_threads()
-        # As in llama-cpp-python, so that both round alike and give the same greedy text.
-        params.flash_attn_type = llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
-        if not (made := llama.llama_init_from_model(handle, params)):
-            raise LabError(f"Cannot run {path}", f"Try a smaller context. {native.complaint()}")
-        self._context = made
-        self._batch = llama.llama_batch_init(BATCH, 0, 1)
-        self._suppressed = self.tokenizer.suppressed()
+        context = context or DEFAULT_CONTEXT
+        self._threads = options.threads or default_threads()
+        self._context = NativeContext(self.tokenizer, context, self._threads)
+        self._pool: NativePool | None = None
         self._prompt: list[object] = []  # The prompt batches that the cache holds, then
         self._reply: list[int] = []  # the reply tokens, then
         self._length = 0  # how many positions that makes.
@@ -69,10 +63,11 @@ class LlamaModel:
         self.info = ModelInfo(
             name=inert(native.metadata(handle, "general.name") or path.stem),
             quantisation=description.split(" ", 2)[-1],
-            context=params.n_ctx,
+            context=context,
             has_template=bool(template),
             path=path,
-            takes_every_core=params.n_threads >= CORES,
+            takes_every_core=self._threads >= CORES
+            and not _runs_on_gpu(handle, options.gpu_layers),
             avoids_amx=native.has_amx(),
             sampling_defaults=samplers.file_defaults(handle),
         )
@@ -86,8 +81,16 @@ class LlamaModel:
         return self._prompter.raw(text, text_spans)
 
     def close(self) -> None:
-        llama.llama_batch_free(self._batch)
-        llama.llama_free(self._context)
+        self._context.close()
+        if self._pool:
+            self._pool.close()
+
+    def sequence_pool(self) -> NativePool | None:
+        if not self._pool and self.rewinds_cheaply:
+            with contextlib.suppress(LabError):  # Without the memory, replies take turns.
+                cells = max(self.info.context, DEFAULT_CONTEXT)
+                self._pool = NativePool(self.tokenizer, cells, self._threads)
+        return self._pool
 
     def evaluate(
         self,
@@ -100,70 +103,51 @@ class LlamaModel:
         for batch in prompt.batches[len(self._prompt) :]:
             for start in range(0, len(batch), BATCH):
                 checkpoint()
-                self._decode([token.id for token in batch[start : start + BATCH]], 1)
+                rows = self._decode([token.id for token in batch[start : start + BATCH]], 1)
             self._prompt.append(batch)
         if not reply:
-            return [self._logits(-1)]
+            return rows
         # One at a time, as when they were first generated, for the same rounding.
         for token in reply[len(self._reply) : -1]:
             checkpoint()
             self._decode([token], 1)
             self._reply.append(token)
         last = [reply[-1], *draft]
-        self._decode(last, len(last))
+        rows = self._decode(last, len(last))
         self._reply += last
-        return [self._logits(index) for index in range(len(last))]
+        return rows
 
     def _rewind(self, prompt: Prompt, reply: Sequence[int]) -> None:
         """Keeps what the cache shares with the request, short of the part whose logits are due."""
-        batches = _shared(self._prompt, prompt.batches if reply else prompt.batches[:-1])
+        batches = shared_length(self._prompt, prompt.batches if reply else prompt.batches[:-1])
         same_prompt = batches == len(prompt.batches) == len(self._prompt)
         del self._prompt[batches:]
-        del self._reply[_shared(self._reply, reply[:-1]) if same_prompt else 0 :]
+        del self._reply[shared_length(self._reply, reply[:-1]) if same_prompt else 0 :]
         keep = sum(map(len, prompt.batches[:batches])) + len(self._reply)
         if keep == self._length:
             return
-        memory = llama.llama_get_memory(self._context)
-        assert memory
-        # A recurrent state refuses to go back, and a sliding window may have lost its start.
-        removed = llama.llama_memory_seq_rm(memory, 0, keep, -1)
-        if not removed or llama.llama_memory_seq_pos_min(memory, 0) > 0:
-            llama.llama_memory_clear(memory, True)
+        if not (self._context.truncate(0, keep) and self._context.has_start(0)):
+            self._context.clear()
             self._prompt, self._reply, keep = [], [], 0
         self._length = keep
 
-    def _decode(self, tokens: Sequence[int], outputs: int) -> None:
-        batch = self._batch
-        batch.n_tokens = len(tokens)
-        for index, token in enumerate(tokens):
-            batch.token[index] = token
-            batch.pos[index] = self._length + index
-            batch.n_seq_id[index] = 1
-            batch.seq_id[index][0] = 0
-            batch.logits[index] = index >= len(tokens) - outputs
+    def _decode(self, ids: Sequence[int], outputs: int) -> list[Logits]:
+        """Gives the logits after each of the last `outputs` tokens."""
+        start = self._length
         # Counted first: after a failure, the next rewind then clears whatever was left.
-        self._length += len(tokens)
-        if llama.llama_decode(self._context, batch):
-            raise LabError("The model failed", native.complaint())
+        self._length = end = start + len(ids)
+        return self._context.decode(
+            [BatchToken(id_, at, (0,), at >= end - outputs) for at, id_ in enumerate(ids, start)]
+        )
 
-    def _logits(self, index: int) -> Logits:
-        pointer = llama.llama_get_logits_ith(self._context, index)
-        logits: Logits = np.empty(self.tokenizer.size, np.float32)
-        ctypes.memmove(logits.ctypes.data, pointer, logits.nbytes)
-        if self._suppressed:
-            logits[self._suppressed] = -np.inf
-        return logits
+
+def _runs_on_gpu(handle: llama.llama_model_p, layers: int | None) -> bool:
+    whole = layers is None or not 0 <= layers < llama.llama_model_n_layer(handle)
+    return whole and bool(llama.llama_supports_gpu_offload())
 
 
 def _template(handle: llama.llama_model_p, name: bytes | None) -> str:
     return (llama.llama_model_chat_template(handle, name) or b"").decode(errors="replace")
-
-
-def _shared(held: Sequence[object], wanted: Sequence[object]) -> int:
-    if held == wanted:
-        return len(held)
-    pairs = enumerate(zip(held, wanted, strict=False))
-    return next((index for index, (a, b) in pairs if a != b), min(len(held), len(wanted)))
 
 
 def _require_generative(handle: llama.llama_model_p, path: Path) -> None:

@@ -1,0 +1,34 @@
+"""What a model offers for decoding many sequences together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+if TYPE_CHECKING:
+    from gbnf_lab.models.protocol import Logits
+
+MAX_SEQUENCES = 128
+
+TokenIds = tuple[int, ...]
+
+
+class SequencePool(Protocol):
+    """A cache of token sequences, in which what they start with alike is read and held once."""
+
+    def restart(self) -> None:
+        """From here on, the logits round as they would in a new pool."""
+
+    def evaluate(
+        self, sequences: Sequence[TokenIds], checkpoint: Callable[[], None]
+    ) -> dict[TokenIds, Logits]:
+        """The logits after as many of the leading sequences as there is room for: one at least.
+
+        The pool then holds only these. `checkpoint` is called between batches, and may raise.
+        """
+
+
+@runtime_checkable
+class BatchingModel(Protocol):
+    def sequence_pool(self) -> SequencePool | None:
+        """None if this kind of model cannot share a cache, or there is no memory for one."""

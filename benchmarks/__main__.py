@@ -1,27 +1,45 @@
-"""Measures everything, and writes the table in docs/benchmarks.md."""
+"""Measures each part, and writes its method and its table into docs/benchmarks.md.
+
+A part is a module of this folder with a function `measure(corpus)` that yields rows.
+"""
 
 import argparse
-import re
+import importlib
+import inspect
+import pkgutil
+import time
 from pathlib import Path
 
-from benchmarks import generation, masks, responsiveness
-from benchmarks.table import markdown
+import benchmarks
+from benchmarks.table import with_section
 from gbnf_lab import runtime
 
-PARTS = {"generation": generation, "masks": masks, "responsiveness": responsiveness}
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("corpus", nargs="?", type=Path, help="a folder with gbnf/ and schemas.jsonl")
-parser.add_argument("--only", choices=PARTS, help="print one part, and leave the page alone")
-options = parser.parse_args()
 
-runtime.tune()
-rows = []
-for part in [PARTS[options.only]] if options.only else PARTS.values():
-    for row in part.measure(options.corpus):
-        print(*row, sep=" | ", flush=True)
-        rows.append(row)
-if not options.only:
-    table = re.compile(r"^\| what \| gbnf-lab .*\n(?:\|.*\n)*", re.MULTILINE)
-    PAGE.write_text(table.sub(lambda _: markdown(rows), PAGE.read_text()))
+def find_parts():
+    names = (module.name for module in pkgutil.iter_modules(benchmarks.__path__))
+    modules = {n: importlib.import_module(f"benchmarks.{n}") for n in names if n != "__main__"}
+    return {name: module for name, module in modules.items() if hasattr(module, "measure")}
+
+
+def main():
+    parts = find_parts()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", nargs="?", type=Path, help="see docs/benchmarks.md")
+    parser.add_argument("--only", nargs="+", action="extend", choices=parts, help="these parts")
+    parser.add_argument("--print", action="store_true", help="leave the page alone")
+    options = parser.parse_args()
+    runtime.tune()
+    for name in options.only or parts:
+        started, rows = time.perf_counter(), []
+        for row in parts[name].measure(options.corpus):
+            print(*row, sep=" | ", flush=True)
+            rows.append(row)
+        print(f"{name} took {time.perf_counter() - started:.0f} s", flush=True)
+        if rows and not options.print:
+            method = inspect.getdoc(parts[name])
+            PAGE.write_text(with_section(PAGE.read_text("utf-8"), name, method, rows), "utf-8")
+
+
+main()

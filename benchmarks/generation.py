@@ -2,8 +2,6 @@
 
 import contextlib
 import json
-import shutil
-import socket
 import statistics
 import subprocess
 import tempfile
@@ -12,9 +10,9 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-import httpx
 import llama_cpp
 
+from benchmarks.peers import server_client, server_program
 from benchmarks.table import Row, times
 from benchmarks.terminal import COMMAND, Terminal
 from gbnf_lab.constraints.dialects import Dialect, Source, to_gbnf
@@ -59,28 +57,6 @@ def peer(llama, tokens, grammar, count):
         if len(stamps) == count:
             return rate(stamps)
     raise AssertionError("generate() never ends by itself")
-
-
-@contextlib.contextmanager
-def llama_server(path):
-    if not shutil.which("llama-server"):
-        yield None
-        return
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    options = ["-m", path, "--host", "127.0.0.1", "--port", str(port), "-t", str(default_threads())]
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(["llama-server", "-c", "4096", *options], **quiet) as process:
-        client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False)
-        try:
-            for _ in range(300):
-                with contextlib.suppress(httpx.TransportError):
-                    if client.get("/health").is_success:
-                        break
-                time.sleep(0.1)
-            yield client
-        finally:
-            process.terminate()
 
 
 def served(client, tokens, grammar):
@@ -167,7 +143,7 @@ def measure(_corpus):
     sample = Source((oracle.SAMPLES / "json.gbnf").read_text())
     schema = Source(json.dumps(SCHEMA), Dialect.JSON)
     names = {"run": "`run`", "tui": "the TUI", "draft": "`run --draft`"}
-    with llama_server(path) as server:
+    with server_client(path) if server_program() else contextlib.nullcontext() as server:
         speeds = {
             "`json.gbnf`": race(model, llama, server, sample, KYOTO),
             "long keys": race(

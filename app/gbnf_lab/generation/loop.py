@@ -7,6 +7,7 @@ from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.stepper import Stepper
 from gbnf_lab.generation.trace import Branch
+from gbnf_lab.runtime import interruptible
 
 
 def generate(
@@ -14,7 +15,8 @@ def generate(
 ) -> Branch:
     """Raises LabError if the run cannot start. Once it has, every failure is a stop reason."""
     plan, control = plan or Plan(), control or Control()
-    run = runner.prepare(request, control)
+    with interruptible(control.checkpoint):
+        run = runner.prepare(request, control)
     if plan.base and plan.kept:
         run.require_own(plan.base)
     if isinstance(plan.forced, str):

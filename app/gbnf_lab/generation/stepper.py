@@ -11,6 +11,7 @@ from gbnf_lab.generation.control import Cancelled, Control, Plan
 from gbnf_lab.generation.decoders.protocol import Decoder, TokenChoice
 from gbnf_lab.generation.reply import MAX_TERMINALS, Reply
 from gbnf_lab.generation.trace import Branch, Candidate, Step, StopReason
+from gbnf_lab.runtime import interruptible
 from gbnf_lab.text import quote
 
 Stop = tuple[StopReason, str]
@@ -70,7 +71,8 @@ class Stepper:
     def step(self) -> None:
         """Adds one token, or finds that none can follow. A LabError becomes the stop reason."""
         try:
-            self.stop = self._take_given() if self._given else self._sample()
+            with interruptible(self._control.checkpoint):
+                self.stop = self._take_given() if self._given else self._sample()
         except LabError as error:
             self.stop = StopReason.ERROR, str(error)
 

@@ -36,4 +36,4 @@ def can_only_end(state: GrammarState, vocabulary: Vocabulary) -> bool:
     if state.cursor.finished:
         return True
     mask = state.cursor.mask()
-    return np.count_nonzero(mask) == np.count_nonzero(mask[list(vocabulary.ends)])
+    return bool(np.count_nonzero(mask) == np.count_nonzero(mask[list(vocabulary.ends)]))

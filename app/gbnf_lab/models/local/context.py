@@ -94,7 +94,7 @@ class NativeContext:
 
     @property
     def _memory(self) -> llama.llama_memory_t:
-        memory = llama.llama_get_memory(self._context)
+        memory: llama.llama_memory_t | None = llama.llama_get_memory(self._context)
         assert memory
         return memory
 

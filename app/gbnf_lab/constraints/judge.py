@@ -1,6 +1,6 @@
 """Whether a whole text is in a grammar's language, and if not, where it leaves it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -16,6 +16,13 @@ from gbnf_lab.constraints.protocol import (
     plain,
 )
 from gbnf_lab.text import quote, shorten
+
+# A grammar means every character, so these are named rather than forgiven.
+_INVISIBLE: dict[str, Callable[[str], str]] = {
+    "without its final line break": lambda text: text.rstrip("\r\n"),
+    "with LF in place of its CRLF line breaks": lambda text: text.replace("\r\n", "\n"),
+    "with LF line breaks and no final one": lambda text: text.replace("\r\n", "\n").rstrip("\n"),
+}
 
 
 class Verdict(StrEnum):
@@ -100,3 +107,19 @@ def judge(
     return MatchResult(
         Verdict.INCOMPLETE, fed.offset, fed.cursor.expected(), completion=fed.cursor.completion()
     )
+
+
+def would_match(
+    constraint: Constraint,
+    text: str,
+    tokenizer: Tokenizer | None = None,
+    *,
+    source: Source | None = None,
+) -> str | None:
+    """For a refused text, the change to its line breaks with which it matches, if there is one."""
+    for how, clean in _INVISIBLE.items():
+        if (cleaned := clean(text)) != text:
+            result = judge(constraint, cleaned, tokenizer, source=source)
+            if result.verdict is Verdict.MATCH:
+                return how
+    return None

@@ -69,7 +69,7 @@ def _unbounded(nodes: list[Node], kind: str, keyword: str) -> Node | None:
     if any(keyword in node.keywords for node in nodes):
         return None
     typed = (node for node in nodes if kind in node.keywords.get("type", ()))
-    return next(typed, nodes[0] if nodes else None)
+    return next(typed, nodes[-1] if nodes else None)
 
 
 def _bound(items: list[str], length: int) -> int:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gbnf_lab.doctor import guesses, loops, pressure, spelling, stops
+from gbnf_lab.doctor import guesses, loops, pressure, spelling, stops, values
 from gbnf_lab.doctor.finding import Finding, Rank, editable_grammar, grammar_remedy
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.activation.triggers import TriggerError
@@ -30,6 +30,7 @@ CHECKS = (
     spelling.leading_space,
     spelling.blank_after_thinking,
     spelling.wrong_case,
+    values.value_forced,
     pressure.stop_blocked,
     pressure.special_token_leak,
     guesses.forced_guess,

@@ -10,6 +10,8 @@ from gbnf_lab.convert.schema.outline import outline
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.request import Mode, Request
 from gbnf_lab.grammar.analysis.sample import samples
+from gbnf_lab.grammar.syntax.nodes import ROOT
+from gbnf_lab.runtime import checkpoint
 
 FEW_ANSWERS = 12
 MAX_HINT = 1000
@@ -34,6 +36,8 @@ def format_hint(source: Source) -> str | None:
         constraint = build(source)
         if not isinstance(constraint, GbnfConstraint):
             return None
+        if constraint.program.shortest.length(constraint.grammar.rules[ROOT]) > MAX_HINT:
+            return None
         texts = sorted(set(samples(constraint.grammar, 3 * FEW_ANSWERS, seed=0)))
         forms = sorted({_form(constraint, text[:MAX_HINT]) for text in texts})
     except LabError:
@@ -47,6 +51,7 @@ def format_hint(source: Source) -> str | None:
 
 def _form(constraint: GbnfConstraint, text: str) -> str:
     """The text with blanks for what character classes filled in, which a model would copy."""
+    checkpoint()
     cursor, form = constraint.start(), ""
     for character in text:
         literal = any(t.label.startswith('"') for t in cursor.matched(plain(character)))

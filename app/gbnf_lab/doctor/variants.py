@@ -8,11 +8,12 @@ from enum import Enum
 
 from gbnf_lab.constraints.dialects import Dialect
 from gbnf_lab.doctor.finding import Remedy, editable_grammar, grammar_remedy
-from gbnf_lab.doctor.hints import format_hint
+from gbnf_lab.doctor.hints import MAX_HINT, format_hint
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.request import Mode, Request
 from gbnf_lab.grammar.analysis.facts import Facts
 from gbnf_lab.grammar.analysis.sample import samples
+from gbnf_lab.grammar.analysis.shortest import Shortest
 from gbnf_lab.grammar.diagnostics import Edit, Fix
 from gbnf_lab.grammar.edit.edits import rule_before
 from gbnf_lab.grammar.edit.names import mentions, renaming
@@ -105,6 +106,9 @@ def _free_start(request: Request) -> Grammar | None:
 
 @functools.lru_cache(maxsize=8)
 def _texts(grammar: Grammar) -> list[str]:
+    """Some of the grammar's texts, or just the empty one where they are too long to look at."""
+    if Shortest(grammar).length(grammar.rules[ROOT]) > MAX_HINT:
+        return [""]
     try:
         return samples(grammar, _SAMPLES, seed=0)
     except LabError:  # It names tokens, or has no text of a sensible length.

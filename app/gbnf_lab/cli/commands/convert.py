@@ -7,24 +7,24 @@ import typer
 
 from gbnf_lab.cli import console
 from gbnf_lab.cli.options import DialectOption, SchemaFlags
-from gbnf_lab.constraints.dialects import Dialect, Source, named_dialect, to_gbnf
+from gbnf_lab.constraints.dialects import Dialect, Source, named_dialect, to_gbnf, with_neighbours
 from gbnf_lab.errors import LabError
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="A JSON Schema or a .regex file; - reads stdin.")],
+    file: Annotated[Path, typer.Argument(help="A schema, tools or a regex; - reads stdin.")],
     schema: SchemaFlags,
     dialect: DialectOption = None,
 ) -> None:
     """Turn a JSON Schema or a regular expression into GBNF."""
     from gbnf_lab.cli.inputs import read_stdin, with_schema_flags
-    from gbnf_lab.storage.library import open_target
+    from gbnf_lab.storage.library import open_grammar
 
     dialect = dialect or named_dialect(file) or Dialect.JSON
     if file.name == "-":
-        source = Source(read_stdin(), dialect)
+        source = with_neighbours(Source(read_stdin(), dialect), Path())
     else:
-        source = open_target(str(file), dialect).grammar
+        source = open_grammar(str(file), dialect).grammar
     if not source.dialect.is_converted:
         raise LabError(
             "Nothing to convert", f"Only JSON Schema and regex can be, not {source.dialect.label}."

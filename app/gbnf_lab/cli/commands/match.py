@@ -1,6 +1,5 @@
 """`gbnf-lab match`"""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
@@ -8,20 +7,13 @@ import typer
 
 from gbnf_lab.cli import console
 from gbnf_lab.cli.options import DialectOption, Json, ModelName, SchemaFlags
-from gbnf_lab.constraints.judge import MatchResult, Verdict, judge
+from gbnf_lab.constraints.judge import MatchResult, Verdict, judge, would_match
 from gbnf_lab.constraints.protocol import spans_of
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import read_text
 from gbnf_lab.grammar.diagnostics import locate
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.text import require_utf8
-
-# A grammar means every character, so these are named rather than forgiven.
-INVISIBLE: dict[str, Callable[[str], str]] = {
-    "without its final line break": lambda text: text.rstrip("\r\n"),
-    "with LF in place of its CRLF line breaks": lambda text: text.replace("\r\n", "\n"),
-    "with LF line breaks and no final one": lambda text: text.replace("\r\n", "\n").rstrip("\n"),
-}
 
 
 def command(
@@ -35,15 +27,16 @@ def command(
 ) -> None:
     """Test one text against a grammar. Exits with 0 on a match."""
     from gbnf_lab.cli import inputs
-    from gbnf_lab.constraints.dialects import to_gbnf
-    from gbnf_lab.storage.library import open_target
+    from gbnf_lab.constraints.dialects import to_gbnf, unenforced
+    from gbnf_lab.storage.library import open_grammar
 
     if file and text is not None:
         raise LabError("Two texts", "Pass a file or --text, not both.")
-    preset = open_target(grammar, dialect)
+    preset = open_grammar(grammar, dialect)
     source = inputs.with_schema_flags(preset.grammar, schema)
     with console.errors_in(inputs.grammar_name(preset)):
         constraint, tokenizer = inputs.text_constraint(source, model)
+    console.show_diagnostics(inputs.grammar_name(preset), source.text, unenforced(source))
     if text is None:
         text = (
             read_text(file, inputs.MAX_TEXT_BYTES)
@@ -51,29 +44,27 @@ def command(
             else inputs.read_stdin()
         )
     require_utf8(text, "text")
-    judgement = judge(constraint, text, tokenizer)
+    judgement = judge(constraint, text, tokenizer, source=source)
     if as_json:
         console.result_json(_report(judgement))
     else:
         console.result(_describe(judgement, text))
-        if judgement.verdict is not Verdict.MATCH and (spans := spans_of(judgement.expected)):
+        is_refused = judgement.verdict in (Verdict.MISMATCH, Verdict.INCOMPLETE)
+        if is_refused and (spans := spans_of(judgement.expected)):
             console.result(f"in {' › '.join(judgement.expected[0].path)}:")
             console.result(console.excerpt(to_gbnf(source).gbnf, spans[0]))
     if judgement.verdict is Verdict.MATCH:
         return
-    for how, clean in INVISIBLE.items():
-        if (
-            clean(text) != text
-            and judge(constraint, clean(text), tokenizer).verdict is Verdict.MATCH
-        ):
-            console.say(f"The text would match {how}.", "note")
-            break
+    if how := would_match(constraint, text, tokenizer, source=source):
+        console.say(f"The text would match {how}.", "note")
     raise typer.Exit(1)
 
 
 def _describe(judgement: MatchResult, text: str) -> str:
     if judgement.verdict is Verdict.MATCH:
         return "match"
+    if judgement.verdict is Verdict.INVALID:
+        return f"{judgement.verdict}: {judgement.reason}"
     line, column = locate(text, judgement.offset)
     caret = console.excerpt(text, Span(judgement.offset, judgement.offset + 1))
     return f"{judgement.verdict} at line {line}, column {column}: {judgement.reason}\n{caret}"
@@ -86,4 +77,5 @@ def _report(judgement: MatchResult) -> dict[str, object]:
         "expected": list(dict.fromkeys(terminal.label for terminal in judgement.expected)),
         "rule_paths": list(dict.fromkeys(t.path for t in judgement.expected if t.path)),
         "completion": judgement.completion,
+        "violations": judgement.violations,
     }

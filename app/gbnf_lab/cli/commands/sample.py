@@ -6,7 +6,7 @@ import typer
 
 from gbnf_lab.cli import console
 from gbnf_lab.cli.options import DialectOption, Json, ModelName, SchemaFlags
-from gbnf_lab.constraints.dialects import to_gbnf
+from gbnf_lab.constraints.dialects import to_gbnf, unenforced
 from gbnf_lab.grammar.load import load
 from gbnf_lab.text import quote
 
@@ -24,11 +24,13 @@ def command(
     from gbnf_lab.cli import inputs
     from gbnf_lab.constraints.vocabulary import speller_of
     from gbnf_lab.grammar.analysis.sample import samples
-    from gbnf_lab.storage.library import open_target
+    from gbnf_lab.storage.library import open_grammar
 
-    preset = open_target(grammar, dialect)
+    preset = open_grammar(grammar, dialect)
+    source = inputs.with_schema_flags(preset.grammar, schema)
     with console.errors_in(inputs.grammar_name(preset)):
-        parsed = load(to_gbnf(inputs.with_schema_flags(preset.grammar, schema)).gbnf)
+        parsed = load(to_gbnf(source).gbnf)
+    console.show_diagnostics(inputs.grammar_name(preset), source.text, unenforced(source))
     tokenizer = inputs.load_tokenizer(model) if model and "<[" in parsed.source else None
     texts = samples(parsed, count, seed, speller_of(tokenizer))
     if as_json:

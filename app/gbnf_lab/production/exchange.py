@@ -1,5 +1,6 @@
 """A request as an application sends it to an engine, and what came back."""
 
+import json
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -38,16 +39,30 @@ class Culprit:
 
 
 @dataclass(frozen=True)
+class ToolCall:
+    name: str
+    arguments: str  # JSON, unless the model failed to write it.
+
+    @property
+    def text(self) -> str:
+        """The call as the grammar of a tool list spells it."""
+        return f'{{"name": {json.dumps(self.name)}, "arguments": {self.arguments or "{}"}}}'
+
+
+@dataclass(frozen=True)
 class Exchange:
     """A request that was sent as it is, with the engine's answer and what else it revealed."""
 
     request: ApiRequest
     status: int  # 0 if no answer came.
-    reply: str  # The body of the answer, as it came.
+    reply: str  # The text that the application gets.
+    reasoning: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    error: str = ""  # In the server's own words.
     server: ServerKind = ServerKind.OTHER
+    build: str = ""  # The server's fingerprint.
     models: tuple[str, ...] = ()  # Those that the server lists.
-    prompt: str = ""  # As the server renders it, if it was asked apart from the request.
     grammar_source: GrammarSource = GrammarSource.NONE
     triggers: tuple[str, ...] = ()  # What starts the engine's grammar, if it is lazy.
-    grammar_fault: str = ""  # Why the engine's own grammar does not load.
+    dropped: bool | None = None  # Whether the server went on without its grammar, if it was asked.
     culprit: Culprit | None = None

@@ -125,7 +125,7 @@ def _held_preset(holder: Holder) -> Preset:
         problem = holder.problems[0]
         line, _ = locate(holder.text, problem.span.start)
         raise CheckError(f"{holder.name}:{line}", problem.message)
-    held = holder.grammars[-1 if holder.grammars[0].is_logged else 0]
+    held = holder.grammars[0]
     name, source, file = Path(holder.name).name, held.source, holder.file and holder.file.resolve()
     if source.dialect is Dialect.JSON and (original := request_in(source.text, held.api)):
         # Saving would turn a request in YAML, or one with comments, into plain JSON.

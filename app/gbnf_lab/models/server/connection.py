@@ -46,6 +46,10 @@ class ForeignServerError(LabError):
     """Something answers at the address, but not as llama-server does."""
 
 
+class HungUpError(LabError):
+    """The server took a request, and closed the connection before its answer was whole."""
+
+
 class Connection:
     """Requests run on an event loop of their own, as only there can a silent one be dropped."""
 
@@ -108,8 +112,8 @@ class Connection:
         assert isinstance(status, int)
         return status, self._lines_of(arrivals, hide_secrets=status >= 400)
 
-    def dropped(self) -> LabError:
-        return LabError(
+    def dropped(self) -> HungUpError:
+        return HungUpError(
             "The server hung up",
             f"The connection to {self.address} ended in the middle of an answer. "
             "The server may have stopped or crashed: see its log.",

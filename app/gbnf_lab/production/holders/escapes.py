@@ -1,5 +1,6 @@
-"""Backslash escapes as Python writes them. The shell's $'…' has the same."""
+"""Backslash escapes as JSON and Python write them. The shell's $'…' has Python's."""
 
+import json
 import re
 from collections.abc import Iterator
 
@@ -9,11 +10,17 @@ from gbnf_lab.production.holders.extract import Run, unescaped
 _ESCAPE = re.compile(
     r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|[0-3]?[0-7]{1,2}|\r?\n|[\\'\"abfnrtv])"
 )
+_JSON_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u....|\\u....|\\.")
 
 
 def decoded(text: str, span: Span) -> Iterator[Run]:
     """The runs of the text between a string's quotes. An unknown escape stays as it is."""
     return unescaped(text, span, _ESCAPE, _decode)
+
+
+def json_decoded(text: str, span: Span) -> Iterator[Run]:
+    """The same for a string of valid JSON."""
+    return unescaped(text, span, _JSON_ESCAPE, lambda escape: json.loads(f'"{escape}"'))
 
 
 def _decode(escape: str) -> str:

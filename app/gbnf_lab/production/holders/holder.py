@@ -11,8 +11,9 @@ from gbnf_lab.grammar.diagnostics import Diagnostic, error
 from gbnf_lab.grammar.limits import MAX_GRAMMAR_BYTES
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.production.holders.extract import Extract
+from gbnf_lab.production.holders.signs import is_recording
 from gbnf_lab.production.limits import MAX_GRAMMARS_IN_A_FILE, MAX_LOG_BYTES, MAX_REQUEST_BYTES
-from gbnf_lab.production.requests.apis import Api
+from gbnf_lab.production.requests.apis import Api, api_at
 
 # Each reader is imported where it is needed, since most files are plain grammars.
 
@@ -60,6 +61,8 @@ def read_holder(path: Path, dialect: Dialect | None = None) -> Holder:
 
         schema = Source(schema_in_file(Path(named[0]), named[1]), Dialect.JSON)
         return Holder(str(path), schema.text, (HeldGrammar(schema),))
+    if is_recording(path):
+        return _recording(path)
     suffix = path.suffix.lower()
     is_large = path.is_file() and (suffix == ".log" or path.stat().st_size > MAX_GRAMMAR_BYTES)
     if is_large and not named_dialect(path) and (holder := _large_holder(path)):
@@ -92,6 +95,28 @@ def _large_holder(path: Path) -> Holder | None:
     except OSError as failure:
         raise LabError(f"Cannot read {path}", f"{failure.strerror}.") from failure
     return _recognise(path, text)
+
+
+def _recording(path: Path) -> Holder:
+    """Its different requests, the latest first, one after another in a text of their own."""
+    from gbnf_lab.production.recording import read_recording
+
+    latest: dict[str, Api | None] = {}
+    for capture in read_recording(path):
+        if capture and capture.body:
+            latest.pop(capture.body, None)
+            latest[capture.body] = api_at(capture.path)
+            if len(latest) > MAX_GRAMMARS_IN_A_FILE:
+                del latest[next(iter(latest))]
+    if not latest:
+        raise LabError(f"Nothing in {path}", "It is a recording of traffic with no request in it.")
+    text, grammars = "", []
+    for body, api in reversed(latest.items()):
+        grammars.append(
+            HeldGrammar(Source(body, Dialect.JSON), Extract.of([(body, len(text))]), api)
+        )
+        text += body + "\n"
+    return Holder(f"{path} (requests)", text, tuple(grammars))
 
 
 def _is_request(text: str) -> bool:

@@ -39,7 +39,7 @@ _TOOL_NAME = re.compile(r'\("\\"" "(.*?)" "\\""\)')
 
 
 def refused_grammars(log: str) -> list[Extract]:
-    """Each different one, the latest last."""
+    """Each different one, the latest first."""
     grammars: dict[str, Extract] = {}
     end = len(log)
     for _ in range(_MOST_MARKERS):
@@ -52,7 +52,7 @@ def refused_grammars(log: str) -> list[Extract]:
             if grammar.text.strip():
                 grammars.setdefault(grammar.text, grammar)
         end = line_start
-    return list(reversed(grammars.values()))
+    return list(grammars.values())
 
 
 def other_fault(log: str) -> Diagnostic | None:

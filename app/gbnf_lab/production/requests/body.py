@@ -86,7 +86,7 @@ def _edits(document: Document, path: Path, new: Any) -> Iterator[Edit]:
             for key, inner in new.items():
                 yield from _edits(document, (*path, key), inner)
     else:
-        yield _replacement(document, path, new)
+        yield replacement(document, path, new)
 
 
 def _keeps_order(old: dict[str, Any], new: dict[str, Any]) -> bool:
@@ -94,7 +94,8 @@ def _keeps_order(old: dict[str, Any], new: dict[str, Any]) -> bool:
     return list(new)[: len(kept)] == kept and len(old.keys() ^ new.keys()) <= _MOST_MEMBER_EDITS
 
 
-def _replacement(document: Document, path: Path, new: Any) -> Edit:
+def replacement(document: Document, path: Path, new: Any) -> Edit:
+    """An edit that writes a new value at the path, over several lines if the old one was."""
     source, span = document.text, document.value_span(path)
     if document.notation is not Notation.JSON or "\n" not in source[span.start : span.end]:
         return set_value(document, path, new)

@@ -21,6 +21,11 @@ def grammar_of(body: Body) -> Source | None:
     return None
 
 
+def is_for_tools(body: Body) -> bool:
+    """Whether its grammar is that of its tools, which holds only if the model calls one."""
+    return bool(offered_tools(body)) and not reply_schemas(body) and not text_at(body, "grammar")
+
+
 def with_grammar(api: Api, body: Body, grammar: Source | None) -> Body:
     """The body with another grammar in place of the one that `grammar_of` gives."""
     old = grammar_of(body)

@@ -1,7 +1,5 @@
 """The problems of a JSON source, which may be a whole request, and their repair."""
 
-import json
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -23,13 +21,13 @@ from gbnf_lab.grammar.diagnostics import (
 )
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.production.engines.names import Engine
-from gbnf_lab.production.holders.extract import Extract, unescaped
+from gbnf_lab.production.holders.escapes import json_decoded
+from gbnf_lab.production.holders.extract import Extract
 from gbnf_lab.production.requests.apis import Api, guess_api, text_at
 from gbnf_lab.production.requests.body import text_with
 from gbnf_lab.production.requests.placement import misplacement
 from gbnf_lab.production.requests.tools import offered_tools
 
-_JSON_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u....|\\u....|\\.")
 _MOST_ROUNDS = 20
 
 
@@ -115,14 +113,10 @@ def _gbnf_faults(document: Document, tokenizer: Tokenizer | None) -> Iterator[Di
     if not (gbnf := text_at(document.value, "grammar")):
         return
     start, end = document.value_span(("grammar",))
-    runs = unescaped(document.text, Span(start + 1, end - 1), _JSON_ESCAPE, _json_character)
+    runs = json_decoded(document.text, Span(start + 1, end - 1))
     extract = Extract.of(runs) if document.notation is Notation.JSON else None
     for one in diagnose(Source(gbnf), tokenizer):
         yield extract.placed(one) if extract else replace(one, span=Span(start, end), fix=None)
-
-
-def _json_character(escape: str) -> str:
-    return str(json.loads(f'"{escape}"'))
 
 
 def _mend_gbnf(

@@ -14,6 +14,10 @@ def offered_tools(body: Body) -> list[FoundSchema]:
     return [found for found in find_schemas(body).schemas if found.tool]
 
 
+def requires_call(body: Body) -> bool:
+    return body.get("tool_choice") == "required" or isinstance(body.get("tool_choice"), dict)
+
+
 def tool_entries(api: Api, tools: Iterable[FoundSchema]) -> list[dict[str, Any]]:
     """Tools that were found in any shape, as members of the API's `tools`."""
     entries = []

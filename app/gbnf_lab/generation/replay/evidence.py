@@ -1,0 +1,52 @@
+"""Decides what else to ask a server once it has answered. A sound answer needs only its prompt."""
+
+from dataclasses import replace
+
+from gbnf_lab.generation.replay.probes import Prober
+from gbnf_lab.grammar.diagnostics import Severity
+from gbnf_lab.production.exchange import Exchange, ServerKind
+from gbnf_lab.production.requests.answers import Answer
+from gbnf_lab.production.requests.apis import Body, member, text_at
+from gbnf_lab.production.requests.bisect import find_culprit
+from gbnf_lab.production.requests.body import read_body
+from gbnf_lab.production.requests.constraint import grammar_of
+from gbnf_lab.production.requests.suspects import suspects
+from gbnf_lab.production.requests.validity import reply_faults
+
+
+def gather_evidence(prober: Prober, exchange: Exchange, answer: Answer) -> Exchange:
+    """The exchange with the cause of its failure. What the server reveals goes into the answer."""
+    body = read_body(exchange.request)[1]
+    if not text_at(answer.revealed, "prompt"):
+        answer.revealed = {**answer.revealed, "prompt": prober.prompt(body)}
+    if not grammar_of(body):
+        return exchange
+    failures = [one for one in suspects(exchange) if one.severity is Severity.ERROR]
+    is_llama = exchange.server is ServerKind.LLAMA_SERVER
+    if is_llama and (failures or exchange.error or reply_faults(exchange)):
+        exchange = _with_drop(prober, exchange, answer, body, is_explained=bool(failures))
+    # Elsewhere each try may crash the engine, so what the table knows is not tried.
+    if (
+        exchange.error
+        and not exchange.dropped
+        and (is_llama or not failures)
+        and prober.refuses(body)
+    ):
+        return replace(exchange, culprit=find_culprit(body, prober.refuses))
+    return exchange
+
+
+def _with_drop(
+    prober: Prober, exchange: Exchange, answer: Answer, body: Body, *, is_explained: bool
+) -> Exchange:
+    used = member(answer.revealed, "generation_settings", "grammar")
+    gbnf = used if isinstance(used, str) else prober.own_grammar(body)
+    if not (gbnf and prober.drops(gbnf)):
+        return replace(exchange, dropped=False)
+    answer.revealed = {"generation_settings": {"grammar": gbnf}, **answer.revealed}
+
+    def drops(tried: Body) -> bool:
+        return bool(own := prober.own_grammar(tried)) and prober.drops(own)
+
+    culprit = None if is_explained or not drops(body) else find_culprit(body, drops)
+    return replace(exchange, dropped=True, culprit=culprit)

@@ -1,0 +1,160 @@
+"""A server's answer as an ordinary branch, with a step for each token that it listed."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from gbnf_lab.constraints.dialects import Dialect
+from gbnf_lab.constraints.protocol import NO_ID, Refusal, Token, Tokenizer
+from gbnf_lab.generation.activation.start import ReplyStart
+from gbnf_lab.generation.activation.state import GrammarState
+from gbnf_lab.generation.control import Control
+from gbnf_lab.generation.replay.decoder import RecordedDecoder, Speller, by_name
+from gbnf_lab.generation.replay.reference import Reference, engine_reference, our_reference
+from gbnf_lab.generation.replay.settings import setting_path
+from gbnf_lab.generation.request import Request
+from gbnf_lab.generation.stepper import Stepper
+from gbnf_lab.generation.trace import Branch, Misfit, StopReason, Timing
+from gbnf_lab.production.exchange import Exchange, GrammarSource
+from gbnf_lab.production.requests.answers import Answer, Ending, Logprob, Piece
+from gbnf_lab.production.requests.apis import member, text_at
+from gbnf_lab.production.requests.body import read_body
+from gbnf_lab.production.requests.constraint import is_for_tools
+from gbnf_lab.production.requests.tools import requires_call
+from gbnf_lab.production.requests.validity import is_json
+from gbnf_lab.text import inert
+
+HUNG_UP = "The answer stopped in the middle. The server may have crashed: see its log."
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """What is known of the server's vocabulary."""
+
+    tokenizer: Tokenizer | None = None
+    spell: Speller = by_name
+
+
+def with_answer(exchange: Exchange, answer: Answer) -> Exchange:
+    return replace(
+        exchange,
+        reply="".join(answer.content),
+        reasoning="".join(answer.reasoning),
+        calls=tuple(answer.calls.values()),
+        error=answer.error,
+        build=answer.build or exchange.build,
+    )
+
+
+def explain(
+    request: Request, exchange: Exchange, answer: Answer, spelling: Spelling, seconds: float
+) -> Branch:
+    """The branch for all of an answer. `exchange` has been given the answer already."""
+    api, body = read_body(exchange.request)
+    pieces = answer.pieces + _call_pieces(answer)
+    reference = engine_reference(answer.revealed, text_at(body, "grammar"), spelling.tokenizer)
+    if reference and exchange.dropped:
+        reference = replace(reference, start=GrammarState())
+    branch = step_through(request, reference, pieces, spelling, Control()) if reference else None
+    # A stream leaves out the markup around reasoning and calls, which the engine's grammar has.
+    if not (reference and branch) or branch.misfit:
+        is_prose = is_for_tools(body) and not exchange.calls
+        reference = Reference() if is_prose else our_reference(request, spelling.tokenizer)
+        branch = step_through(request, reference, pieces, spelling, Control())
+    limit = member(body, *setting_path(api, body, "max_tokens"))
+    reason = _stop_reason(answer, limit if isinstance(limit, int) else 0)
+    complete = _is_complete(branch, exchange, reason)
+    return replace(
+        branch,
+        stop_reason=reason,
+        detail=inert(answer.error),
+        text=exchange.reply or "\n".join(call.text for call in exchange.calls),
+        complete=complete,
+        waiting=not complete and not any(step.constrained for step in branch.steps),
+        missing=None if complete else branch.missing,
+        prompt_text=text_at(answer.revealed, "prompt"),
+        prompt_tokens=answer.prompt_tokens,
+        model=inert(answer.model or text_at(body, "model")),
+        notice=_notice(reference, branch, exchange),
+        timing=Timing(seconds, answer.tokens or len(branch.steps), seconds) if pieces else Timing(),
+        exchange=replace(exchange, grammar_source=reference.source, triggers=reference.triggers),
+    )
+
+
+def step_through(
+    request: Request,
+    reference: Reference,
+    pieces: Iterable[Piece],
+    spelling: Spelling,
+    control: Control,
+) -> Branch:
+    """The steps of a reply. From a token that the grammar refuses on, they are unconstrained."""
+    # The server has dealt with stop strings, and its text starts with the prefill.
+    bare = replace(request, prefill="", sampling=replace(request.sampling, stop=()))
+    unstarted = Branch(bare, StopReason.NOT_STARTED, gbnf=reference.gbnf)
+    # The engine's grammar reads all that the model writes, and ours only the answer.
+    held = reference.start if reference.source is GrammarSource.OURS else None
+    decoder = RecordedDecoder(iter(pieces), spelling.spell)
+    start = ReplyStart(GrammarState() if held else reference.start)
+    stepper = Stepper(unstarted, start, decoder, control)
+    reply, misfit, was_complete = stepper.reply, None, False
+    control.on_start(replace(unstarted, request=request))
+    while piece := decoder.advance():
+        token, joining = decoder.token, None
+        if held and (answer := token.piece[piece.aside :].lstrip()):
+            # A token that is partly markup was not the grammar's to judge.
+            joining = None if answer == token.piece else held.advance(Token(NO_ID, answer))
+            reply.state, held = GrammarState() if joining else held, None
+        if isinstance(moved := joining or reply.state.advance(token), Refusal):
+            was_complete = reply.state.complete and not token.piece.strip(b" \t\r\n`")
+            if not was_complete:
+                misfit = Misfit(len(reply.steps), token, len(reply.text) + moved.offset, moved)
+            reply.state, joining = GrammarState(), None
+        stepper.step()
+        reply.state = joining if isinstance(joining, GrammarState) else reply.state
+    stepper.stop = StopReason.END_TOKEN, ""
+    complete = was_complete or reply.state.complete
+    return replace(stepper.finish(), request=request, misfit=misfit, complete=complete)
+
+
+def _call_pieces(answer: Answer) -> list[Piece]:
+    """Calls that came apart from the listed tokens."""
+    spelled = b"".join(piece.chosen.piece for piece in answer.pieces)
+    unlisted = [call for call in answer.calls.values() if call.name.encode() not in spelled]
+    lines = ("\n" * bool(at or spelled) + call.text for at, call in enumerate(unlisted))
+    return [Piece(Logprob(NO_ID, line.encode(), 0.0)) for line in lines]
+
+
+def _stop_reason(answer: Answer, limit: int) -> StopReason:
+    if answer.error:
+        return StopReason.ERROR
+    if answer.ending is None:
+        return StopReason.CANCELLED
+    # llama-server's responses API calls a reply that was cut off completed.
+    is_cut = answer.ending is Ending.LIMIT or 0 < limit <= answer.tokens
+    return StopReason.MAX_TOKENS if is_cut else StopReason.END_TOKEN
+
+
+def _is_complete(branch: Branch, exchange: Exchange, reason: StopReason) -> bool:
+    """Whether the application got a whole reply of the kind that it asked for."""
+    grammar, ended = branch.request.grammar, reason is StopReason.END_TOKEN
+    if reason in (StopReason.ERROR, StopReason.CANCELLED):
+        return False
+    if exchange.calls or not grammar:
+        return ended
+    if is_for_tools(body := read_body(exchange.request)[1]):
+        return ended and not requires_call(body)
+    if grammar.dialect is not Dialect.JSON:
+        return branch.complete or (ended and branch.waiting)
+    return is_json(exchange.reply)
+
+
+def _notice(reference: Reference, branch: Branch, exchange: Exchange) -> str:
+    notes = []
+    if reference.source is GrammarSource.OURS:
+        notes.append(
+            "The server did not show a grammar for this reply, so it is explained with gbnf-lab's, "
+            "which may differ."
+        )
+    if branch.steps and not any(step.candidates for step in branch.steps):
+        notes.append("It came with no probabilities, so its steps are pieces of text, not tokens.")
+    return " ".join(notes) if not exchange.error else ""

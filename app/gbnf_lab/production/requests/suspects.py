@@ -1,0 +1,35 @@
+"""What the table of engines says that a server may do with a request."""
+
+import re
+
+from gbnf_lab.constraints.dialects import Dialect, Source
+from gbnf_lab.grammar.diagnostics import Diagnostic, Severity
+from gbnf_lab.production.engines.names import Engine
+from gbnf_lab.production.exchange import Exchange, ServerKind
+from gbnf_lab.production.requests.apis import api_at
+from gbnf_lab.production.requests.diagnose import diagnose_json
+
+_FAMILIES = {
+    ServerKind.LLAMA_SERVER: (Engine.LLAMA_CPP, Engine.B9222),
+    ServerKind.OLLAMA: (Engine.OLLAMA,),
+    ServerKind.OTHER: tuple(Engine),
+}
+# conda-forge's build of b9222 calls itself b1, and is known only by its commit.
+_B9222 = re.compile(r"b9222-|b\d+-3c585b3")
+DROPPED = "grammar-dropped"
+
+
+def possible_engines(exchange: Exchange) -> tuple[Engine, ...]:
+    return (Engine.B9222,) if _B9222.match(exchange.build) else _FAMILIES[exchange.server]
+
+
+def suspects(exchange: Exchange) -> list[Diagnostic]:
+    """The faults that the request has on any engine that the server may be. Failures are errors."""
+    source, api = Source(exchange.request.body, Dialect.JSON), api_at(exchange.request.path)
+    found = (
+        one
+        for engine in possible_engines(exchange)
+        for one in diagnose_json(source, None, engine, api)
+        if engine in one.engines or (one.severity is Severity.ERROR and not one.engines)
+    )
+    return list(dict.fromkeys(found))

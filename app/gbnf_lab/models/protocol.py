@@ -99,6 +99,7 @@ class Prompt:
     text: str
     batches: tuple[tuple[Token, ...], ...]
     reasoning: ReasoningMarks | None = None  # Those of the template that wrote it.
+    parts: tuple[str, ...] = ()  # Plain text as it was tokenized and special tokens, in turn.
 
     @functools.cached_property
     def ids(self) -> tuple[int, ...]:
@@ -116,11 +117,13 @@ class Model(Protocol):
     @property
     def tokenizer(self) -> Tokenizer: ...
 
-    def chat_prompt(self, messages: Sequence[Message], prefill: str) -> Prompt:
+    def chat_prompt(
+        self, messages: Sequence[Message], prefill: str, inputs: TemplateInputs = DEFAULT_INPUTS
+    ) -> Prompt:
         """Through the model's chat template. Messages and prefill stay text."""
 
-    def raw_prompt(self, text: str) -> Prompt:
-        """As typed. This is how a template is written by hand, so special tokens count."""
+    def raw_prompt(self, text: str, text_spans: Spans = ()) -> Prompt:
+        """As typed, as a template written by hand: special tokens count, except in the spans."""
 
     def close(self) -> None: ...
 

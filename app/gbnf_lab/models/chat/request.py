@@ -1,0 +1,43 @@
+"""A chat as the body of an OpenAI request, which is what a template is rendered from."""
+
+import json
+from collections.abc import Sequence
+
+from gbnf_lab.errors import LabError
+from gbnf_lab.models.chat.jinja import Json
+from gbnf_lab.models.protocol import Message, Reasoning, TemplateInputs
+
+OPTIONS = "chat_template_kwargs"
+# llama-server passes no other field of a message to the template, and none that is empty.
+_DETAILS = ("reasoning_content", "name", "tool_call_id", "tool_calls")
+
+
+def chat_body(messages: Sequence[Message], inputs: TemplateInputs) -> Json:
+    options = _options(inputs.options)
+    if inputs.reasoning is not Reasoning.AUTO:
+        options["enable_thinking"] = inputs.reasoning is Reasoning.ON
+    given = options.pop("tools", None)
+    tools = json.loads(inputs.tools) if inputs.tools and not given else given
+    body = {"messages": [_message(message) for message in messages], OPTIONS: options}
+    return body | ({"tools": tools} if tools else {})
+
+
+def _message(message: Message) -> Json:
+    fields = {"role": message.role, "content": message.content}
+    if not message.details:
+        return fields
+    details = json.loads(message.details)
+    return fields | {name: details[name] for name in _DETAILS if details.get(name)}
+
+
+def _options(text: str) -> Json:
+    title, example = "Invalid template options", '{"reasoning_effort": "low"}'
+    try:
+        options = json.loads(text.strip() or "{}")
+    except (ValueError, RecursionError) as error:
+        raise LabError(title, f"{error}. Write a JSON object, such as {example}.") from error
+    if not isinstance(options, dict):
+        raise LabError(title, f"They must be a JSON object, such as {example}.")
+    if not isinstance(options.get("enable_thinking", True), bool):
+        raise LabError(title, "enable_thinking must be true or false, without quotes.")
+    return options

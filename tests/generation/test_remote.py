@@ -8,15 +8,11 @@ import pytest
 
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.errors import LabError
-from gbnf_lab.generation.activation.state import GrammarState
-from gbnf_lab.generation.activation.thinking import BLOCKS
 from gbnf_lab.generation.control import Control, Plan
-from gbnf_lab.generation.decoders.server_request import grammar_at
 from gbnf_lab.generation.loop import generate
 from gbnf_lab.generation.request import Activation, Mode, Request, Sampling
 from gbnf_lab.generation.trace import StopReason
 from gbnf_lab.generation.why_not import why_not
-from tests import oracle
 from tests.llama_server import CONTEXT, KEY
 
 CITY = r'root ::= "{\"city\": \"" [A-Z] [a-z]{2,8} "\"}"'
@@ -144,13 +140,7 @@ def test_a_lazy_grammar_takes_hold_at_its_trigger(server_runner):
 def test_a_grammar_takes_hold_after_thinking(server_runner):
     request = ask(CITY, prefill="<think>Hm.", activation=Activation(after_thinking=True))
     branch = generate(server_runner, request, Plan(forced="</think>"))
-    assert branch.text.startswith('<think>Hm.</think>{"city"')
-
-
-def test_the_token_that_opens_a_reasoning_block_is_allowed_beside_the_grammar(runner, model_path):
-    cursor = runner.set_up(ask(CITY), Control()).opening.state.cursor
-    state = GrammarState(cursor, thinking=(5, BLOCKS[0]))
-    assert oracle.Oracle(grammar_at(state), model_path).mask().tolist() == state.mask().tolist()
+    assert branch.text == '<think>Hm.</think>\n\n{"city": "Paris"}'
 
 
 def test_a_full_context_ends_the_reply_even_inside_a_character(server_runner):

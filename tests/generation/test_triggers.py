@@ -1,4 +1,4 @@
-"""Lazy grammars and reasoning blocks."""
+"""Lazy grammars."""
 
 import pytest
 
@@ -41,19 +41,6 @@ def test_the_real_model_reasons_freely_and_then_answers(runner):
 
 
 @pytest.mark.parametrize(
-    ("script", "opening", "text"),
-    [
-        ("<think>Hm.</think>no!", "", "<think>Hm.</think>no"),
-        ("Hm.</think>no!", "<think>\n", "Hm.</think>no"),
-        ("no!", "", "no"),
-    ],
-)
-def test_the_grammar_can_start_after_thinking(script, opening, text):
-    branch = scripted(script, ask(YES_OR_NO, after_thinking=True), opening=opening)
-    assert (branch.text, branch.complete) == (text, True)
-
-
-@pytest.mark.parametrize(
     ("settings", "code"),
     [
         ({}, "trigger-missing"),
@@ -68,8 +55,3 @@ def test_settings_that_can_never_work_are_refused_up_front(settings, code):
     with pytest.raises(TriggerError) as raised:
         scripted("", ask(RESULT, lazy=True, **settings))
     assert raised.value.code == code
-
-
-def test_after_thinking_needs_a_model_that_thinks(runner):
-    with pytest.raises(TriggerError, match="no token that opens"):
-        generate(runner, ask(YES_OR_NO, after_thinking=True))

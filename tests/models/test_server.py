@@ -46,7 +46,8 @@ def test_prompts_are_those_of_the_same_model_run_locally(server_runner, model):
     remote, typed = server_runner.model, "Say <|im_end|> or <repo_name> 🐢\n"
     messages = [Message("user", "Hi"), Message("assistant", " Yes? "), Message("user", typed)]
     chat = remote.chat_prompt(messages, "<|im_start|>")
-    assert chat == model.chat_prompt(messages, "<|im_start|>")
+    local = model.chat_prompt(messages, "<|im_start|>")
+    assert (chat.text, chat.tokens) == (local.text, local.tokens)
     assert sum(token.is_end for token in chat.tokens) == 4
     assert remote.raw_prompt(typed) == model.raw_prompt(typed)
     assert remote.tokenizer.split(typed) == model.tokenizer.split(typed)

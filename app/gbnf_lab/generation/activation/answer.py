@@ -3,8 +3,9 @@
 import json
 from typing import NamedTuple
 
+from gbnf_lab.generation.activation.thinking import ends_inside
 from gbnf_lab.generation.trace import Branch
-from gbnf_lab.models.protocol import Message
+from gbnf_lab.models.protocol import Message, ReasoningMarks
 
 
 class ReplyParts(NamedTuple):
@@ -15,15 +16,17 @@ class ReplyParts(NamedTuple):
 
 
 def reply_parts(branch: Branch) -> ReplyParts:
-    text, marks = branch.text, branch.reasoning
+    text, marks, activation = branch.text, branch.reasoning, branch.request.activation
+    is_free = branch.request.grammar is None or activation.lazy or activation.after_thinking
     if marks is None:
         return ReplyParts("", text)
-    if text.lstrip().startswith(marks.opener):
-        text = text.lstrip().removeprefix(marks.opener)
-    elif not _starts_inside(branch, marks.opener, marks.closer):
-        return ReplyParts("", _after(marks.lead, text) if marks.lead else text)
-    reasoning, _, rest = text.partition(marks.closer)
-    return ReplyParts(reasoning.strip(), _after(marks.bridge, rest))
+    if text.lstrip("\n").startswith(marks.opener):
+        return _parts(text.lstrip("\n").removeprefix(marks.opener), marks)
+    # A grammar that holds at once may put the answer where the prompt asked for reasoning.
+    opened = ends_inside(branch.prompt_text.removesuffix(branch.request.prefill), marks)
+    if opened and (is_free or marks.closer in text):
+        return _parts(text, marks)
+    return ReplyParts("", _answer(text, marks.lead or marks.bridge) if is_free else text)
 
 
 def assistant_message(branch: Branch) -> Message:
@@ -33,11 +36,13 @@ def assistant_message(branch: Branch) -> Message:
     return Message("assistant", answer, details if reasoning else "")
 
 
-def _starts_inside(branch: Branch, opener: str, closer: str) -> bool:
-    """A grammar that held at once put an answer where the prompt had asked for reasoning."""
-    opened = branch.prompt_text.removesuffix(branch.request.prefill).rstrip().endswith(opener)
-    return opened and (closer in branch.text or not any(s.constrained for s in branch.steps))
+def _parts(text: str, marks: ReasoningMarks) -> ReplyParts:
+    """`text` starts inside the reasoning."""
+    reasoning, closed, rest = text.partition(marks.closer)
+    if not closed and (call := next((one for one in marks.interrupters if one in text), "")):
+        reasoning, rest = text[: text.index(call)], text[text.index(call) :]
+    return ReplyParts(reasoning.strip(), _answer(rest, marks.bridge))
 
 
-def _after(mark: str, text: str) -> str:
-    return text.lstrip("\n").removeprefix(mark).lstrip("\n")
+def _answer(text: str, header: str) -> str:
+    return text.lstrip("\n").removeprefix(header).lstrip("\n")

@@ -3,17 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gbnf_lab.constraints.protocol import Constraint, Refusal, Token, Tokenizer, plain
-from gbnf_lab.generation.activation import thinking
-from gbnf_lab.generation.activation.state import GrammarState, Wait, thinking_state
-from gbnf_lab.generation.activation.triggers import TriggerError, trigger_watcher
-from gbnf_lab.generation.request import Mode, Request
+from gbnf_lab.constraints.protocol import Constraint, Cursor, Refusal, Token, Tokenizer, plain
+from gbnf_lab.generation.activation.preamble import ReasoningBlock
+from gbnf_lab.generation.activation.state import GrammarState, state_at
+from gbnf_lab.generation.activation.thinking import ends_inside, guess_marks
+from gbnf_lab.generation.activation.triggers import TriggerError, TriggerWatch, trigger_finder
+from gbnf_lab.generation.request import Activation, Mode, Request
 from gbnf_lab.generation.trace import Misfit, StopReason
 from gbnf_lab.models.protocol import ReasoningMarks
 
 
 @dataclass(frozen=True)
 class ReplyStart:
+    """The grammar's state after the accepted prompt and the prefill, or why they do not fit."""
+
     state: GrammarState
     misfit: Misfit | None = None
     failure: StopReason | None = None
@@ -38,13 +41,16 @@ def open_reply(
     prompt_text: str,
     marks: ReasoningMarks | None = None,
 ) -> ReplyStart:
-    """Feeds the user's text only: no BOS, no template markers and no added space.
+    """The reply's start. The grammar reads the user's text only: no BOS, markers or added space.
 
     Without a tokenizer the texts are fed whole, which is enough to mark them in an editor.
     """
     if constraint is None:
         return ReplyStart(GrammarState())
-    state = _first_state(request, constraint, tokenizer, prompt_text.removesuffix(request.prefill))
+    before = prompt_text.removesuffix(request.prefill)
+    if marks is None and (request.activation.lazy or request.activation.after_thinking):
+        marks = guess_marks(before, request.prefill, tokenizer)
+    state = _first_state(request.activation, constraint.start(), tokenizer, before, marks)
     texts = (
         (request.prompt if request.accept_prompt else "", StopReason.PROMPT_REJECTED),
         (request.prefill, StopReason.PREFILL_REJECTED),
@@ -59,24 +65,18 @@ def open_reply(
 
 
 def _first_state(
-    request: Request, constraint: Constraint, tokenizer: Tokenizer | None, before_reply: str
+    activation: Activation,
+    start: Cursor,
+    tokenizer: Tokenizer | None,
+    prompt: str,
+    marks: ReasoningMarks | None,
 ) -> GrammarState:
-    start, activation = constraint.start(), request.activation
     if activation.lazy and activation.after_thinking:
         raise TriggerError("trigger-invalid", "Choose either lazy or after_thinking, not both.")
     if activation.lazy:
-        return GrammarState(wait=Wait(start, trigger_watcher(activation, start, tokenizer)))
-    if not activation.after_thinking:
-        return GrammarState(start)
-    if block := thinking.open_block(before_reply) or thinking.block_opened_by(request.prefill):
-        return thinking_state(start, block)
-    if not tokenizer:
-        return GrammarState(start)
-    for block in thinking.BLOCKS:
-        if (token := tokenizer.token_named(block.opener)) is not None:
-            return GrammarState(start, thinking=(token, block))
-    raise TriggerError(
-        "trigger-invalid",
-        "The grammar is set to start after thinking, but this model has no token that opens a "
-        'reasoning block. Turn that off, or prefill "<think>".',
-    )
+        thoughts = b"" if marks and ends_inside(prompt, marks) else None
+        finder = trigger_finder(activation, start, tokenizer)
+        return state_at(TriggerWatch(start, finder, marks, thoughts))
+    if activation.after_thinking and marks:
+        return state_at(ReasoningBlock(marks, start, tokenizer).after(prompt))
+    return GrammarState(start)

@@ -1,15 +1,23 @@
 """Lazy grammars, with llama.cpp's semantics: what fires is replayed into the grammar."""
 
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
 import regex
 
 from gbnf_lab.constraints.judge import feed
-from gbnf_lab.constraints.protocol import Cursor, Token, Tokenizer, plain
+from gbnf_lab.constraints.protocol import NO_ID, Cursor, Refusal, Token, Tokenizer, plain
 from gbnf_lab.errors import CheckError, LabError
-from gbnf_lab.generation.activation.state import Watcher
 from gbnf_lab.generation.request import Activation
+from gbnf_lab.models.protocol import ReasoningMarks
 from gbnf_lab.text import quote
 
 PATTERN_SECONDS = 1.0
+
+TriggerFinder = Callable[[Token, bytes], int | None]
+"""Given the newest token and all bytes so far, where the grammar's part starts, if it does."""
 
 
 class TriggerError(CheckError):
@@ -21,7 +29,54 @@ class TriggerError(CheckError):
         self.trigger = trigger
 
 
-def trigger_watcher(activation: Activation, start: Cursor, tokenizer: Tokenizer | None) -> Watcher:
+@dataclass(frozen=True, slots=True)
+class TriggerWatch:
+    """A lazy grammar that no trigger has started yet. Its triggers do not see reasoning."""
+
+    start: Cursor
+    find: TriggerFinder
+    marks: ReasoningMarks | None
+    thoughts: bytes | None = None  # Inside reasoning: its last bytes, where its end may begin.
+    tokens: tuple[Token, ...] = ()
+    text: bytes = b""
+
+    def advance(self, token: Token) -> TriggerWatch | Cursor | Refusal:
+        if self.marks and self.thoughts is not None:
+            return self._think(self.marks, self.thoughts + token.piece, token)
+        tokens, text = (*self.tokens, token), self.text + token.piece
+        opener = self.marks.opener.encode() if self.marks else b""
+        opened = text.find(opener, max(len(self.text) - len(opener) + 1, 0)) if opener else -1
+        seen = text if opened < 0 else text[: opened + len(opener)]
+        if (start := self.find(token, seen)) is not None:
+            return self._replay(tokens, text, start)
+        if opened < 0:
+            return replace(self, tokens=tokens, text=text)
+        inside = replace(self, thoughts=b"", tokens=(Token(NO_ID, seen),), text=seen)
+        return inside.advance(Token(NO_ID, text[len(seen) :]))
+
+    def _think(
+        self, marks: ReasoningMarks, text: bytes, token: Token
+    ) -> TriggerWatch | Cursor | Refusal:
+        """What ends the reasoning is shown to the triggers, since it may be one of them."""
+        ends = [end.encode() for end in (marks.closer, *marks.interrupters)]
+        if not (found := [at for end in ends if (at := text.find(end)) >= 0]):
+            return replace(self, thoughts=text[-max(map(len, ends)) :])
+        rest = text[min(found) :]
+        ending = token if rest == token.piece else Token(NO_ID, rest)
+        return replace(self, thoughts=None).advance(ending)
+
+    def _replay(self, tokens: Sequence[Token], text: bytes, start: int) -> Cursor | Refusal:
+        fed = feed(self.start, _last_bytes(tokens, len(text) - start))
+        if not fed.refusal:
+            return fed.cursor
+        # Counted from the last token's start, as for any other refusal.
+        before = len(text[start:].decode(errors="ignore")) - len(tokens[-1].text)
+        return replace(fed.refusal, offset=max(fed.offset - before, 0))
+
+
+def trigger_finder(
+    activation: Activation, start: Cursor, tokenizer: Tokenizer | None
+) -> TriggerFinder:
     if not (activation.triggers or activation.trigger_patterns or activation.trigger_tokens):
         raise TriggerError(
             "trigger-missing",
@@ -34,13 +89,24 @@ def trigger_watcher(activation: Activation, start: Cursor, tokenizer: Tokenizer 
     sources = (*map(regex.escape, activation.triggers), *activation.trigger_patterns)
     patterns = [_compile(source) for source in sources]
 
-    def watch(token: Token, text: bytes) -> int | None:
+    def find(token: Token, text: bytes) -> int | None:
         if token.id in ids:
             return len(text) - len(token.piece)
         starts = (_find(pattern, text) for pattern in patterns)
         return next((at for at in starts if at is not None), None)
 
-    return watch
+    return find
+
+
+def _last_bytes(tokens: Sequence[Token], count: int) -> list[Token]:
+    """The tokens that hold the last `count` bytes, the first one cut to fit."""
+    tail = []
+    for token in reversed(tokens):
+        if count <= 0:
+            break
+        tail.append(token if len(token.piece) <= count else Token(NO_ID, token.piece[-count:]))
+        count -= len(token.piece)
+    return tail[::-1]
 
 
 def _token_id(name: str, tokenizer: Tokenizer) -> int:

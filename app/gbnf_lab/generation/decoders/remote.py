@@ -5,10 +5,12 @@ from collections.abc import Callable, Generator, Sequence
 
 from gbnf_lab.constraints.protocol import Token
 from gbnf_lab.errors import LabError
+from gbnf_lab.generation.activation.gbnf import remaining_gbnf
+from gbnf_lab.generation.activation.preamble import Preamble
 from gbnf_lab.generation.activation.state import GrammarState
-from gbnf_lab.generation.decoders.protocol import TOP, TokenChoice, Weighed
+from gbnf_lab.generation.decoders.listed import listed_choice
+from gbnf_lab.generation.decoders.protocol import TokenChoice
 from gbnf_lab.generation.decoders.server_request import (
-    grammar_at,
     require_harmless,
     require_supported,
     server_settings,
@@ -28,7 +30,7 @@ SEEDS = 2**32 - 1  # The next number asks the server for a random seed.
 
 
 class RemoteDecoder:
-    """One stream serves for as long as the reply follows it and the same grammar holds.
+    """A decoder that keeps one stream for as long as the reply follows it under one grammar.
 
     Triggers and reasoning blocks are watched here, and start a new stream with the grammar.
     """
@@ -37,9 +39,12 @@ class RemoteDecoder:
         self, model: ServerModel, prompt: Prompt, request: Request, checkpoint: Callable[[], None]
     ) -> None:
         require_supported(request, "llama-server")
-        require_harmless(request, model.tokenizer, model.tokenizer.ends)
+        if request.grammar:
+            require_harmless(request.grammar, model.tokenizer, model.tokenizer.ends)
+        model.startup.require_overridable(ignore_eos=request.sampling.ignore_eos)
         self._model = model
-        self._prompt = [token.id for token in prompt.tokens]
+        self._prompt = prompt.ids
+        self._settings = server_settings(request.sampling, model.tokenizer)
         self._sampling = request.sampling
         self._checkpoint = checkpoint
         self._stream: Generator[Draw, None, None] | None = None
@@ -105,20 +110,22 @@ class RemoteDecoder:
 
     def _grammar(self, context: list[int], state: GrammarState) -> str | None:
         """None inside a character, where GBNF cannot start and the server fails on its own text."""
-        if state.cursor is None and len(context) > len(self._prompt):
+        if state.cursor:
+            return remaining_gbnf(state.cursor)
+        if len(context) > len(self._prompt):
             tail = self._model.tokenizer.text_of(context[-SPARE_TOKENS:], self._checkpoint)
             return None if tail.endswith("\ufffd") else ""
-        return grammar_at(state)
+        return ""
 
     def _open(self, context: list[int], grammar: str) -> Generator[Draw, None, None]:
         sampling, position = self._sampling, len(context) - len(self._prompt)
         settings = {
-            **server_settings(sampling),
+            **self._settings,
             # The same seed for each stream would give their first tokens the same random number.
             "seed": (sampling.seed + position * SEED_STRIDE) % SEEDS,
             "n_predict": sampling.max_tokens - position % sampling.max_tokens + SPARE_TOKENS,
             "n_probs": LISTED,
-            "grammar": grammar,
+            **self._model.startup.grammar_fields(grammar),
         }
         self._stream = draws(self._model.connection, context, settings, self._checkpoint)
         return self._stream
@@ -133,7 +140,7 @@ class RemoteDecoder:
         self.close()  # The server may have only the one slot.
         unknown = Ranked(token.id, token.piece, 0.0)
         if token.piece == token.piece.decode(errors="ignore").encode():
-            draw = forced_draw(self._model.connection, context, token.id, LISTED, self._checkpoint)
+            draw = self._force(context, token.id, LISTED)
             # A token that the model's file suppresses cannot be forced.
             chosen = draw.chosen if draw.chosen.id == token.id else unknown
             return self._keep(context, draw.ranking, chosen)
@@ -145,11 +152,15 @@ class RemoteDecoder:
         model = self._model
         whole = model.tokenizer.tokenize("a", False)[0]  # Any token that is not held back will do.
         for count in (LISTED, SEARCHED, model.tokenizer.size):
-            ranking = forced_draw(model.connection, context, whole, count, self._checkpoint).ranking
+            ranking = self._force(context, whole, count).ranking
             model.rankings.put(context, ranking[:LISTED])
             if found := next((one for one in ranking if one.piece and wanted(one)), None):
                 return self._keep(context, ranking[:LISTED], found)
         return None
+
+    def _force(self, context: list[int], token: int, count: int) -> Draw:
+        free = self._model.startup.grammar_fields("")
+        return forced_draw(self._model.connection, context, token, count, free, self._checkpoint)
 
     def _keep(self, context: list[int], ranking: tuple[Ranked, ...], chosen: Ranked) -> Ranked:
         listed = any(one.id == chosen.id for one in ranking)
@@ -163,26 +174,14 @@ class RemoteDecoder:
         self, context: list[int], state: GrammarState, chosen: Ranked | None
     ) -> TokenChoice:
         listed = [(self._token(one), one.probability) for one in self._model.rankings.get(context)]
+        picked = (self._token(chosen), chosen.probability) if chosen else None
         started = time.perf_counter()
-        refused = {token.id for token, _ in listed if state.refusal(token)}
+        choice = listed_choice(listed, picked, state)
         self._mask_seconds += time.perf_counter() - started
-        rejected = min(sum(chance for token, chance in listed if token.id in refused), 1.0)
-        # The server rounds, so what is left can come out below the allowed tokens' own sum.
-        left = max(1 - rejected, sum(chance for token, chance in listed if token.id not in refused))
-
-        def weighed(token: Token, probability: float) -> Weighed:
-            possible = probability and token.id not in refused
-            return Weighed(token, probability, min(probability / left, 1.0) if possible else 0.0)
-
-        return TokenChoice(
-            chosen=weighed(self._token(chosen), chosen.probability) if chosen else None,
-            top=tuple(weighed(*one) for one in listed[:TOP]),
-            allowed=tuple(weighed(*one) for one in listed if one[0].id not in refused)[:TOP],
-            rejected_mass=rejected,
-            end_probability=sum(chance for token, chance in listed if token.is_end),
-            exact=False,
-        )
+        return choice
 
 
 def _place(reply: Sequence[int], state: GrammarState) -> object:
-    return tuple(reply), state.cursor is None, state.thinking
+    """What a stream's next token must be meant for. Each step of a preamble has its own grammar."""
+    routes = state.cursor.routes if isinstance(state.cursor, Preamble) else ()
+    return tuple(reply), state.cursor is None, routes

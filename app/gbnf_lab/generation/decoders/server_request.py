@@ -1,50 +1,54 @@
 """A request in llama-server's terms, and what such a server cannot be asked."""
 
+import functools
+import math
 from collections.abc import Collection
 
-from gbnf_lab.constraints.dialects import to_gbnf
-from gbnf_lab.constraints.gbnf.constraint import GbnfCursor
+from gbnf_lab.constraints.dialects import Source, to_gbnf
 from gbnf_lab.constraints.protocol import Tokenizer
 from gbnf_lab.errors import LabError
-from gbnf_lab.generation.activation.state import GrammarState
 from gbnf_lab.generation.request import Request, Sampling
+from gbnf_lab.generation.sampling import active_samplers, token_biases
 from gbnf_lab.grammar.analysis.alphabet import characters
-from gbnf_lab.grammar.diagnostics import apply_edits, excerpt
-from gbnf_lab.grammar.edit.navigate import insert_rules
+from gbnf_lab.grammar.diagnostics import excerpt
 from gbnf_lab.grammar.llama.refusals import LoadCheck
 from gbnf_lab.grammar.syntax.nodes import CharClass, Literal, Node, TokenSet, walk
+from gbnf_lab.models.server.completions import CERTAIN
 
-SAMPLERS = ("penalties", "top_k", "top_p", "min_p", "temperature")
+# The settings that each sampler reads. Our names for them are llama-server's.
+_SETTINGS = {
+    "penalties": ("repeat_penalty", "frequency_penalty", "presence_penalty", "repeat_last_n"),
+    "dry": (
+        *("dry_multiplier", "dry_base", "dry_allowed_length"),
+        *("dry_penalty_last_n", "dry_sequence_breakers"),
+    ),
+    "top_n_sigma": ("top_n_sigma",),
+    "top_k": ("top_k",),
+    "typ_p": ("typical_p", "min_keep"),
+    "top_p": ("top_p", "min_keep"),
+    "min_p": ("min_p", "min_keep"),
+    "xtc": ("xtc_probability", "xtc_threshold", "min_keep"),
+    "temperature": ("temperature", "dynatemp_range"),
+    "adaptive_p": ("adaptive_target", "adaptive_decay"),
+}
 
 
-def sampler_settings(sampling: Sampling) -> dict[str, float]:
-    """Those that llama-server, llama-completion and llama-cpp-python all name alike."""
-    names = "temperature seed top_k top_p min_p repeat_penalty frequency_penalty presence_penalty"
-    return {name: getattr(sampling, name) for name in names.split()}
-
-
-def server_settings(sampling: Sampling) -> dict[str, object]:
-    """Complete, so that the options that the server was started with play no part."""
-    return {
-        **sampler_settings(sampling),
-        "repeat_last_n": sampling.repeat_last_n,
-        "ignore_eos": sampling.ignore_eos,
-        "samplers": list(SAMPLERS),
-        "mirostat": 0,
-        "dynatemp_range": 0,
+def server_settings(sampling: Sampling, tokenizer: Tokenizer) -> dict[str, object]:
+    """All that has an effect, so that the options that a server was started with play no part."""
+    samplers = active_samplers(sampling)
+    names = [name for sampler in samplers for name in _SETTINGS[sampler]]
+    names += ["dynatemp_exponent"] if sampling.dynatemp_range else []
+    names += ["mirostat_tau", "mirostat_eta"] if sampling.mirostat else []
+    settings = {
+        name: getattr(sampling, name) for name in (*names, "mirostat", "seed", "ignore_eos")
     }
-
-
-def grammar_at(state: GrammarState) -> str | None:
-    """GBNF for what can follow: "" while no grammar holds, and None inside a character."""
-    if state.cursor is None:
-        return ""
-    assert isinstance(state.cursor, GbnfCursor)
-    rest = state.cursor.remaining_grammar()
-    if rest is None or not state.thinking:
-        return rest
-    either = f"root ::= <[{state.thinking[0]}]> | answer\n"
-    return apply_edits(either, insert_rules(either, rest, "answer").edits)
+    if "dry" in samplers:  # The server refuses an empty list. No text holds this noncharacter.
+        settings["dry_sequence_breakers"] = list(sampling.dry_sequence_breakers or ["\uffff"])
+    biases = [
+        [token, bias if math.isfinite(bias) else bias > 0 and CERTAIN]  # false bans a token.
+        for token, bias in token_biases(sampling, tokenizer).items()
+    ]
+    return {"samplers": list(samplers), **settings, "logit_bias": biases}
 
 
 def require_supported(request: Request, engine: str) -> None:
@@ -62,11 +66,10 @@ def require_supported(request: Request, engine: str) -> None:
     raise LabError(f"Not possible with {engine}", reason)
 
 
-def require_harmless(request: Request, tokenizer: Tokenizer, ends: Collection[int]) -> None:
+@functools.lru_cache(maxsize=2)
+def require_harmless(grammar: Source, tokenizer: Tokenizer, ends: frozenset[int]) -> None:
     """A server runs ahead of us, and where a grammar leaves it no token, it aborts for everyone."""
-    if not request.grammar:
-        return
-    load_check = LoadCheck(to_gbnf(request.grammar).gbnf, tokenizer)
+    load_check = LoadCheck(to_gbnf(grammar).gbnf, tokenizer)
     facts = load_check.facts
     if load_check.corners.cycles:
         raise LabError("This grammar could hang the server", "It has hidden left recursion.")

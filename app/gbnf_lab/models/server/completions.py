@@ -8,28 +8,31 @@ from typing import NamedTuple
 import msgspec
 
 from gbnf_lab.errors import LabError
-from gbnf_lab.models.server.connection import Body, Checkpoint, Connection, uninterrupted
+from gbnf_lab.models.server.connection import Body, Checkpoint, Connection
 
-_CERTAIN = 1e4  # A logit bias that no model can outweigh.
+CERTAIN = 1e4  # A logit bias that no model can outweigh.
+# With none, the server's own stop strings would apply. No text holds this noncharacter.
+NO_STOP: Body = {"stop": ["\uffff"]}
 _ALWAYS: Body = {
     "stream": True,
     "cache_prompt": True,
     "post_sampling_probs": False,
     "backend_sampling": False,  # It would rank only what the samplers left.
-    # With none, the server's own stop strings would apply. No text holds this noncharacter.
-    "stop": ["\uffff"],
+    **NO_STOP,
 }
-_GREEDY: Body = {"n_predict": 1, "samplers": ["top_k"], "top_k": 1, "mirostat": 0}
+GREEDY: Body = {"n_predict": 1, "samplers": ["top_k"], "top_k": 1, "mirostat": 0}
 
 
 class Ranked(NamedTuple):
+    """A token in the server's list of candidates."""
+
     id: int
     piece: bytes  # Empty for a control token.
     probability: float  # The model's own, before the grammar and the samplers.
 
 
 class Draw(NamedTuple):
-    """One event. The server holds tokens back until their text is whole characters.
+    """One sampled token. The server holds tokens back until their text is whole characters.
 
     If `merged`, the piece is that of several tokens, and all else describes only the last one.
     """
@@ -51,21 +54,12 @@ class _Logprob(msgspec.Struct):
         return Ranked(self.id, bytes(self.piece), probability)
 
 
-class _Bias(msgspec.Struct):
-    token: int
-
-
-class _Settings(msgspec.Struct):
-    logit_bias: list[_Bias] = []
-
-
 class _Event(msgspec.Struct):
     stop: bool
     content: str = ""
     tokens: list[int] = []
     tokens_predicted: int = 0
     completion_probabilities: list[_Logprob] = []
-    generation_settings: _Settings | None = None
 
 
 def draws(
@@ -85,21 +79,28 @@ def draws(
 
 
 def forced_draw(
-    connection: Connection, prompt: Sequence[int], token: int, count: int, checkpoint: Checkpoint
+    connection: Connection,
+    prompt: Sequence[int],
+    token: int,
+    count: int,
+    free: Body,
+    checkpoint: Checkpoint,
 ) -> Draw:
-    """The `count` likeliest tokens after the prompt, and `token`, which is whole characters."""
-    settings = {**_GREEDY, "ignore_eos": False, "logit_bias": [[token, _CERTAIN]], "n_probs": count}
+    """The `count` likeliest tokens after the prompt, and `token`, which is whole characters.
+
+    `free` are the fields that ask for no grammar.
+    """
+    settings = {
+        **GREEDY,
+        **free,
+        "ignore_eos": False,
+        "logit_bias": [[token, CERTAIN]],
+        "n_probs": count,
+    }
     found = list(draws(connection, prompt, settings, checkpoint))
     if not (found and found[0].ranking):
         raise LabError("The server lists no candidates", "It must support n_probs. See its log.")
     return found[0]
-
-
-def end_tokens(connection: Connection) -> list[int]:
-    """The server names them only here: as the biases by which it bans them."""
-    settings = {**_GREEDY, "ignore_eos": True, "logit_bias": []}
-    *_, last = _events(connection, [0], settings, uninterrupted)
-    return [bias.token for bias in (last.generation_settings or _Settings()).logit_bias]
 
 
 def _events(

@@ -1,17 +1,28 @@
 """A model that a llama-server runs."""
 
 import collections
+import contextlib
+import functools
+import threading
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
 import msgspec
 
 from gbnf_lab.errors import LabError
+from gbnf_lab.models.chat.jinja import Json
 from gbnf_lab.models.chat.prompts import Prompter
-from gbnf_lab.models.chat.template import ChatTemplate
-from gbnf_lab.models.protocol import Message, ModelInfo, Prompt
-from gbnf_lab.models.server.completions import Ranked, end_tokens
+from gbnf_lab.models.protocol import (
+    DEFAULT_INPUTS,
+    Message,
+    ModelInfo,
+    Prompt,
+    Spans,
+    TemplateInputs,
+)
+from gbnf_lab.models.server.completions import Ranked
 from gbnf_lab.models.server.connection import Connection
+from gbnf_lab.models.server.startup import probe
 from gbnf_lab.models.server.vocabulary import ServerVocabulary
 from gbnf_lab.text import inert
 
@@ -27,6 +38,7 @@ class _Properties(msgspec.Struct):
     role: str = ""
     model_ftype: str = ""
     chat_template: str = ""
+    chat_template_tool_use: str = ""
     bos_token: str = ""
     eos_token: str = ""
 
@@ -44,34 +56,41 @@ class _Listing(msgspec.Struct):
     data: list[_Entry]
 
 
+class _Templated(msgspec.Struct):
+    prompt: str
+
+
 class Rankings:
     """What the server listed at recent positions, so that an edit re-judges them unasked."""
 
     def __init__(self) -> None:
         self._kept: collections.OrderedDict[int, tuple[Ranked, ...]] = collections.OrderedDict()
+        self._lock = threading.Lock()
 
     def get(self, context: Sequence[int]) -> tuple[Ranked, ...]:
         return self._kept.get(hash(tuple(context)), ())
 
     def put(self, context: Sequence[int], ranking: tuple[Ranked, ...]) -> None:
-        self._kept[key := hash(tuple(context))] = ranking
-        self._kept.move_to_end(key)
-        if len(self._kept) > KEPT_RANKINGS:
-            self._kept.popitem(last=False)
+        with self._lock:
+            self._kept[key := hash(tuple(context))] = ranking
+            self._kept.move_to_end(key)
+            if len(self._kept) > KEPT_RANKINGS:
+                self._kept.popitem(last=False)
 
 
 class ServerModel:
-    """Prompts are templated here and sent as token ids, so that typed text stays text."""
+    """A llama-server's model. Prompts are sent as token ids, so that typed text stays text."""
 
     def __init__(self, url: str) -> None:
         self.connection = Connection(url)
         self.rankings = Rankings()
         try:
             properties, entry = self._describe()
+            self.startup, ends = probe(self.connection)
             self.tokenizer = ServerVocabulary(
                 self.connection,
                 entry.meta.n_vocab,
-                end_tokens(self.connection),
+                ends,
                 properties.bos_token,
                 properties.eos_token,
             )
@@ -79,33 +98,54 @@ class ServerModel:
             self.close()
             raise
         # Without Jinja, the server holds only the name of a template that is built into it.
-        self._source = properties.chat_template if "{" in properties.chat_template else ""
-        self._unshielded = ChatTemplate(
-            self._source, (), properties.bos_token, properties.eos_token
+        source = properties.chat_template if "{" in properties.chat_template else ""
+        self._sources = source, properties.chat_template_tool_use
+        self._prompter_knowing = functools.lru_cache(maxsize=1)(
+            lambda _: Prompter(self.tokenizer, *self._sources)
         )
-        self._prompter = Prompter(self.tokenizer, self._source)
-        self._known = self.tokenizer.controls
         self.info = ModelInfo(
             # The id can be a path on the server, with either kind of slash.
             name=inert(PureWindowsPath(entry.id).name.removesuffix(".gguf")),
             quantisation=inert(properties.model_ftype),
             context=properties.default_generation_settings.n_ctx,
-            has_template=bool(self._source),
+            has_template=bool(source)
+            or (bool(properties.chat_template) and self._applies_templates),
         )
 
-    def chat_prompt(self, messages: Sequence[Message], prefill: str) -> Prompt:
-        # A trial run shows the vocabulary which control tokens the template writes.
-        self.tokenizer.tokenize("".join(self._unshielded.render(messages, prefill)), True)
-        if self._known != self.tokenizer.controls:
-            self._known = self.tokenizer.controls
-            self._prompter = Prompter(self.tokenizer, self._source)
-        return self._prompter.chat(messages, prefill)
+    def chat_prompt(
+        self, messages: Sequence[Message], prefill: str, inputs: TemplateInputs = DEFAULT_INPUTS
+    ) -> Prompt:
+        """The server applies its own template, so that all of its settings for it hold."""
+        renderer = self._render if not inputs.source and self._applies_templates else None
+        while True:
+            prompter = self._prompter
+            rendering = prompter.render(messages, prefill, inputs, renderer)
+            # Only a text that holds a control token shows the vocabulary that it is one.
+            for text in rendering.parts[::2]:
+                self.tokenizer.tokenize(text, True)
+            if prompter is self._prompter:
+                return prompter.prompt(rendering)
 
-    def raw_prompt(self, text: str) -> Prompt:
-        return self._prompter.raw(text)
+    def raw_prompt(self, text: str, text_spans: Spans = ()) -> Prompt:
+        self.tokenizer.tokenize(text, True)
+        return self._prompter.raw(text, text_spans)
 
     def close(self) -> None:
         self.connection.close()
+
+    @property
+    def _prompter(self) -> Prompter:
+        return self._prompter_knowing(self.tokenizer.controls)
+
+    @functools.cached_property
+    def _applies_templates(self) -> bool:
+        """Old servers and some proxies have no /apply-template."""
+        with contextlib.suppress(LabError):
+            return bool(self._render({"messages": [{"role": "user", "content": "Hello"}]}))
+        return False
+
+    def _render(self, body: Json) -> str:
+        return self.connection.ask("/apply-template", _Templated, body).prompt
 
     def _describe(self) -> tuple[_Properties, _Entry]:
         properties = self.connection.ask("/props", _Properties)

@@ -1,6 +1,7 @@
 """A server's vocabulary, learned token by token as it is needed."""
 
 import functools
+import threading
 from collections.abc import Iterable
 
 import msgspec
@@ -24,7 +25,7 @@ class _Detokenized(msgspec.Struct):
 
 
 class ServerVocabulary:
-    """`controls` holds only the control tokens met so far: the server has no list of them."""
+    """A tokenizer that asks the server. `controls` holds only the control tokens met so far."""
 
     def __init__(
         self, connection: Connection, size: int, ends: Iterable[int], bos: str, eos: str
@@ -34,7 +35,8 @@ class ServerVocabulary:
         self.controls: frozenset[int] = frozenset()
         self._connection = connection
         self._pieces: dict[int, bytes] = {}
-        self._ids = functools.lru_cache(maxsize=256)(self._fetch)
+        self._ids = functools.lru_cache(maxsize=2048)(self._fetch)
+        self._lock = threading.Lock()
         self.bos, self.eos = (
             -1 if (token := self.token_named(name)) is None else token for name in (bos, eos)
         )
@@ -48,7 +50,7 @@ class ServerVocabulary:
         """A token from a completion, where control tokens come without their text."""
         if not piece and token not in self.controls:
             self._pieces[token] = self.text_of([token], checkpoint).encode()
-            self.controls |= {token}
+            self._add_control(token)
         elif piece:
             self._pieces[token] = piece
         return self.token(token)
@@ -65,7 +67,7 @@ class ServerVocabulary:
             for token in set(ids).difference(self._ids(text, False), self.controls):
                 name = self.token(token).text
                 if self._ids(name, True) == (token,) != self._ids(name, False):
-                    self.controls |= {token}
+                    self._add_control(token)
         return list(ids)
 
     def token_named(self, name: str) -> int | None:
@@ -79,6 +81,10 @@ class ServerVocabulary:
         """Whether the token swallows the whitespace before it, and after it."""
         name = self.token(token).text
         return self._ids(f"\n{name}", True) == (token,), self._ids(f"{name}\n", True) == (token,)
+
+    def _add_control(self, token: int) -> None:
+        with self._lock:
+            self.controls |= {token}
 
     def _fetch(self, text: str, special: bool, *, add_special: bool = False) -> tuple[int, ...]:
         body = {

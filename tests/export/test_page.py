@@ -9,6 +9,7 @@ from gbnf_lab.generation.loop import generate
 from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.trace import Branch, StopReason
+from gbnf_lab.production.exchange import ApiRequest, Exchange
 from tests.scripted import ScriptedModel
 
 MARKUP = '<script src="x"></script><img src=x>&amp;'
@@ -39,7 +40,7 @@ def branch():
 
 def test_the_page_explains_the_run(branch):
     html, page = export_page(branch, []), Page(branch, [("preamble", "It wanted to chat.")])
-    assert '<del>Sure</del><a href="#t1" class="s3" title="80% rejected">yes</a>' in html
+    assert '<del>Sure</del><a href="#t1" class="s3" title="80% refused">yes</a>' in html
     for words in ('found "S", expected "yes" or "no"', 'root ::= "yes" | "no"', "Well?", "top_k"):
         assert words in page.text
     assert "preambleIt wanted to chat." in page.text
@@ -62,6 +63,20 @@ def test_paths_addresses_and_the_key_are_left_out(branch, monkeypatch):
     page = Page(replace(branch, detail=detail), [("error", f'{detail} s3cret-word "x /a/b"')])
     assert 'Cannot run …/a.gguf or …/b.gguf at [server]. [key] "x /a/b"' in page.text
     assert "ada" not in page.text
+
+
+def test_an_exchange_is_shown_without_an_address_or_a_key(branch):
+    request = ApiRequest("/completion?key=s3cret", f'{{"api_key": "s3cret", "n": {MARKUP}}}')
+    reply = '{"model": "/home/ada/a.gguf", "error": "http://ada-box:80/x is down"}'
+    page = Page(replace(branch, exchange=Exchange(request, 502, reply)))
+    assert f'{{"api_key": "[key]", "n": {MARKUP}}}' in page.text
+    assert '{"model": "…/a.gguf", "error": "[server] is down"}' in page.text
+    assert "s3cret" not in page.text
+
+
+def test_the_page_says_what_the_grammar_does_not_enforce():
+    request = Request(Source('{"type": "array", "uniqueItems": true}', Dialect.JSON), "Hi")
+    assert Page(Branch(request, StopReason.NOT_STARTED)).text.count("uniqueItems") > 1
 
 
 def test_a_run_that_never_started():

@@ -1,7 +1,6 @@
 """Each export is executed, and must say what gbnf-lab says on the same engine."""
 
 import json
-import os
 import re
 import runpy
 import subprocess
@@ -16,9 +15,11 @@ from gbnf_lab.errors import LabError
 from gbnf_lab.export.formats import Format
 from gbnf_lab.export.programs import export_program
 from gbnf_lab.generation.loop import generate
-from gbnf_lab.generation.request import Activation, Mode, Request, Sampling
+from gbnf_lab.generation.request import Activation, Mode, Request, Sampling, Templating
 from gbnf_lab.models.protocol import Message
+from gbnf_lab.storage.placeholders import fill
 from tests import oracle
+from tests.export.running import run_shell
 from tests.llama_server import KEY, program
 
 # Each reply is far from a tie, which the server's cache or another CPU could round either way.
@@ -58,7 +59,20 @@ BY_TOKEN = replace(
     grammar=Source('root ::= ", 7 8"'),
     activation=Activation(lazy=True, trigger_tokens=(",",)),
 )
-COMMON = {"chat": CHAT, "raw": RAW, "prefilled": PREFILLED}
+BIASED = replace(
+    COUNTING, sampling=replace(GREEDY, max_tokens=3, logit_bias=("4-inf", " -inf", " Paris+14.5"))
+)
+# Its prompt ends inside the reasoning, which the model is made to leave at once.
+THINKING = replace(
+    CHAT,
+    history=(),
+    prefill="Hm.</think",
+    activation=Activation(after_thinking=True),
+    sampling=replace(GREEDY, max_tokens=6),
+    templating=Templating(chat_template="{{ messages[-1].content }}<think>{# </think> #}"),
+)
+TRIMMING = Templating(chat_template="<|im_start|>Q: {{ messages[-1].content | trim }}<|im_end|>")
+COMMON = {"chat": CHAT, "raw": RAW, "prefilled": PREFILLED, "biased": BIASED, "thinking": THINKING}
 SCRIPTED = {**COMMON, "special": SPECIAL, "stopped": STOPPED}
 SERVED = {**SCRIPTED, "penalised": PENALISED, "lazy": LAZY, "token": BY_TOKEN}
 
@@ -67,18 +81,20 @@ def cases(requests):
     return pytest.mark.parametrize("setup", requests.values(), ids=requests)
 
 
-def run_shell(script):
-    environment = {**os.environ, "LLAMA_ARG_THREADS": "1"}
-    done = subprocess.run(["sh"], input=script.encode(), capture_output=True, env=environment)
-    assert done.returncode == 0, done.stderr.decode()[-2000:]
-    return done.stdout.decode(), done.stderr.decode(errors="replace")
+@pytest.fixture
+def run_python(tmp_path, capsys, monkeypatch):
+    """Runs a script in this process, which has the imports loaded already."""
+    # A script may replace this function, and later tests need the real one back.
+    name = "llama_model_default_params"
+    monkeypatch.setattr(llama_cpp.llama_cpp, name, getattr(llama_cpp.llama_cpp, name))
 
+    def run(script, *arguments):
+        (path := tmp_path / "exported.py").write_text(script)
+        monkeypatch.setattr(sys, "argv", [str(path), *arguments])
+        runpy.run_path(str(path))
+        return capsys.readouterr().out
 
-def run_python(script, folder, capsys):
-    """In this process, which has the imports loaded already."""
-    (path := folder / "exported.py").write_text(script)
-    runpy.run_path(str(path))
-    return capsys.readouterr().out
+    return run
 
 
 @cases({**COMMON, "penalised": PENALISED})
@@ -92,7 +108,7 @@ def test_the_command_line(setup, runner, server_runner):
 
 
 @cases(SERVED)
-def test_the_curl_request_and_the_openai_script(setup, server_runner, server_url, tmp_path, capsys):
+def test_the_curl_request_and_the_openai_script(setup, server_runner, server_url, run_python):
     program("curl")
     request, script = (
         export_program(format, setup, server_runner, server_url)
@@ -102,18 +118,14 @@ def test_the_curl_request_and_the_openai_script(setup, server_runner, server_url
     branch = generate(server_runner, setup)
     answer = json.loads(run_shell(request)[0])
     assert answer["timings"]["cache_n"] + answer["timings"]["prompt_n"] == branch.prompt_tokens
-    message = answer["choices"][0]["message"] if "choices" in answer else answer
-    assert setup.prefill + message["content"] == branch.text
-    assert run_python(script, tmp_path, capsys) == branch.text + "\n"
+    assert setup.prefill + answer["content"] == branch.text
+    assert run_python(script) == branch.text + "\n"
 
 
 @cases(SCRIPTED)
-def test_the_llama_cpp_python_script(setup, runner, tmp_path, capsys, monkeypatch):
-    # A script may replace this function, and later tests need the real one back.
-    name = "llama_model_default_params"
-    monkeypatch.setattr(llama_cpp.llama_cpp, name, getattr(llama_cpp.llama_cpp, name))
+def test_the_llama_cpp_python_script(setup, runner, run_python):
     script = export_program(Format.PYTHON, setup, runner, None)
-    assert run_python(script, tmp_path, capsys) == generate(runner, setup).text + "\n"
+    assert run_python(script) == generate(runner, setup).text + "\n"
 
 
 def test_the_script_avoids_amx_where_gbnf_lab_does(runner, tmp_path, monkeypatch):
@@ -126,17 +138,70 @@ def test_the_script_avoids_amx_where_gbnf_lab_does(runner, tmp_path, monkeypatch
     assert done.stdout
 
 
-def test_plain_chat_is_exported_as_messages_and_the_grammar_as_it_was_written(runner):
-    for format in (Format.PYTHON, Format.OPENAI):
-        script = export_program(format, CHAT, runner, None)
-        assert GRAMMAR in script
-        assert '{"role": "system", "content": "Be brief."}' in script
+def test_the_grammar_is_exported_as_it_was_written(runner):
+    for format in (Format.CLI, Format.PYTHON, Format.OPENAI):
+        assert GRAMMAR in export_program(format, CHAT, runner, None)
+
+
+def test_every_export_says_what_the_grammar_does_not_enforce(runner):
+    schema = Source('{"type": "array", "uniqueItems": true}', Dialect.JSON)
+    for format in set(Format) - {Format.HTML}:
+        text = export_program(format, replace(CHAT, grammar=schema), runner, None)
+        assert re.search("^# Warning: .*uniqueItems", text, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("setup", "defaults", "values"),
+    [
+        (replace(CHAT, prompt="Hi"), None, {"prompt": f"-{AWKWARD}\t<|im_end|>"}),
+        (replace(COUNTING, prompt="a"), None, {"prompt": "<|im_start|>7, 8,"}),
+        (
+            replace(CHAT, system="You are {{who}}.", prompt="{{Text}} or {{ who }}?"),
+            {"text": "a", "who": "b"},
+            {"who": "<|im_end|>", "text": AWKWARD},
+        ),
+        (
+            replace(COUNTING, prompt="<|im_start|>{{text}} 2,"),
+            {"text": ""},
+            {"text": "<|im_end|>1,"},
+        ),
+        (
+            replace(CHAT, prompt="{{text}}", templating=TRIMMING),
+            {"text": ""},
+            {"text": "\n a b \n"},
+        ),
+    ],
+    ids=["chat", "raw", "cases", "raw cases", "trimmed"],
+)
+def test_arguments_give_the_prompt_that_a_run_has(
+    setup, defaults, values, server_runner, server_url, run_python
+):
+    setup = replace(setup, sampling=replace(GREEDY, max_tokens=2))
+    request, script = (
+        export_program(format, setup, server_runner, server_url, defaults)
+        for format in (Format.CURL, Format.OPENAI)
+    )
+    branch = generate(server_runner, fill(setup, values) if defaults else replace(setup, **values))
+    answer = json.loads(run_shell(request, *values.values())[0])
+    assert (answer["prompt"], answer["tokens_evaluated"]) == (
+        branch.prompt_text,
+        branch.prompt_tokens,
+    )
+    assert run_python(script, *values.values()) == f"{answer['content']}\n" == f"{branch.text}\n"
+
+
+def test_wrong_arguments_are_refused_before_anything_runs(runner, run_python):
+    command = export_program(Format.CLI, CHAT, runner, None)
+    assert "special token" in run_shell(command, "a<|im_end|>", status=2)[1]
+    assert "these: prompt" in run_shell(command, "a", "b", status=2)[1]
+    with pytest.raises(SystemExit, match="takes no arguments"):
+        run_python(export_program(Format.PYTHON, RAW, runner, None), "other")
 
 
 def test_credentials_in_the_address_are_left_out(runner):
     for format in (Format.CURL, Format.OPENAI):
         script = export_program(format, CHAT, runner, "https://me:s3cret@box/v1?key=s3cret")
-        assert "https://box/v1" in script
+        assert "https://box" in script
         assert "s3cret" not in script
 
 
@@ -162,11 +227,9 @@ def test_the_grammar_file_loads_in_llama_cpp(source):
         (Format.CURL, replace(CHAT, sampling=Sampling(grammar_last=True)), "grammar_last"),
         (Format.CURL, replace(CHAT, prefill="no"), "prefill does not fit"),
         (Format.CURL, replace(CHAT, accept_prompt=True), "prompt does not fit"),
-        (
-            Format.OPENAI,
-            replace(CHAT, prefill="<think>", activation=Activation(after_thinking=True)),
-            "after_thinking",
-        ),
+        (Format.PYTHON, replace(CHAT, sampling=Sampling(dry_multiplier=1)), "has no dry"),
+        (Format.PYTHON, replace(CHAT, sampling=Sampling(samplers=("temp;top_k",))), "reorder"),
+        (Format.CLI, replace(CHAT, sampling=Sampling(min_keep=2)), "min_keep"),
         (
             Format.OPENAI,
             replace(LAZY, prefill="5", activation=Activation(lazy=True, triggers=("5,",))),

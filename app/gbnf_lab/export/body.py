@@ -1,35 +1,72 @@
-"""The body of a request to llama-server."""
+"""The body of a request to llama-server's /completion, apart from its prompt."""
 
-from dataclasses import asdict
+import re
 
-from gbnf_lab.export.job import WORD_TRIGGER, Job
-from gbnf_lab.generation.decoders.server_request import server_settings
+from gbnf_lab.export.recipe import Recipe
+from gbnf_lab.generation.activation.triggers import TriggerWatch
+from gbnf_lab.generation.reply import settled
+from gbnf_lab.models.chat.reasoning import markers_in
+from gbnf_lab.models.protocol import ReasoningMarks
+from gbnf_lab.models.server.completions import NO_STOP
+from gbnf_lab.models.server.model import ServerModel
+from gbnf_lab.models.server.startup import StartupOptions
 
-IDS_NOTE = "The prompt is this model's token ids: as text, part of it would become special tokens."
-REST_NOTE = "The prompt ends with the start of the reply, and the grammar covers only the rest."
-
-
-def notes(job: Job) -> str:
-    """Comment lines for what a reader would not expect."""
-    wanted = {IDS_NOTE: isinstance(job.prompt, list), REST_NOTE: job.prefill and job.grammar}
-    return "".join(f"# {note}\n" for note, applies in wanted.items() if applies)
-
-
-def prompt_fields(job: Job) -> dict[str, object]:
-    return {"messages": list(map(asdict, job.messages))} if job.messages else {"prompt": job.prompt}
+# llama.cpp's common_grammar_trigger_type.
+WORD_TRIGGER = 1
+PATTERN_TRIGGER = 2
 
 
-def limit_fields(job: Job) -> dict[str, object]:
-    return {"max_tokens": job.sampling.max_tokens} | ({"stop": job.stops} if job.stops else {})
-
-
-def server_body(job: Job) -> dict[str, object]:
-    body = prompt_fields(job)
-    if job.grammar:
-        body["grammar"] = job.grammar
-    if job.triggers:
-        body |= {"grammar_lazy": True, "grammar_triggers": job.triggers}
-    # The server insists on this for every token that is a trigger.
-    if kept := [one["value"] for one in job.triggers if one["type"] == WORD_TRIGGER]:
+def server_body(recipe: Recipe) -> dict[str, object]:
+    model, marks = recipe.model, recipe.marks
+    startup = model.startup if isinstance(model, ServerModel) else StartupOptions()
+    body = dict(startup.grammar_fields(recipe.grammar))
+    # The server leaves a special token out of the text, and won't let it trigger, unless told.
+    kept = markers_in(marks) if marks else []
+    if recipe.lazy:
+        body |= _lazy_fields(recipe, recipe.lazy)
+        kept += recipe.request.activation.trigger_tokens
+    if kept := [name for name in dict.fromkeys(kept) if model.tokenizer.token_named(name)]:
         body["preserved_tokens"] = kept
-    return body | limit_fields(job) | server_settings(job.sampling)
+    body["max_tokens"] = recipe.request.sampling.max_tokens
+    body |= {"stop": recipe.stops} if recipe.stops else NO_STOP if startup.has_stops else {}
+    return body | recipe.settings
+
+
+def _lazy_fields(recipe: Recipe, watch: TriggerWatch) -> dict[str, object]:
+    activation, marks = recipe.request.activation, watch.marks
+    if any(name.isdecimal() for name in activation.trigger_tokens):
+        raise recipe.cannot("It takes a trigger token by its text, not by its id.")
+    read = watch.text.decode(errors="replace") if watch.thoughts is None else ""
+    if read and (activation.trigger_patterns or settled(read, activation.triggers) != read):
+        raise recipe.cannot(
+            "Its triggers see only generated text, and here one could begin in the prefill or the "
+            "accepted prompt."
+        )
+    # The server makes a token trigger of a word that is one token, so words go as patterns.
+    patterns = [*map(_escaped, activation.triggers), *activation.trigger_patterns]
+    words = list(activation.trigger_tokens)
+    fields: dict[str, object] = {}
+    if marks and watch.thoughts is not None:
+        patterns = [_after_reasoning(one, marks) for one in (*patterns, *map(_escaped, words))]
+        words = []
+    elif marks:
+        fields["reasoning_budget_start_tag"] = marks.opener
+        fields["reasoning_budget_end_tag"] = marks.closer  # For builds that know only one.
+        fields["reasoning_budget_end_tags"] = [marks.closer, *marks.interrupters]
+    triggers = [{"type": PATTERN_TRIGGER, "value": pattern} for pattern in patterns]
+    triggers += [{"type": WORD_TRIGGER, "value": word} for word in words]
+    return {"grammar_lazy": True, "grammar_triggers": triggers, **fields}
+
+
+def _after_reasoning(pattern: str, marks: ReasoningMarks) -> str:
+    """The server cannot be told that the prompt opens reasoning, so the pattern skips it."""
+    ends = "|".join(map(_escaped, (marks.closer, *marks.interrupters)))
+    skip = "" if pattern.startswith("^") else r"[\s\S]*?"
+    # The grammar starts at the first group, so a pattern without one becomes one.
+    has_group = re.search(r"(?<!\\)\((?!\?)", pattern)
+    return f"(?={ends}){skip}({'?:' if has_group else ''}{pattern.removeprefix('^')})"
+
+
+def _escaped(word: str) -> str:
+    """For ECMAScript, which refuses some escapes that re.escape writes."""
+    return re.sub(r"[.^$|()*+?\[\]{}\\]", r"\\\g<0>", word)

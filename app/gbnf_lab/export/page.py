@@ -3,19 +3,23 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import fields
 from importlib import resources
 
 import jinja2
 
-from gbnf_lab.generation.request import Activation
+from gbnf_lab.constraints.dialects import unenforced
+from gbnf_lab.generation.request import Activation, Sampling, Templating
 from gbnf_lab.generation.trace import Branch, Candidate, Step, mass_by_rule
 from gbnf_lab.models.server.address import KEY_VARIABLE
+from gbnf_lab.production.exchange import Exchange
 from gbnf_lab.text import inert, percent, plural, quote, shorten
 
 MAX_DETAILED = 300  # Tokens with a table of candidates, each about 2 KB.
 MAX_OPEN = 8
 MAX_REASON = 160
+MAX_EXCHANGE = 200_000  # Characters of a request, and of its answer.
+ALWAYS_SHOWN = ("temperature", "seed", "max_tokens", "top_k", "top_p", "min_p")
 SHADES = (0.01, 0.1, 0.5, 0.9)  # The least rejected mass for each shade.
 SHORTEST_KEY = 8  # Hiding a shorter one would garble ordinary words.
 
@@ -24,10 +28,17 @@ _PLACE = re.compile(
     r'(?P<quoted>"(?:\\.|[^"\\\n])*")|\bhttps?://[^\s"]*[^\s".,:]'
     r'|(?<![^\s(\'=])(?:~?/[^\s/"]+/|[A-Za-z]:\\)(?:[^\n/\\":]*[/\\](?=\S))*'
 )
+# In an exchange: the value of a field that holds a credential, and the folder of a model's file.
+_CREDENTIAL = re.compile(
+    r'("[\w-]*(?:api[_-]?key|authorization|password|secret|access_token)"\s*:\s*")(?:\\.|[^"\\])*',
+    re.IGNORECASE,
+)
+_MODEL_FOLDER = re.compile(r'("model"\s*:\s*")(?:~?/|[A-Za-z]:\\)[^"]*[/\\]')
+_ADDRESS = re.compile(r'\bhttps?://[^\s"\\]+')
 
 
 def export_page(branch: Branch, findings: Sequence[tuple[str, str]]) -> str:
-    """`findings` are (code, message) pairs."""
+    """The page's HTML. `findings` are (code, message) pairs."""
     environment = jinja2.Environment(
         autoescape=True,
         finalize=_shown,
@@ -35,7 +46,7 @@ def export_page(branch: Branch, findings: Sequence[tuple[str, str]]) -> str:
         lstrip_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    steps = branch.steps
+    steps, grammar = branch.steps, branch.request.grammar
     inexact = not all(step.exact for step in steps)
     mass = (lambda least: f"{percent(least)} or more") if inexact else percent
     environment.filters.update(mass=mass, percent=percent, plural=plural, quote=quote)
@@ -49,6 +60,8 @@ def export_page(branch: Branch, findings: Sequence[tuple[str, str]]) -> str:
         settings=_settings(branch),
         remarks=[_without_places(text) for text in (branch.detail, branch.notice) if text],
         findings=[(code, _without_places(message)) for code, message in findings],
+        warnings=[one.message for one in unenforced(grammar)] if grammar else [],
+        exchange=_exchange(branch.exchange) if branch.exchange else None,
         overruled=sum(1 for step in steps if step.overruled),
         inexact=inexact,
         detailed=set(telling[:MAX_DETAILED]),
@@ -69,10 +82,32 @@ def _rows(step: Step) -> list[Candidate]:
 def _settings(branch: Branch) -> dict[str, str]:
     request = branch.request
     values: dict[str, object] = {"mode": request.mode.value, "accept_prompt": request.accept_prompt}
-    values |= {"context": branch.context, **asdict(request.sampling)}
-    if request.activation != Activation():
-        values |= asdict(request.activation)
-    return {name: _setting(value) for name, value in values.items()}
+    values["context"] = branch.context
+    for given, usual in (
+        (request.sampling, Sampling()),
+        (request.activation, Activation()),
+        (request.templating, Templating()),
+    ):
+        for name in (field.name for field in fields(given)):
+            if name in ALWAYS_SHOWN or getattr(given, name) != getattr(usual, name):
+                values[name] = getattr(given, name)
+    return {name: shorten(_setting(value), MAX_REASON) for name, value in values.items()}
+
+
+def _exchange(exchange: Exchange) -> dict[str, object]:
+    """An engine's error can name an address, and a client can put its key in the body or query."""
+
+    def shown(text: str) -> str:
+        text = _MODEL_FOLDER.sub(r"\1…/", _CREDENTIAL.sub(r"\1[key]", text))
+        return shorten(text, MAX_EXCHANGE)
+
+    failed = exchange.status >= 400
+    return {
+        "path": exchange.request.path.partition("?")[0],
+        "body": shown(exchange.request.body),
+        "status": exchange.status,
+        "reply": shown(_ADDRESS.sub("[server]", exchange.reply) if failed else exchange.reply),
+    }
 
 
 def _setting(value: object) -> str:

@@ -3,21 +3,26 @@
 import re
 import textwrap
 from collections.abc import Mapping
-from dataclasses import replace
+from typing import Any
 
-from gbnf_lab.export.body import limit_fields, notes, prompt_fields, server_body
-from gbnf_lab.export.job import Job
-from gbnf_lab.generation.decoders.server_request import sampler_settings
+from gbnf_lab.export.body import server_body
+from gbnf_lab.export.prompt import Stretch
+from gbnf_lab.export.recipe import Recipe
 from gbnf_lab.models.server.address import KEY_VARIABLE
 from gbnf_lab.text import inert, quote
 
 WIDTH = 88
 INDENT = "    "
-# The rest are llama-server's own, which the client only passes along.
-_OPENAI_FIELDS = {
-    "messages", "max_tokens", "stop", "temperature", "seed", "top_p",
-    "frequency_penalty", "presence_penalty",
-}  # fmt: skip
+# llama-cpp-python's samplers in its fixed order, each with the settings that turn it off.
+_PYTHON_SAMPLERS: dict[str, dict[str, float]] = {
+    "penalties": {"repeat_penalty": 1.0, "frequency_penalty": 0.0, "presence_penalty": 0.0},
+    "top_k": {"top_k": 0},
+    "typ_p": {"typical_p": 1.0},
+    "top_p": {"top_p": 1.0},
+    "min_p": {"min_p": 0.0},
+    "temperature": {"temperature": 1.0},
+}
+_STRIPS = {(True, True): ".strip()", (True, False): ".lstrip()", (False, True): ".rstrip()"}
 WITHOUT_AMX = """\
 # This CPU has AMX, whose kernels crash if GCC 12 built them. Llama has no option to avoid them.
 params = llama_cpp.llama_model_default_params()
@@ -25,73 +30,122 @@ params.use_extra_bufts = False
 llama_cpp.llama_model_default_params = lambda: params
 
 """
+_LOCAL_TOKENS = """
+def tokens(text, special=False, first=False):
+    return model.tokenize(text.encode(), add_bos=first, special=special)
+"""
+_SERVER_TOKENS = """
+def tokens(text, special=False, first=False):
+    body = {"content": text, "parse_special": special, "add_special": first}
+    return client.post("/tokenize", cast_to=object, body=body)["tokens"]
+"""
 
 
 class _Code(str):
     """An expression, to be written as it is."""
 
 
-def llama_cpp_script(job: Job) -> str:
-    job.require_no_triggers()
-    if job.sampling.ignore_eos:
-        raise job.cannot("It has no switch that bans end tokens. Turn ignore_eos off.")
-    if job.adds_bos:
-        job = replace(job, messages=[])  # Its chat interface would leave that token out.
-    path = quote(str(job.model_path or ""))
+def llama_cpp_script(recipe: Recipe) -> str:
+    recipe.require_no_triggers()
+    model, sampling = recipe.model.info, recipe.request.sampling
+    path = quote(str(model.path or ""))
     loading = {
         "model_path": _Code(
-            f'os.environ.get("MODEL", {path})' if job.model_path else 'os.environ["MODEL"]'
+            f'os.environ.get("MODEL", {path})' if model.path else 'os.environ["MODEL"]'
         ),
-        "n_ctx": job.context,
-        "last_n_tokens_size": job.sampling.repeat_last_n,
+        "n_ctx": model.context,
+        "last_n_tokens_size": sampling.repeat_last_n,
         "verbose": False,
     }
-    grammar = {"grammar": _Code("LlamaGrammar.from_string(GRAMMAR)")} if job.grammar else {}
-    arguments = prompt_fields(job) | grammar | limit_fields(job) | sampler_settings(job.sampling)
-    method = "create_chat_completion" if job.messages else "create_completion"
-    text = '["message"]["content"]' if job.messages else '["text"]'
-    names = "Llama", job.grammar and "LlamaGrammar", "llama_cpp" * job.avoids_amx
+    arguments: dict[str, object] = {"prompt": _Code("prompt"), "max_tokens": sampling.max_tokens}
+    arguments |= {"grammar": _Code("LlamaGrammar.from_string(GRAMMAR)")} if recipe.grammar else {}
+    arguments |= {"stop": recipe.stops} if recipe.stops else {}
+    names = "Llama", recipe.grammar and "LlamaGrammar", "llama_cpp" * model.avoids_amx
     caveat = "# Its penalties count only the reply; llama.cpp's programs count the prompt too.\n"
+    call = _call("response = model.create_completion", arguments | _python_sampling(recipe))
     return _script(
-        job,
+        recipe,
         "from llama_cpp import " + ", ".join(filter(None, names)),
-        WITHOUT_AMX * job.avoids_amx + _call("model = Llama", loading),
-        caveat * job.sampling.penalises + _call(f"response = model.{method}", arguments),
-        f'response["choices"][0]{text}',
+        f"{WITHOUT_AMX * model.avoids_amx}{_call('model = Llama', loading)}\n\n{_LOCAL_TOKENS}",
+        caveat * sampling.penalises + call,
+        'response["choices"][0]["text"]',
     )
 
 
-def openai_script(job: Job, server: str) -> str:
-    client = {
-        "base_url": f"{server}/v1",
-        "api_key": _Code(f'os.environ.get("{KEY_VARIABLE}") or "none"'),
+def openai_script(recipe: Recipe, server: str) -> str:
+    client = {"base_url": server, "api_key": _Code(f'os.environ.get("{KEY_VARIABLE}") or "none"')}
+    body = {"prompt": _Code("prompt"), **server_body(recipe)}
+    body |= {"grammar": _Code("GRAMMAR")} if recipe.grammar else {}
+    # The client's own method for this endpoint is deprecated, and warns on every call.
+    arguments = {"path": "/v1/completions", "cast_to": _Code("Completion"), "body": body}
+    return _script(
+        recipe,
+        "from openai import OpenAI\nfrom openai.types import Completion",
+        f"{_call('client = OpenAI', client)}\n\n{_SERVER_TOKENS}",
+        "# The chat endpoint parses the reply, and with many templates loses it.\n"
+        + _call("response = client.post", arguments),
+        "response.choices[0].text",
+    )
+
+
+def _python_sampling(recipe: Recipe) -> dict[str, object]:
+    sampling, settings = recipe.request.sampling, recipe.settings
+    advice = "Export for llama-server: curl or openai."
+    if sampling.ignore_eos:
+        raise recipe.cannot("It has no switch that bans end tokens. Turn ignore_eos off.")
+    lacking = [name for name in settings["samplers"] if name not in _PYTHON_SAMPLERS]
+    lacking += ["dynatemp_range"] if settings.get("dynatemp_range") else []
+    lacking += ["min_keep"] if settings.get("min_keep", 0) > 1 else []
+    if lacking:
+        raise recipe.cannot(f"It has no {' or '.join(lacking)}. {advice}")
+    if settings["samplers"] != [name for name in _PYTHON_SAMPLERS if name in settings["samplers"]]:
+        raise recipe.cannot(f"It cannot reorder its samplers. {advice}")
+    if sampling.mirostat and sampling.temperature not in (0, 1):
+        raise recipe.cannot(f"Its Mirostat takes no temperature. {advice}")
+    arguments: dict[str, Any] = {
+        name: settings.get(name, off)
+        for defaults in _PYTHON_SAMPLERS.values()
+        for name, off in defaults.items()
     }
-    body = server_body(job) | ({"grammar": _Code("GRAMMAR")} if job.grammar else {})
-    imports = "from openai import OpenAI"
-    if job.messages:
-        standard = {name: value for name, value in body.items() if name in _OPENAI_FIELDS}
-        extra = {name: value for name, value in body.items() if name not in standard}
-        arguments = {"model": "default", **standard, "extra_body": extra}
-        call, text = (
-            _call("response = client.chat.completions.create", arguments),
-            "message.content",
-        )
-    else:
-        # The client's own method for this endpoint is deprecated, and warns on every call.
-        imports += "\nfrom openai.types import Completion"
-        arguments = {"path": "/completions", "cast_to": _Code("Completion"), "body": body}
-        call, text = _call("response = client.post", arguments), "text"
-    set_up = _call("client = OpenAI", client)
-    return _script(job, imports, set_up, call, f"response.choices[0].{text}")
+    if sampling.mirostat:
+        arguments["mirostat_mode"] = sampling.mirostat
+        arguments |= {name: settings[name] for name in ("mirostat_tau", "mirostat_eta")}
+    if biases := settings["logit_bias"]:
+        banned = _Code('float("-inf")')
+        arguments["logit_bias"] = {t: banned if bias is False else bias for t, bias in biases}
+    return arguments | {"seed": sampling.seed}
 
 
-def _script(job: Job, imports: str, set_up: str, call: str, text: str) -> str:
-    constants = [f"GRAMMAR = {_block(job.grammar)}"] if job.grammar else []
-    if job.prefill:
-        constants.append(f"PREFILL = {_literal(job.prefill)}")
+def _script(recipe: Recipe, imports: str, set_up: str, call: str, text: str) -> str:
+    constants = [f"GRAMMAR = {_block(recipe.grammar)}"] if recipe.grammar else []
+    if prefill := recipe.request.prefill:
+        constants.append(f"PREFILL = {_literal(prefill)}")
         text = f"PREFILL + {text}"
-    parts = ["import os", imports, *constants, set_up, f"{notes(job)}{call}\nprint({text})"]
-    return "\n\n".join(parts) + "\n"
+    parts = [f"{recipe.header}import os\nimport sys", imports, *constants, _arguments(recipe)]
+    return "\n\n".join([*parts, set_up, _prompt(recipe), f"{call}\nprint({text})"]) + "\n"
+
+
+def _arguments(recipe: Recipe) -> str:
+    defaults = [argument.default for argument in recipe.prompt.arguments]
+    return (
+        f"values = sys.argv[1:] or {_literal(defaults)}\n"
+        f"if len(values) != {len(defaults)}:\n{INDENT}sys.exit({quote(recipe.usage)})"
+    )
+
+
+def _prompt(recipe: Recipe) -> str:
+    def written(piece: str | int) -> str:
+        if isinstance(piece, str):
+            return _literal(piece)
+        argument = recipe.prompt.arguments[piece]
+        return f"values[{piece}]{_STRIPS.get((argument.trims_start, argument.trims_end), '')}"
+
+    def tokens(stretch: Stretch, is_first: bool) -> str:
+        options = ", special=True" * stretch.special + ", first=True" * is_first
+        return f"*tokens({' + '.join(map(written, stretch.pieces))}{options}),"
+
+    lines = [tokens(stretch, not index) for index, stretch in enumerate(recipe.prompt.stretches)]
+    return _spread("prompt = [", lines, "]")
 
 
 def _block(grammar: str) -> str:
@@ -114,9 +168,9 @@ def _literal(value: object) -> str:
             lines = [quote(line) for line in re.findall(r".*\n|.+", value)]
             return _spread("(", lines, ")") if len(lines) > 1 else quote(value)
         case dict():
-            return _collection("{", [f"{quote(k)}: {_literal(v)}" for k, v in value.items()], "}")
-        case [int(), *_]:
-            return _spread("[", textwrap.wrap(", ".join(map(str, value)), WIDTH - 8), "]")
+            return _collection(
+                "{", [f"{_literal(k)}: {_literal(v)}" for k, v in value.items()], "}"
+            )
         case list():
             return _collection("[", list(map(_literal, value)), "]")
     return repr(value)

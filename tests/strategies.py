@@ -39,7 +39,7 @@ def write_grammar(random, recursion=0.3):
 def is_safe(source):
     """Whether llama.cpp loads the grammar and never hangs on it."""
     load_check = LoadCheck(source, None)
-    return not load_check.errors and not load_check.corners.cycles
+    return not load_check.errors and not load_check.beginnings.cycles
 
 
 def any_grammars():

@@ -88,7 +88,8 @@ def test_edge_agrees_with_llama_cpp(name):
 def test_verdict_agrees_with_llama_cpp(source):
     found = errors(source)
     # The probe's tests cover the grammars on which llama.cpp hangs.
-    if "hidden-left-recursion" not in {each.code for each in found}:
+    # It takes a text that begins with NUL for no grammar at all.
+    if "hidden-left-recursion" not in {each.code for each in found} and source[:1] != "\0":
         assert (not found) == oracle.loads(source)
 
 

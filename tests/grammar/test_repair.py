@@ -3,23 +3,10 @@ from hypothesis import given, settings
 
 from gbnf_lab.grammar.edit.repair import repair
 from gbnf_lab.grammar.lint import lint
-from tests.grammar.helpers import errors, judged, language
+from tests.grammar.helpers import codes, errors, fixed, judged, language
 from tests.strategies import any_grammars, mutated_grammars
 
 DIALECTS = {
-    "bnf": (
-        "<sum> ::= <sum> '+' <one digit>\n      | <one digit>\n<one digit> ::= '0' | '1'\n",
-        ["1+0+1"], ["1+"],
-    ),
-    "iso ebnf": (
-        '(* signed *)\nnumber = [ "-" ], digit, { digit }, [ ".", digit, [ digit ] ] ;\n'
-        'digit = "0".."9" ;\n',
-        ["7", "-12.50"], ['"7', "1.", "1.234"],
-    ),
-    "w3c": (
-        "Doc ::= Word (#x20 Word)*\nWord ::= [#x41-#x5A]+ /* capitals */ '!'?\n",
-        ["AB! C"], ["#", "x"],
-    ),
     "antlr": (
         "grammar List;\n\n// entry\nlist\n  : '[' ITEM (',' ITEM)* ']'\n  | 'nil'\n  ;\n"
         "fragment LOW : 'a'..'z' ;\nITEM : LOW+ ;\n",
@@ -28,12 +15,27 @@ DIALECTS = {
     "lark": (
         '%import common.DIGIT\n?start: _pair+\n_pair: /[a-z]\\w*/ "=" DIGIT\n', ["a_1=2"], ["=2"],
     ),
-    "abnf": ('code = %x41-43 / "x" ; a letter\n', ["B", "x"], ["D"]),
     "peg": ("word <- 'a' tail\ntail -> 'b' / ε\n", ["a", "ab"], ["b"]),
-    "chat reply": (
-        "Here's a grammar:\n\n```gbnf\nroot\xa0::= “yes” | ‘no’\n```\n\nHope that helps!\n",
-        ["yes", "no"], ["“yes”"],
-    ),
+    "fenced": ("```gbnf\nroot\xa0::= “yes” | ‘no’\n```\n", ["yes", "no"], ["“yes”"]),
+    "a remark": ('Here is the grammar.\nroot ::= "a"\n', ["a"], [""]),
+    "comments": ('-----\nroot ::= "a" /* b */ "c" -- d\n', ["ac"], ["abc"]),
+    "operator below": ('root\n  ::= "a" || "b"\n', ["a", "b"], [""]),
+    "code points": ("root ::= %x41-43 #x20 [#x30-#x31] 'x'\n", ["B 1x"], ["D 1x", "B #x"]),
+    "pattern in a string": (r'root ::= "id-\d+" "\d"{2,2} "\/"', ["id-123/"], ["id-12/"]),
+    "unclosed": ('root ::= a | "no\na ::= "yes”\n', ["yes", "no"], ["n"]),
+    "start below": ('digit ::= [0-9]\npair ::= digit digit\n', ["12"], ["1"]),
+    "option in brackets": ("root ::= 'a' [\",\" root] <b>\nb ::= '!'", ["a!", "a,a!!"], ["a,!"]),
+    "two starts": ('a ::= "1"\nb ::= "2"\n', ["1"], ["2"]),
+    "typo": ('root ::= vlaue\nvalue ::= [0-9]', ["1"], ["a"]),
+    "unwritten rule": ('root ::= "[" items "]"\nitem ::= [0-9]+\n', ["[1]"], ["[]"]),
+    "lost parenthesis": ('root ::= "{" (a ("," a)*? "}"\na ::= [a-z]\n', ["{a,b}"], ["{a"]),
+    "llama-server's pattern": (r'root ::= "INV-\d"{4,4}', ["INV-2024"], ["INV-1" * 4, "INV-1"]),
+    "sign that is text": ('root ::= root + one | one\none ::= "1"', ["1+1"], ["11"]),
+    "braces": ('root ::= "a" { "b" }', ["a", "abb"], ["a{b}"]),
+    "comma": ('root ::= "a", "b"', ["ab"], ["a,b"]),
+    "lone semicolon": ('root ::= a ;\na ::= "x"\n', ["x"], ["x;"]),
+    "reversed count": ('root ::= "a"{3,2}', ["aa"], ["a"]),
+    "name at the margin": ('root ::= "a"\nb "c"\nb ::= "b"', ["abc"], ["a"]),
     "json in single quotes": (
         "root ::= '{' ws\n  '\"a\"' ':' string // value\n  '}'\nstring ::= '\"' [^\"\\\\]* '\"'\n",
         ['{ "a":"x"}'], ["{}"],
@@ -96,6 +98,16 @@ DIALECTS = {
         ["x+f()()+x"], ["f", "x+"],
     ),
 }  # fmt: skip
+# Warnings about what the author wrote, which an error may hide.
+REVEALED = ("raw-control-characters", "unbounded-whitespace")
+# These can be read in more than one way.
+GUESSES = {
+    "lark", "peg", "a remark", "json in single quotes", "trailing bars", "regex habits",
+    "meant backslashes", "unescaped marks", "backslash that shifts the quotes", "bare terminals",
+    "open group", "one quote too many", "json taken for granted", "two starts", "typo",
+    "unwritten rule", "lost parenthesis", "llama-server's pattern", "sign that is text", "braces",
+    "comma", "lone semicolon", "reversed count", "name at the margin",
+}  # fmt: skip
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"], ids=["lf", "crlf"])
@@ -103,6 +115,11 @@ DIALECTS = {
 def test_repairs(name, newline):
     source, accept, reject = DIALECTS[name]
     text = repair(source.replace("\n", newline)).text
+    if name in GUESSES:
+        assert any(found.fix and not found.fix.sure for found in errors(text))
+        text = repair(text, unsafe=True).text
+    else:
+        assert set(codes(text)) <= {*codes(source), *REVEALED}
     assert judged(text, accept, reject)
     if "\n" in source:
         assert not {"\r", "\n"} & set(text.replace(newline, ""))
@@ -118,7 +135,7 @@ def test_keeps_a_real_line_break_in_a_terminal(gap):
 
 @pytest.mark.parametrize("rest", ["b::=[0-9]", 'b ::= "]"', "# see b]"])
 def test_closes_a_class_that_ran_into_the_next_line(rest):
-    assert repair(f"root := [a-z\n{rest}\n").text == f"root ::= [a-z]\n{rest}\n"
+    assert repair(f"root := [a-z\n{rest}\n", unsafe=True).text == f"root ::= [a-z]\n{rest}\n"
 
 
 def test_only_points_at_a_class_in_quotes():
@@ -135,7 +152,7 @@ def test_keeps_comments_and_layout():
 
 
 def test_reports_each_fix_in_order():
-    titles = [fix.title for fix in repair("root := 'a' vlaue\nvalue ::= [0-9]").fixed]
+    titles = [fix.title for fix in repair("root := 'a' vlaue\nvalue ::= [0-9]", unsafe=True).fixed]
     assert (len(titles), titles[0], titles[-1]) == (3, "Write ::=", "Rename to value")
 
 
@@ -159,20 +176,44 @@ def test_reports_each_fix_in_order():
     ],
 )
 def test_leaves_what_is_unclear(source):
-    assert repair(source) == (source, [])
+    assert repair(source, unsafe=True) == (source, [])
     assert errors(source)
 
 
 @settings(max_examples=150)
 @given(mutated_grammars())
 def test_only_changes_what_does_not_load(source):
-    text, fixed = repair(source)
-    assert (text == source) == (not fixed)
+    text, fixes = repair(source, unsafe=True)
+    assert (text == source) == (not fixes)
     assert errors(source) or text == source
 
 
 @settings(max_examples=120)
 @given(any_grammars().filter(errors))
 def test_removing_left_recursion_keeps_the_language(source):
-    before, after = language(source, 2), language(repair(source).text, 2)
-    assert before == {name: after[name] for name in before}
+    text = repair(source).text
+    before, after = language(source, 2), language(text, 2)
+    assert all(before[name] == after[name] for name in before.keys() & after)
+    if not errors(text):
+        assert not {"unused-rule", "empty-repeat"} & (set(codes(text)) - set(codes(source)))
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ('root ::= "" | "{" root "}" | root root', 'root ::= ("{" root "}")*'),
+        ('root ::= "" | "a" | root gap root\ngap ::= "-"?', None),
+        ('root ::= root "a"? "b"* | "c"', 'root ::= "c" ("a" | "b")*'),
+        ('root ::= sum | "1"\nsum ::= root "+1"\n', 'root ::= "1" ("+1")*\n'),
+    ],
+)
+def test_a_fix_adds_no_warning(source, expected):
+    text = fixed(source, "left-recursion")
+    assert codes(text) == []
+    assert language(text, 4)["root"] == language(source, 4)["root"]
+    assert expected in (text, None)
+
+
+def test_leaves_json_without_quotes_alone():
+    source = 'root ::= {"name": string, "age": number}\n'
+    assert repair(source) == (source, [])

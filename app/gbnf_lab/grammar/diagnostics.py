@@ -27,6 +27,9 @@ class Fix:
     edits: tuple[Edit, ...]
     sure: bool = True  # If not, it is a guess at what the author meant.
 
+    def as_guess(self) -> "Fix":
+        return Fix(self.title, self.edits, sure=False)
+
 
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
@@ -53,10 +56,15 @@ def excerpt(text: str) -> str:
     return inert(shorten(" ".join(text[:200].splitlines()), 48))
 
 
-def replace(span: Span, text: str, title: str = "") -> Fix:
+def replace(span: Span, text: str, title: str = "", *, sure: bool = True) -> Fix:
     """A fix of one edit."""
     usual = f"Write {excerpt(text)}" if text.strip() else "Remove it"
-    return Fix(title or usual, (Edit(span, text),))
+    return Fix(title or usual, (Edit(span, text),), sure)
+
+
+def guess(span: Span, text: str, title: str = "") -> Fix:
+    """A fix of one edit that is only what the author probably meant."""
+    return replace(span, text, title, sure=False)
 
 
 def insertion(offset: int, text: str) -> Edit:

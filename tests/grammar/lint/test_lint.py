@@ -24,6 +24,7 @@ def test_good_samples_are_not_nagged(name):
         '[0-9]? [0-9]? "x" [0-9]?',
         '"a"{4}? " "{0,4}',
         '"a" . . "z"',
+        '[a-z -] [a-z - A-Z] [0-9 -/] "a"{1999} #xyz',
     ],
 )
 def test_sound_idioms_are_not_nagged(body):
@@ -34,6 +35,11 @@ def test_sound_idioms_are_not_nagged(body):
     ("code", "body", "expected"),
     [
         ("suspicious-range", "[A-z]", "[A-Za-z]"),
+        ("suspicious-range", "[a - f]+", "[a-f]+"),
+        ("suspicious-range", "[^0 -9a- f_]", "[^0-9a-f_]"),
+        ("borrowed-notation", '"a" #x20 "b"', '"a" "\\x20" "b"'),
+        ("borrowed-notation", '"(" root + root ")" | "1"', '"(" root "+" root ")" | "1"'),
+        ("dropped-maximum", '"z"{1,2500}', '"z"{1,1999}'),
         ("suspicious-range", "[*+-/]", r"[*+\x2D/]"),
         ("reversed-range", "[a-Z0]", "[a-zA-Z0]"),
         ("reversed-range", "[+-*/]", r"[+\x2D*/]"),
@@ -71,6 +77,23 @@ def test_borrowed_notation_needs_evidence(source, is_flagged):
     assert ("borrowed-notation" in codes(source)) == is_flagged
 
 
+@pytest.mark.parametrize(
+    ("count", "lengths", "others"),
+    [
+        ("{2000}", [2000], [1999, 2001]),
+        ("{0,2000}", [0, 1999, 2000], [2001]),
+        ("{1999,2000}", [1999, 2000], [1998, 2001]),
+        ("{2000,}", [2000, 2001], [1999]),
+        ("{40}{50}", [2000], [1999, 2001]),
+    ],
+)
+def test_a_count_at_the_limit_is_noted_and_avoided(count, lengths, others):
+    source = f'root ::= "a"{count}'
+    assert [(found.code, found.severity) for found in lint(source)] == [("count-at-limit", "note")]
+    assert codes(result := fixed(source, "count-at-limit")) == []
+    assert judged(result, ["a" * n for n in lengths], ["a" * n for n in others])
+
+
 def test_merging_and_removing_rules_keeps_comments():
     source = 'root ::= "a" # first\r\nroot ::= "b"\r\nspare ::= "c"\r\n'
     assert fixed(source, "duplicate-rule").startswith(' # first\r\nroot ::= "a" | "b"\r\n')
@@ -103,8 +126,8 @@ def test_hidden_left_recursion_past_the_start_is_a_warning_with_a_fix():
     source = 'root ::= "b" x\nx ::= y x "a" | "a"\ny ::= " "?'
     assert (codes(source), errors(source)) == (["hidden-left-recursion"], [])
     result = fixed(source, "hidden-left-recursion")
-    assert language(result, 5) == language(source, 5)
-    assert "hidden-left-recursion" not in codes(result)
+    assert language(result, 5)["root"] == language(source, 5)["root"]
+    assert codes(result) == []
 
 
 @settings(max_examples=60)
@@ -113,8 +136,8 @@ def test_fixes_of_warnings_still_load(source):
     for found in filter(lambda found: found.fix, lint(source)):
         result = apply_edits(source, found.fix.edits)
         assert oracle.loads(result)
-        if found.code in ("empty-repeat", "chained-optionals"):
-            assert language(result, 2) == language(source, 2)
+        if found.fix.sure:
+            assert language(result, 2)["root"] == language(source, 2)["root"]
 
 
 @settings(max_examples=100)

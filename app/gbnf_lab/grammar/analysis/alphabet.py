@@ -25,6 +25,10 @@ def intersect(first: Ranges, second: Ranges) -> Ranges:
     )
 
 
+def without(ranges: Ranges, taken: Ranges) -> Ranges:
+    return intersect(_members(ranges, False), _members(taken, True))
+
+
 def contains(ranges: Ranges, code: int) -> bool:
     return any(low <= code <= high for low, high in ranges)
 

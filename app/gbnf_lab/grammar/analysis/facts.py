@@ -8,8 +8,8 @@ from itertools import islice
 from typing import Protocol, TypeVar, cast
 
 from gbnf_lab.grammar.analysis.graphs import reachable
-from gbnf_lab.grammar.edit.names import FreshNames, mentions
 from gbnf_lab.grammar.syntax.lexer import one_line
+from gbnf_lab.grammar.syntax.names import FreshNames, mentions
 from gbnf_lab.grammar.syntax.nodes import (
     ROOT,
     Alternative,
@@ -40,6 +40,8 @@ class TokenResolver(Protocol):
 
 
 class Facts:
+    """A grammar with its analyses: who uses what, what can be empty, what can end a text."""
+
     def __init__(
         self, grammar: Grammar, resolve: TokenResolver | None = None, *, is_sound: bool = True
     ) -> None:

@@ -3,10 +3,13 @@
 import random
 from collections import deque
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate
+from typing import NamedTuple
 
 from gbnf_lab.errors import CheckError
 from gbnf_lab.grammar.analysis.alphabet import PRINTABLE_ASCII, characters, intersect, plainest
-from gbnf_lab.grammar.analysis.shortest import MAX_TEXT, Node, Shortest, Speller
+from gbnf_lab.grammar.analysis.shortest import MAX_TEXT, Shortest, Speller
 from gbnf_lab.grammar.syntax.nodes import (
     ROOT,
     Alternative,
@@ -14,10 +17,13 @@ from gbnf_lab.grammar.syntax.nodes import (
     CharClass,
     Grammar,
     Group,
+    Node,
+    Ranges,
     Reference,
     Repeat,
     Rule,
 )
+from gbnf_lab.runtime import checkpoint
 
 ROOM = 40  # About how many characters a sample may have beyond what it needs.
 RETRIES = 3  # Attempts at a text that has not come up yet.
@@ -31,11 +37,34 @@ def samples(grammar: Grammar, count: int, seed: int, speller: Speller | None = N
     seen = set()
     for _ in range(count):
         for _ in range(RETRIES):
+            checkpoint()
             if (text := sampler.draw()) not in seen:
                 break
         texts.append(text)
         seen.add(text)
     return texts
+
+
+class _Pool(NamedTuple):
+    """Characters to draw from."""
+
+    ranges: Ranges
+    running_sizes: list[int]
+
+
+@lru_cache(maxsize=1024)
+def _pools(members: Ranges) -> tuple[_Pool, _Pool]:
+    """The usual members of a class, and the unusual ones."""
+    usual = (
+        intersect(members, PRINTABLE_ASCII)
+        or intersect(members, ((0xA1, 0x10FFFF),))
+        or intersect(members, ((ord(plainest(members)), 0xA0),))
+    )
+
+    def pool(ranges: Ranges) -> _Pool:
+        return _Pool(ranges, list(accumulate(high - low + 1 for low, high in ranges)))
+
+    return pool(usual), pool(intersect(members, _UNUSUAL))
 
 
 class _Sampler:
@@ -109,12 +138,9 @@ class _Sampler:
     def _character(self, terminal: CharClass | AnyChar) -> str:
         if not self._shortest.length(terminal):
             return ""
-        members = characters(terminal)
-        usual, unusual = intersect(members, PRINTABLE_ASCII), intersect(members, _UNUSUAL)
-        pool = unusual if unusual and self._rng.random() < UNUSUAL_SHARE else usual
-        if not (pool := pool or intersect(members, ((0xA1, 0x10FFFF),))):
-            pool = intersect(members, ((ord(plainest(members)), 0xA0),))
-        [(low, high)] = self._rng.choices(pool, [high - low + 1 for low, high in pool])
+        usual, unusual = _pools(characters(terminal))
+        pool = unusual if unusual.ranges and self._rng.random() < UNUSUAL_SHARE else usual
+        [(low, high)] = self._rng.choices(pool.ranges, cum_weights=pool.running_sizes)
         return chr(self._rng.randint(low, high))
 
     def _routes(self) -> dict[Node, Node | None]:

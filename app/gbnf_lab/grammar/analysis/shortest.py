@@ -14,6 +14,7 @@ from gbnf_lab.grammar.syntax.nodes import (
     Group,
     Item,
     Literal,
+    Node,
     Reference,
     Repeat,
     Rule,
@@ -21,7 +22,6 @@ from gbnf_lab.grammar.syntax.nodes import (
     walk,
 )
 
-Node = Rule | Alternative | Item
 Speller = Callable[[int], str]
 """The text of a token id."""
 

@@ -5,7 +5,7 @@ import re
 from gbnf_lab.grammar.analysis.facts import Facts
 from gbnf_lab.grammar.diagnostics import Fix, excerpt
 from gbnf_lab.grammar.edit.edits import rule_after
-from gbnf_lab.grammar.edit.names import bare
+from gbnf_lab.grammar.syntax.names import bare
 
 _SPACE = r"[ \t\n]{0,20}"
 _NUMBER = '"-"? ("0" | [1-9] [0-9]*) ("." [0-9]+)?'
@@ -66,4 +66,4 @@ def _json_kind(facts: Facts, name: str) -> str | None:
 
 def _define(facts: Facts, name: str, body: str, meaning: str, *more: str) -> Fix:
     edit = rule_after(facts.source, facts.grammar.definitions[-1], f"{name} ::= {body}", *more)
-    return Fix(f"Define {name} as {meaning}", (edit,))
+    return Fix(f"Define {name} as {meaning}", (edit,), sure=False)

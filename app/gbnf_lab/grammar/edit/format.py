@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from gbnf_lab.grammar.diagnostics import GrammarError
-from gbnf_lab.grammar.syntax.lexer import Lexer, Word, join_words
+from gbnf_lab.grammar.syntax.lexer import Lexeme, Lexer, join_words
 from gbnf_lab.grammar.syntax.parser import parse
 
 _INDENT = "  "
@@ -33,8 +33,8 @@ def format_grammar(source: str) -> str:
     return text + nul + unread
 
 
-def _lines(words: list[Word]) -> Iterator[_Line]:
-    rows: list[list[Word]] = [[]]
+def _lines(words: list[Lexeme]) -> Iterator[_Line]:
+    rows: list[list[Lexeme]] = [[]]
     for word in words:
         if word.kind == "newline":
             rows.append([])

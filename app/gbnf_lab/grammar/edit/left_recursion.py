@@ -1,21 +1,21 @@
 """Rewriting left recursion, and repeats of something empty, without changing the language."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from gbnf_lab.grammar.analysis.facts import Facts, explore
 from gbnf_lab.grammar.analysis.graphs import cycles, reachable
-from gbnf_lab.grammar.diagnostics import Fix, insertion
-from gbnf_lab.grammar.edit.edits import as_sequence, body_of, rewrite, rewrite_body
+from gbnf_lab.grammar.diagnostics import Fix
+from gbnf_lab.grammar.edit.edits import as_sequence, body_of, remove_rule, rewrite, rewrite_body
 from gbnf_lab.grammar.syntax.body import write_counts
+from gbnf_lab.grammar.syntax.lexer import Lexer
 from gbnf_lab.grammar.syntax.lexicon import line_start, newline_of
-from gbnf_lab.grammar.syntax.nodes import Alternative, Node, Reference, Repeat, Rule
+from gbnf_lab.grammar.syntax.nodes import ROOT, Alternative, Node, Reference, Repeat, Rule, walk
 
 # Inlining can multiply a rule. Past these bounds, the result would be of no use to a reader.
 _DEEPEST = 150
-_STEPS_FOR_A_RULE = 5_000
-_STEPS_FOR_A_REPEAT = 100
+_MOST_STEPS = 5_000
 _LONGEST_TEXT = 50_000
 _LINE_WIDTH = 100
 
@@ -28,21 +28,28 @@ class _TooTangledError(Exception):
 class _Split:
     """The non-empty texts of a node, as GBNF alternatives, by whether the rule begins them."""
 
-    tails: list[str] = field(default_factory=list)  # What comes after the rule.
-    others: list[str] = field(default_factory=list)
+    others: list[str] = field(default_factory=list)  # Those that it does not begin.
+    tails: list[str] = field(default_factory=list)  # What comes after it, and is never empty.
+    loose_tails: list[str] = field(default_factory=list)  # What comes after it, and may be empty.
+    loose_items: list[Node] = field(default_factory=list)  # The items of those.
 
-    def add(self, more: "_Split", rest: str = "") -> None:
-        for mine, theirs in (self.tails, more.tails), (self.others, more.others):
+    def add(self, more: "_Split", rest: str = "", loose_rest: Sequence[Node] | None = ()) -> None:
+        """Adds texts with `rest` after them. `loose_rest` has its items, if it may be empty."""
+        loose = self.tails if loose_rest is None else self.loose_tails
+        pairs = (self.others, more.others), (self.tails, more.tails), (loose, more.loose_tails)
+        for mine, theirs in pairs:
             mine += [f"{as_sequence(theirs)} {rest}".strip()] if rest and theirs else theirs
             if sum(map(len, theirs)) > _LONGEST_TEXT:
                 raise _TooTangledError
+        if more.loose_tails and loose_rest is not None:
+            self.loose_items += *more.loose_items, *loose_rest
 
 
 class _Splitter:
-    def __init__(self, facts: Facts, name: str | None, recursive: set[Node]) -> None:
+    def __init__(self, facts: Facts, name: str, recursive: set[Node]) -> None:
         self._facts, self._name = facts, name
         self._recursive = recursive  # The nodes that can begin with the rule.
-        self._steps_left = _STEPS_FOR_A_RULE if name else _STEPS_FOR_A_REPEAT
+        self._steps_left = _MOST_STEPS
 
     def split(self, node: Node, depth: int = 0) -> _Split:
         facts, result = self._facts, _Split()
@@ -50,22 +57,39 @@ class _Splitter:
         if depth > _DEEPEST or self._steps_left < 0:
             raise _TooTangledError
         if isinstance(node, Reference) and node.name == self._name:
-            result.tails.append("")
+            result.loose_tails.append("")
         elif node not in self._recursive and node not in facts.nullable:
             result.others.append(facts.line(node))
         elif isinstance(node, Alternative):
             for index, item in enumerate(facts.edge(node)):
-                rest = " ".join(map(facts.line, node.items[index + 1 :]))
-                result.add(self.split(item, depth + 1), rest)
+                after = node.items[index + 1 :]
+                loose = after if facts.nullable.issuperset(after) else None
+                result.add(self.split(item, depth + 1), " ".join(map(facts.line, after)), loose)
         elif isinstance(node, Repeat) and node.maximum != 0:
             minimum = 0 if node in facts.nullable else node.minimum - 1
             maximum = node.maximum and node.maximum - 1
             rest = "" if maximum == 0 else facts.line(node.item) + write_counts(minimum, maximum)
-            result.add(self.split(node.item, depth + 1), rest)
+            loose = None if minimum else (node.item,) if rest else ()
+            result.add(self.split(node.item, depth + 1), rest, loose)
         else:
             for child in facts.children(node):
                 result.add(self.split(child, depth + 1))
         return result
+
+
+def _turns(facts: Facts, items: Iterable[Node]) -> list[Node]:
+    """Alternatives that are never empty, whose loop matches what a loop of these items does.
+
+    In a loop, (a? b*) is as good as (a | b): Brüggemann-Klein's star normal form.
+    """
+
+    def parts(node: Node) -> Sequence[Node]:
+        return facts.children(node) if node in facts.nullable else ()
+
+    nodes = [node for item in items for node in explore(item, parts, _MOST_STEPS)]
+    if len(nodes) >= _MOST_STEPS:
+        raise _TooTangledError
+    return sorted(set(nodes) - facts.nullable, key=lambda node: node.span)
 
 
 def _group(alternatives: Iterable[str], newline: str = "") -> str:
@@ -75,21 +99,8 @@ def _group(alternatives: Iterable[str], newline: str = "") -> str:
     return f"({' | '.join(distinct)})"
 
 
-def past_the_check(facts: Facts, repeat: Repeat) -> Fix | None:
-    """For a repeat of something empty that llama.cpp refuses."""
-    # Writing out a rule that refers to others could copy this very repeat, and so on for ever.
-    inlined = (
-        node for node in explore(repeat.item, facts.edge, _DEEPEST) if node in facts.nullable
-    )
-    rule = facts.rule_of(repeat)
-    if not any(
-        isinstance(node, Rule) and (node is rule or set(facts.uses[node.name]) - {node.name})
-        for node in inlined
-    ):
-        return without_empty_turns(facts, repeat)
-    start, end = repeat.item.span
-    edits = insertion(start, "("), insertion(end, ")")
-    return Fix("Add parentheses, which llama.cpp accepts", edits) if facts.is_sound else None
+def is_empty_loop(facts: Facts, node: Node) -> bool:
+    return isinstance(node, Repeat) and node.maximum is None and node.item in facts.nullable
 
 
 def without_empty_turns(facts: Facts, repeat: Repeat) -> Fix | None:
@@ -97,15 +108,38 @@ def without_empty_turns(facts: Facts, repeat: Repeat) -> Fix | None:
     if not facts.is_sound:
         return None
     try:
-        others = _Splitter(facts, None, set()).split(repeat.item).others
+        nodes = _turns(facts, [repeat.item])
     except _TooTangledError:
         return None
-    inner = repeat.item
-    if isinstance(inner, Repeat) and inner.item not in facts.nullable and inner.maximum != 0:
-        text = facts.line(inner.item) + "*"
-    else:
-        text = _group(others) + "*" if others else '""'
-    return rewrite(facts.source, facts.rule_of(repeat), repeat.span, text)
+    # Copying another such repeat from a rule could go on for ever, so that one comes first.
+    copied = (part for node in set(nodes) - set(walk(repeat)) for part in walk(node))
+    if any(is_empty_loop(facts, part) for part in copied):
+        return None
+    turns = list(dict.fromkeys(map(facts.line, nodes)))
+    if sum(map(len, turns)) > _LONGEST_TEXT:
+        return None
+    is_item = len(turns) == 1 and len(Lexer(turns[0]).words) == 1
+    text = f"{turns[0] if is_item else _group(turns)}*" if turns else '""'
+    fix = rewrite(facts.source, facts.rule_of(repeat), repeat.span, text)
+    return _without_orphans(facts, repeat, text, fix)
+
+
+def _without_orphans(facts: Facts, replaced: Repeat | Rule, text: str, fix: Fix) -> Fix:
+    """The fix, extended to remove the rules that only the replaced node had a use for."""
+    kept = {ROOT, facts.rule_of(replaced).name, *(word.text for word in Lexer(text).words)}
+    gone = [node for node in walk(replaced) if isinstance(node, Reference)]
+    edits = list(fix.edits)
+    lost = set(gone)
+    for use in gone:
+        if use.name in kept or not (rule := facts.rules.get(use.name)):
+            continue
+        inside = [node for node in facts.nodes[rule] if isinstance(node, Reference)]
+        if all(other in lost or other in inside for other in facts.references[use.name]):
+            kept.add(use.name)
+            gone += inside
+            lost.update(inside)
+            edits += remove_rule(facts.source, rule, "").edits
+    return Fix(fix.title, tuple(edits))
 
 
 def as_loop(facts: Facts, names: Iterable[str]) -> Fix | None:
@@ -119,44 +153,45 @@ def as_loop(facts: Facts, names: Iterable[str]) -> Fix | None:
     # The rule defined first is usually the hub. Taking it last leaves the others as they are.
     rules = sorted({facts.rules[name] for name in names}, key=lambda rule: -rule.span.start)
 
-    def corners(count: int) -> dict[Node, tuple[Node, ...]]:
+    def first_nodes(count: int) -> dict[Node, tuple[Node, ...]]:
         def step(node: Node) -> tuple[Node, ...]:
             return () if isinstance(node, Reference) else facts.edge(node)
 
         return {node: facts.edge(node) for rule in rules[:count] for node in explore(rule, step)}
 
     def closes_cycle(count: int) -> bool:
-        return bool(cycles(corners(count)))
+        return bool(cycles(first_nodes(count)))
 
     count = bisect_left(range(len(rules) + 1), True, key=closes_cycle)
     if count > len(rules):
         return None
     rule = rules[count - 1]
     users: dict[Node, list[Node]] = {}
-    for node, targets in corners(count).items():
+    for node, targets in first_nodes(count).items():
         for target in targets:
             users.setdefault(target, []).append(node)
     try:
         split = _Splitter(facts, rule.name, set(reachable(users, [rule]))).split(rule)
+        tails = [*split.tails, *map(facts.line, _turns(facts, split.loose_items))]
     except _TooTangledError:
         return None
-    return _loop(facts, rule, split)
+    return _loop(facts, rule, list(dict.fromkeys(split.others)), tails)
 
 
-def _loop(facts: Facts, rule: Rule, split: _Split) -> Fix | None:
+def _loop(facts: Facts, rule: Rule, others: list[str], tails: list[str]) -> Fix | None:
     source, start = facts.source, body_of(rule).start
     margin = source[line_start(source, start) : start]
     newline = newline_of(source) + (margin if margin.isspace() else "")
     can_be_empty = rule in facts.nullable
-    others, tails = list(dict.fromkeys(split.others)), [tail for tail in split.tails if tail]
     if not others:
         text = '""' if can_be_empty else ""
-    elif can_be_empty and others == tails:
+    elif can_be_empty and set(others) == set(tails):
         text = _group(others, newline) + "*"
     else:
         text = others[0] if len(others) == 1 else _group(others, newline)
         text += f" {_group(tails, newline)}*" if tails else ""
         text = f"({text})?" if can_be_empty else text
-    return (
-        rewrite_body(facts.source, rule, text, f"Rewrite {rule.name} as a loop") if text else None
-    )
+    if not text or len(text) > _LONGEST_TEXT:
+        return None
+    fix = rewrite_body(facts.source, rule, text, f"Rewrite {rule.name} as a loop")
+    return _without_orphans(facts, rule, text, fix)

@@ -5,6 +5,7 @@ from typing import TypeGuard
 from gbnf_lab.grammar.analysis.facts import Facts, explore
 from gbnf_lab.grammar.diagnostics import Fix
 from gbnf_lab.grammar.edit.edits import as_sequence, rewrite, rewrite_body
+from gbnf_lab.grammar.limits import PORTABLE_REPEATS
 from gbnf_lab.grammar.syntax.body import write_counts
 from gbnf_lab.grammar.syntax.lexer import Lexer
 from gbnf_lab.grammar.syntax.nodes import (
@@ -43,20 +44,21 @@ def is_free_text(node: Node) -> TypeGuard[CharClass | AnyChar]:
 
 def bound(facts: Facts, loop: Loop, turns: int | None = None) -> Fix:
     is_wide = any(map(is_free_text, explore(loop, facts.children, NEARBY)))
-    turns = _FREE_TEXT_TURNS if is_wide else turns or _TURNS
+    turns = _FREE_TEXT_TURNS if is_wide else min(turns or _TURNS, PORTABLE_REPEATS)
     if isinstance(loop, Repeat):
         maximum = turns if loop.minimum < turns else loop.minimum
         operator = Span(loop.item.span.end, loop.span.end)
         counts = write_counts(loop.minimum, maximum)
         return rewrite(
             facts.source, facts.rule_of(loop), operator, counts, f"Allow at most {maximum}"
-        )
+        ).as_guess()
     heads, ends = _unwind(facts, loop, loop.name)
     turn = " | ".join(dict.fromkeys(filter(None, heads)))
     if len(Lexer(turn).words) > 1:
         turn = f"({turn})"
     text = f"{turn}{write_counts(0, turns)} {as_sequence(ends or [''])}".strip()
-    return rewrite_body(facts.source, loop, text, f"Allow at most {turns} turns of {loop.name}")
+    title = f"Allow at most {turns} turns of {loop.name}"
+    return rewrite_body(facts.source, loop, text, title).as_guess()
 
 
 def _unwind(facts: Facts, node: Node, name: str, depth: int = 0) -> tuple[list[str], list[str]]:

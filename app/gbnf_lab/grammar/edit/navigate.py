@@ -2,9 +2,9 @@
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.diagnostics import Edit, Fix, GrammarError, apply_edits, excerpt, insertion
-from gbnf_lab.grammar.edit.names import FreshNames, mentions, renaming
 from gbnf_lab.grammar.syntax.lexer import Lexer
 from gbnf_lab.grammar.syntax.lexicon import BOM, NAME, newline_of
+from gbnf_lab.grammar.syntax.names import FreshNames, mentions, renaming
 from gbnf_lab.grammar.syntax.nodes import ROOT, Grammar, Reference, Rule, walk
 from gbnf_lab.grammar.syntax.parser import parse
 

@@ -1,20 +1,23 @@
 """Applying the fixes of errors until a grammar loads, or none is left."""
 
 from bisect import bisect_left, insort
-from itertools import islice
 from typing import NamedTuple
 
-from gbnf_lab.grammar.analysis.facts import TokenResolver
+from gbnf_lab.grammar.analysis.facts import Facts, TokenResolver
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, apply_edits
-from gbnf_lab.grammar.limits import MAX_DIAGNOSTICS
-from gbnf_lab.grammar.lint import borrowed
+from gbnf_lab.grammar.edit.edits import remove_rule
+from gbnf_lab.grammar.lint.borrowed import borrowed_notation, casts_doubt
 from gbnf_lab.grammar.lint.encoding import byte_order_mark
 from gbnf_lab.grammar.llama.refusals import LoadCheck
+from gbnf_lab.grammar.syntax.lexicon import DEFINE
 from gbnf_lab.grammar.syntax.nodes import Span
+from gbnf_lab.runtime import checkpoint
 
 # Each round reads the whole text again, so a long text gets fewer.
 _FEWEST_ROUNDS, _MOST_ROUNDS = 12, 200
 _CHARACTERS_READ = 1_000_000
+# Tangled left recursion can multiply in each round, until the result is of no use to anyone.
+_MOST_GROWTH, _SMALL_TEXT = 10, 10_000
 
 
 class Repair(NamedTuple):
@@ -25,42 +28,60 @@ class Repair(NamedTuple):
 def repair(source: str, resolve: TokenResolver | None = None, *, unsafe: bool = False) -> Repair:
     """The source after its sure fixes, and with `unsafe` after the guesses too.
 
-    A grammar that loads only loses its byte order mark.
+    A grammar that loads only loses its byte order mark, and what is no grammar stays as it is.
     """
     load_check = LoadCheck(source, resolve)
     was_broken = bool(load_check.errors)
     text, seen, read = source, {source}, 0
     fixed: list[Fix] = []
+    were_used: set[str] = set()
     while len(seen) <= _FEWEST_ROUNDS or (len(seen) <= _MOST_ROUNDS and read < _CHARACTERS_READ):
-        chosen, edits = _compatible(_next_problems(load_check, was_broken, unsafe))
+        checkpoint()
+        # In a file that never loaded, borrowed notation cannot have been meant as GBNF.
+        habits = borrowed_notation(load_check.facts) if was_broken else []
+        if casts_doubt(habits) and not unsafe:
+            return Repair(source, [])
+        if load_check.facts.is_sound:
+            were_used |= load_check.facts.in_use.keys()
+        fixes = _next_fixes(load_check, habits, unsafe) or _orphans(load_check, were_used)
+        chosen, edits = _compatible(fixes)
         if (changed := apply_edits(text, edits)) in seen:
             break
+        if len(changed) > _MOST_GROWTH * len(source) + _SMALL_TEXT:
+            return Repair(source, [])
         fixed += chosen
         seen.add(text := changed)
         read += len(text)
         load_check = LoadCheck(text, resolve)
-    return Repair(text, fixed)
+    # Without one ::= in it, only the end shows whether the text was a grammar at all.
+    return Repair(source, []) if load_check.errors and DEFINE not in source else Repair(text, fixed)
 
 
-def _next_problems(load_check: LoadCheck, was_broken: bool, unsafe: bool) -> list[Diagnostic]:
+def _next_fixes(load_check: LoadCheck, habits: list[Diagnostic], unsafe: bool) -> list[Fix]:
     """One stage at a time, since each can only be judged well once those before it are done."""
-    facts = load_check.facts
-    # In a file that never loaded, borrowed notation cannot have been meant as GBNF.
-    checks = borrowed.CHECKS if was_broken and load_check.is_readable else ()
     stages = (
-        byte_order_mark(facts),
-        (problem for check in checks for problem in check(facts)),
+        byte_order_mark(load_check.facts),
+        habits,
         load_check.syntax_errors or [e for e in load_check.errors if e.code == "undefined-rule"],
         load_check.syntax_errors or load_check.errors,
     )
-    fixable = (
-        list(islice((p for p in stage if p.fix and (unsafe or p.fix.sure)), MAX_DIAGNOSTICS))
-        for stage in stages
-    )
-    return next(filter(None, fixable), [])
+    fixes = ([p.fix for p in stage if p.fix and (unsafe or p.fix.sure)] for stage in stages)
+    return next(filter(None, fixes), [])
 
 
-def _compatible(problems: list[Diagnostic]) -> tuple[list[Fix], list[Edit]]:
+def _orphans(load_check: LoadCheck, were_used: set[str]) -> list[Fix]:
+    """Removes the rules that several fixes, between them, have written into all their users."""
+    facts = load_check.facts
+    unused = (were_used & facts.rules.keys()) - facts.in_use.keys()
+    names = [] if load_check.errors or unused & _used_by_rest(facts, unused) else sorted(unused)
+    return [remove_rule(facts.source, facts.rules[name], f"Remove {name}") for name in names]
+
+
+def _used_by_rest(facts: Facts, unused: set[str]) -> set[str]:
+    return {name for user, names in facts.uses.items() if user not in unused for name in names}
+
+
+def _compatible(fixes: list[Fix]) -> tuple[list[Fix], list[Edit]]:
     """The fixes whose edits do not touch those of an earlier one. The rest wait a round."""
     chosen = []
     edits: list[Edit] = []
@@ -70,9 +91,9 @@ def _compatible(problems: list[Diagnostic]) -> tuple[list[Fix], list[Edit]]:
         near = edits[max(index - 1, 0) : index + 1]
         return any(edit.span.start <= span.end and span.start <= edit.span.end for edit in near)
 
-    for problem in problems:
-        if problem.fix and not any(touches(edit.span) for edit in problem.fix.edits):
-            chosen.append(problem.fix)
-            for edit in problem.fix.edits:
+    for fix in fixes:
+        if not any(touches(edit.span) for edit in fix.edits):
+            chosen.append(fix)
+            for edit in fix.edits:
                 insort(edits, edit, key=lambda edit: edit.span)
     return chosen, edits

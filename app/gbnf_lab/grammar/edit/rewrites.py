@@ -1,4 +1,4 @@
-"""Changes to a grammar that answer what went wrong in a run."""
+"""Changes that answer what went wrong in a run. Each changes the language, so is a guess."""
 
 from collections.abc import Iterable, Sequence
 
@@ -6,8 +6,8 @@ from gbnf_lab.grammar.analysis.facts import Facts, explore
 from gbnf_lab.grammar.diagnostics import Fix, apply_edits, insertion
 from gbnf_lab.grammar.edit.edits import body_of, rule_before
 from gbnf_lab.grammar.edit.loops import bound, is_loop
-from gbnf_lab.grammar.edit.names import mentions, renaming
 from gbnf_lab.grammar.llama.refusals import LoadCheck
+from gbnf_lab.grammar.syntax.names import mentions, renaming
 from gbnf_lab.grammar.syntax.nodes import (
     ROOT,
     Alternative,
@@ -50,7 +50,8 @@ def bound_repeats(grammar: Grammar, spans: Iterable[Span], turns: int | None = N
     ]
     if not fixes:
         return None
-    return _if_it_loads(grammar, Fix(fixes[0].title, tuple(e for fix in fixes for e in fix.edits)))
+    edits = tuple(edit for fix in fixes for edit in fix.edits)
+    return _if_it_loads(grammar, Fix(fixes[0].title, edits, sure=False))
 
 
 def prefix_root(grammar: Grammar, gbnf_text: str, title: str) -> Fix:
@@ -60,12 +61,12 @@ def prefix_root(grammar: Grammar, gbnf_text: str, title: str) -> Fix:
         # Root also occurs inside texts, where the prefix does not belong.
         inner = facts.fresh_names.like(f"{ROOT}-body")
         added = rule_before(grammar.source, root, f"{ROOT} ::= {gbnf_text} {inner}")
-        return Fix(title, (added, *renaming(mentions(grammar)[ROOT], inner).edits))
+        return Fix(title, (added, *renaming(mentions(grammar)[ROOT], inner).edits), sure=False)
     start, end = body_of(root)
     prefix = gbnf_text if root.alternatives[0].items else f" {gbnf_text}"
     if len(root.alternatives) == 1:
-        return Fix(title, (insertion(start, f"{prefix} "),))
-    return Fix(title, (insertion(start, f"{prefix} ("), insertion(end, ")")))
+        return Fix(title, (insertion(start, f"{prefix} "),), sure=False)
+    return Fix(title, (insertion(start, f"{prefix} ("), insertion(end, ")")), sure=False)
 
 
 def allow_end_before(grammar: Grammar, span: Span) -> Fix | None:
@@ -79,7 +80,7 @@ def allow_end_before(grammar: Grammar, span: Span) -> Fix | None:
             span = uses[0].span
         elif rule in facts.endings:
             edits = insertion(item.span.start, "("), insertion(alternative.span.end, ")?")
-            return _if_it_loads(grammar, Fix("Let the reply end here", edits))
+            return _if_it_loads(grammar, Fix("Let the reply end here", edits, sure=False))
         else:
             break
     return None

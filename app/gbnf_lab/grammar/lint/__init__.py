@@ -1,5 +1,6 @@
 """Everything worth saying about a grammar's source."""
 
+from dataclasses import replace
 from itertools import islice
 
 from gbnf_lab.grammar.analysis.facts import TokenResolver
@@ -11,7 +12,6 @@ from gbnf_lab.grammar.llama.refusals import LoadCheck
 
 _CHECKS = (
     *encoding.CHECKS,
-    *borrowed.CHECKS,
     *classes.CHECKS,
     *free_text.CHECKS,
     *repeats.CHECKS,
@@ -27,10 +27,22 @@ def lint(source: str, resolve: TokenResolver | None = None) -> list[Diagnostic]:
     if load_check.is_readable:
         facts = load_check.facts
         refused = {error.span for error in found}
+        habits = borrowed.borrowed_notation(facts)
+        if not found:
+            # It loads, so its author may rely on what it means now.
+            habits = list(map(_as_guess, habits))
+        elif borrowed.casts_doubt(habits):
+            found, habits = list(map(_as_guess, found)), list(map(_as_guess, habits))
         for advice in (
+            habits,
             *(check(facts) for check in _CHECKS),
-            rules.stalls(facts, load_check.corners),
+            repeats.counts_at_limit(facts, load_check.table),
+            rules.stalls(facts, load_check.beginnings),
         ):
             fresh = (diagnostic for diagnostic in advice if diagnostic.span not in refused)
             found += islice(fresh, MAX_DIAGNOSTICS - len(found))
     return sorted(found, key=lambda diagnostic: diagnostic.span.start)
+
+
+def _as_guess(diagnostic: Diagnostic) -> Diagnostic:
+    return replace(diagnostic, fix=diagnostic.fix and diagnostic.fix.as_guess())

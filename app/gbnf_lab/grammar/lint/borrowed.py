@@ -2,20 +2,31 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from string import ascii_lowercase
 
 from gbnf_lab.grammar.analysis.facts import Facts
-from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, excerpt, replace, warning
+from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, excerpt, guess, replace, warning
 from gbnf_lab.grammar.edit.conventions import CONVENTIONAL
+from gbnf_lab.grammar.limits import MAX_DIAGNOSTICS
 from gbnf_lab.grammar.llama.refusals import as_reference
-from gbnf_lab.grammar.syntax.characters import write_members
+from gbnf_lab.grammar.syntax.characters import write_any_case, write_members
 from gbnf_lab.grammar.syntax.foreign import spell_code_points
 from gbnf_lab.grammar.syntax.lexicon import LOOSE_NAME, STRING
-from gbnf_lab.grammar.syntax.nodes import AnyChar, CharClass, Literal, Repeat, Span, TokenSet
+from gbnf_lab.grammar.syntax.nodes import (
+    AnyChar,
+    CharClass,
+    Literal,
+    Reference,
+    Repeat,
+    Span,
+    TokenSet,
+)
 from gbnf_lab.text import quote
 
 CODE = "borrowed-notation"
+_DOTS = "These dots match any three characters. Write out what they stand for."
+_MARKS = frozenset("-+.,;:!? ")
 _LONGEST_OPTION = 1000
 _OPTION_PART = re.compile(
     r"""(?P<string>"(?:[^"\\\]\n]|\\.)+"|'[^'\]\n]+')"""
@@ -25,6 +36,7 @@ _UP_TO = re.compile(r" *(?:\.\.\.?|-|\| *\.\.\.? *\|) *")
 _HAS_WORDS = re.compile(r"""\[\s*(?:["'<]|[^\W\d]\w)""")
 _INNER_QUOTES = re.compile(r'"[^"\\\r\n]*+(?:"\w[\w -]*+(?<=\w)"[^"\\\r\n]*+)++"(?![^\s)|*+?])')
 _QUOTED_CLASS = re.compile(r"\[(?=[^\[\]]*(?:a-z|A-Z|0-9))[^\[\]]++\]|\[\^[^\[\]]++\][*+]")
+_CODE_POINT = re.compile(r"[ \t]*(#x(?:[0-9A-F]{1,6}|[0-9][0-9a-f]{1,5}))(?![\w-])")
 _REPEAT = re.compile(r"[*+?]|\{[0-9]")
 
 
@@ -34,8 +46,10 @@ def optional_in_brackets(facts: Facts) -> Iterator[Diagnostic]:
             start = item.span.start
             is_repeated = bool(_REPEAT.match(facts.source, closer.end))
             edits = Edit(Span(start, start + 1), "("), Edit(closer, ")" if is_repeated else ")?")
-            message = "Square brackets match one character of a set. An option is written ( … )?."
-            yield warning(CODE, item.span, message, Fix("Use parentheses", edits))
+            message = "Square brackets match one character of a set. EBNF's option is ( … )?."
+            # ["abc"] may be a set with needless quotes, and [x]+ makes no sense as an option.
+            sure = not is_repeated and not re.fullmatch(r'\["\w{2,}"\]', facts.text(item))
+            yield warning(CODE, item.span, message, Fix("Use parentheses", edits, sure))
 
 
 def _option_end(facts: Facts, item: CharClass) -> Span | None:
@@ -53,7 +67,7 @@ def _option_end(facts: Facts, item: CharClass) -> Span | None:
         depth += bool(part["open"]) - bool(part["close"])
         if not depth:
             # ["'"] and ["-+"] are sets of characters, with needless quotes.
-            has_text = any(text.strip()[:1].isalnum() or text in ("-", "+") for text in strings)
+            has_text = any(text.strip()[:1].isalnum() or text in _MARKS for text in strings)
             return Span(offset - 1, offset) if names or has_text else None
     return None
 
@@ -77,8 +91,7 @@ def ellipsis(facts: Facts) -> Iterator[Diagnostic]:
         dots = facts.parents[dot]
         is_whole = dots.span.start == dot.span.start and facts.text(dots) == "..."
         if is_whole and facts.children(facts.parents[dots])[-1] is dots:
-            message = "These dots match any three characters. Write out what they stand for."
-            yield warning(CODE, dots.span, message)
+            yield warning(CODE, dots.span, _DOTS)
 
 
 def spelled_range(facts: Facts) -> Iterator[Diagnostic]:
@@ -132,13 +145,10 @@ def any_case(facts: Facts) -> Iterator[Diagnostic]:
         if not isinstance(literal, Literal) or literal.span.end != flag.span.start:
             continue
         if literal.codes and max(literal.codes) < 0x80:
-            letters = (
-                f"[{char.lower()}{char.upper()}]" if char.isalpha() else quote(char)
-                for char in map(chr, literal.codes)
-            )
+            letters = write_any_case("".join(map(chr, literal.codes)))
             span = Span(literal.span.start, flag.span.end)
             message = "GBNF strings have no flag to ignore case. Use a class for each letter."
-            yield warning(CODE, span, message, replace(span, f"({' '.join(letters)})"))
+            yield warning(CODE, span, message, replace(span, letters))
 
 
 def code_points_in_class(facts: Facts) -> Iterator[Diagnostic]:
@@ -162,7 +172,30 @@ def lazy_repeat(facts: Facts) -> Iterator[Diagnostic]:
         if facts.source.endswith("+?", 0, repeat.span.end):
             span = Span(repeat.span.end - 2, repeat.span.end)
             message = "GBNF has no lazy repeats: +? means the same as *, so it may be empty."
-            yield warning(CODE, span, message, replace(span, "+"))
+            yield warning(CODE, span, message, guess(span, "+"))
+
+
+def infix_operator(facts: Facts) -> Iterator[Diagnostic]:
+    """As in a textbook's `sum ::= term + sum`, where the sign is text."""
+    for repeat in facts.all(Repeat) if " + " in facts.source or " * " in facts.source else ():
+        end = repeat.span.end
+        after = facts.neighbours(repeat)[1]
+        is_spaced = facts.source[end - 2 : end + 1] in (" + ", " * ")
+        if is_spaced and isinstance(repeat.item, Reference) and after:
+            span, sign = Span(end - 1, end), facts.source[end - 1]
+            message = (
+                f"This {sign} repeats {excerpt(repeat.item.name)}. "
+                f"To match it as BNF does, write {quote(sign)}."
+            )
+            yield warning(CODE, span, message, guess(span, quote(sign)))
+
+
+def code_point_as_comment(facts: Facts) -> Iterator[Diagnostic]:
+    for rule in facts.grammar.definitions if "#x" in facts.source else ():
+        if found := _CODE_POINT.match(facts.source, rule.span.end):
+            span = Span(*found.span(1))
+            message = f"In GBNF, {found[1]} starts a comment, so the rest of the line is ignored."
+            yield warning(CODE, span, message, replace(span, f'"{spell_code_points(found[1])}"'))
 
 
 def rule_in_angle_brackets(facts: Facts) -> Iterator[Diagnostic]:
@@ -172,7 +205,7 @@ def rule_in_angle_brackets(facts: Facts) -> Iterator[Diagnostic]:
             yield warning(CODE, token.span, message, fix)
 
 
-CHECKS = (
+_CHECKS = (
     optional_in_brackets,
     ellipsis,
     spelled_range,
@@ -182,5 +215,17 @@ CHECKS = (
     code_points_in_class,
     class_in_quotes,
     lazy_repeat,
+    infix_operator,
+    code_point_as_comment,
     rule_in_angle_brackets,
 )
+
+
+def borrowed_notation(facts: Facts) -> list[Diagnostic]:
+    found = (diagnostic for check in _CHECKS for diagnostic in check(facts))
+    return list(islice(found, MAX_DIAGNOSTICS))
+
+
+def casts_doubt(borrowed: list[Diagnostic]) -> bool:
+    """Whether some of it is unclear, so that a grammar made to load might mean the wrong thing."""
+    return any(not found.fix.sure if found.fix else found.message == _DOTS for found in borrowed)

@@ -6,13 +6,14 @@ from string import punctuation
 
 from gbnf_lab.grammar.analysis.alphabet import intersect
 from gbnf_lab.grammar.analysis.facts import Facts
-from gbnf_lab.grammar.diagnostics import Diagnostic, Severity, excerpt, replace, warning
+from gbnf_lab.grammar.diagnostics import Diagnostic, Severity, excerpt, guess, replace, warning
 from gbnf_lab.grammar.syntax.characters import MEMBER, code_of, write_members
 from gbnf_lab.grammar.syntax.escapes import respell
 from gbnf_lab.grammar.syntax.nodes import CharClass, Literal, Ranges, Span
 
 _NUMBERS = re.compile(r"\[(?:[0-9]+-[0-9]{2,}|[1-9][0-9]+-[0-9]+)\]")
 _DOUBLED = re.compile(r"\\\\(x[0-9A-Fa-f]{2}|u[0-9A-Fa-f]{4}|[ntrdsw](?![A-Za-z]))|\\.")
+_SPACED = re.compile(r"\\.|(?<!-)(\w)(?: +- *|- +)(\w)(?!-)")
 _BLOCKS = ((0x30, 0x39), (0x41, 0x5A), (0x61, 0x7A))
 
 
@@ -20,7 +21,7 @@ def empty_class(facts: Facts) -> Iterator[Diagnostic]:
     for item in facts.all(CharClass):
         if not item.ranges:
             message = "llama.cpp reads an empty class as nothing at all."
-            fix = replace(item.span, "." if item.negated else '"[]"')
+            fix = guess(item.span, "." if item.negated else '"[]"')
             yield warning("empty-class", item.span, message, fix)
 
 
@@ -29,7 +30,7 @@ def odd_class(facts: Facts) -> Iterator[Diagnostic]:
     harmless = set()
     for item in facts.all(CharClass):
         if (text := facts.text(item)) not in harmless:
-            found = _double_escape(item, text) or _numbers(item, text)
+            found = _double_escape(item, text) or _numbers(item, text) or _spaced(item, text)
             if problems := [found] if found else list(_odd_ranges(item, text)):
                 yield from problems
             else:
@@ -47,9 +48,7 @@ def _double_escape(item: CharClass, text: str) -> Diagnostic | None:
         f"{doubled[0][0]} is a backslash and then {doubled[0][1]}, not one character. "
         "The class seems to be escaped twice."
     )
-    return warning(
-        "double-escape", item.span, message, replace(item.span, meant) if meant else None
-    )
+    return warning("double-escape", item.span, message, guess(item.span, meant) if meant else None)
 
 
 def _numbers(item: CharClass, text: str) -> Diagnostic | None:
@@ -57,6 +56,18 @@ def _numbers(item: CharClass, text: str) -> Diagnostic | None:
         return None
     message = f"A class matches one character, so {excerpt(text)} is not a range of numbers."
     return warning("suspicious-range", item.span, message)
+
+
+def _spaced(item: CharClass, text: str) -> Diagnostic | None:
+    spaced = (found for found in _SPACED.finditer(text) if found[1] and found[1] < found[2])
+    if not (first := next(spaced, None)):
+        return None
+    meant = _SPACED.sub(lambda found: f"{found[1]}-{found[2]}" if found[1] else found[0], text)
+    message = (
+        f"A space in a class is a character like any other, so {first[0]} is not the range "
+        f"from {first[1]} to {first[2]}."
+    )
+    return warning("suspicious-range", item.span, message, guess(item.span, meant))
 
 
 def _odd_ranges(item: CharClass, text: str) -> Iterator[Diagnostic]:
@@ -69,7 +80,7 @@ def _odd_ranges(item: CharClass, text: str) -> Iterator[Diagnostic]:
             code, message, meant = found
             span = Span(item.span.start + member.start(), item.span.start + member.end())
             message = f"The range {excerpt(member[0])} {message}."
-            yield warning(code, span, message, replace(span, write_members(meant)))
+            yield warning(code, span, message, guess(span, write_members(meant)))
 
 
 def _odd_range(member: re.Match[str], is_list: bool) -> tuple[str, str, Ranges] | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gbnf_lab.grammar.analysis.alphabet import UNICODE, contains
 from gbnf_lab.grammar.analysis.facts import Facts
-from gbnf_lab.grammar.diagnostics import Diagnostic, replace, warning
+from gbnf_lab.grammar.diagnostics import Diagnostic, guess, replace, warning
 from gbnf_lab.grammar.syntax.lexicon import BOM
 from gbnf_lab.grammar.syntax.nodes import Literal, Span, TokenSet
 from gbnf_lab.text import escape_code_point, quote
@@ -20,7 +20,7 @@ def nul_character(facts: Facts) -> Iterator[Diagnostic]:
     if (offset := facts.source.find("\0")) >= 0:
         span = Span(offset, offset + 1)
         message = "llama.cpp stops reading at this NUL character and ignores the rest."
-        yield warning("nul-character", span, message, replace(span, ""))
+        yield warning("nul-character", span, message, guess(span, ""))
 
 
 def impossible_character(facts: Facts) -> Iterator[Diagnostic]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gbnf_lab.grammar.analysis.alphabet import characters, contains
 from gbnf_lab.grammar.analysis.facts import Facts, explore
-from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, excerpt, replace, warning
+from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, excerpt, guess, warning
 from gbnf_lab.grammar.edit.edits import apart, rule_after
 from gbnf_lab.grammar.edit.loops import NEARBY, is_free_text
 from gbnf_lab.grammar.syntax.characters import read_string, write_members
@@ -102,7 +102,7 @@ def _text_without(
         return None
     if len(word) == 1:
         others = write_members((*banned, (word[0], word[0])))
-        return replace(place.span, f"[^{others}]{'+' if minimum else '*'}")
+        return guess(place.span, f"[^{others}]{'+' if minimum else '*'}")
     rule = facts.rule_of(place)
     names = [facts.fresh_names.like(f"{rule.name}-text") for _ in word]
     choices = []
@@ -115,7 +115,7 @@ def _text_without(
     lines = [f"{name} ::= ({choice})?" for name, choice in zip(names, choices, strict=True)]
     start = apart(facts.source, place.span, f"({choices[0]})" if minimum else names[0])
     title = f"Match any text without {excerpt(quote(''.join(map(chr, word))))}"
-    return Fix(title, (start, rule_after(facts.source, rule, *lines)))
+    return Fix(title, (start, rule_after(facts.source, rule, *lines)), sure=False)
 
 
 def _overlap(word: tuple[int, ...], text: tuple[int, ...]) -> int:
@@ -136,7 +136,7 @@ def raw_control_characters(facts: Facts) -> Iterator[Diagnostic]:
             )
             text = facts.text(item)
             end = len(text) - (2 if text.endswith("-]") and text[-3] != "\\" else 1)
-            fix = replace(item.span, rf"{text[:end]}\x00-\x1F{text[end:]}")
+            fix = guess(item.span, rf"{text[:end]}\x00-\x1F{text[end:]}")
             yield warning("raw-control-characters", item.span, message, fix)
 
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from gbnf_lab.grammar.analysis.facts import Facts, explore
-from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, excerpt, replace, warning
+from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, Severity, excerpt, guess, warning
 from gbnf_lab.grammar.edit.edits import rewrite
-from gbnf_lab.grammar.edit.left_recursion import without_empty_turns
+from gbnf_lab.grammar.edit.left_recursion import is_empty_loop, without_empty_turns
 from gbnf_lab.grammar.edit.loops import NEARBY, Loop, bound, is_loop
-from gbnf_lab.grammar.limits import MAX_REPEATS
-from gbnf_lab.grammar.llama.refusals import place, written_counts
+from gbnf_lab.grammar.limits import MAX_REPEATS, PORTABLE_REPEATS
+from gbnf_lab.grammar.llama.refusals import lighter_repeat, span_to_mark, written_counts
+from gbnf_lab.grammar.llama.table import RuleTable
 from gbnf_lab.grammar.syntax.body import write_counts
 from gbnf_lab.grammar.syntax.nodes import (
     ROOT,
@@ -42,10 +43,12 @@ def unbounded_whitespace(facts: Facts) -> Iterator[Diagnostic]:
                 "Whitespace without a limit can follow a complete text, so a model may write it "
                 "until it runs out of tokens, and never end."
             )
-            yield warning("trailing-whitespace", place(loop), message, _trim(facts, loop) or fix)
+            yield warning(
+                "trailing-whitespace", span_to_mark(loop), message, _trim(facts, loop) or fix
+            )
         else:
             message = "This whitespace has no limit, and a model that is stuck can loop in it."
-            yield warning("unbounded-whitespace", place(loop), message, fix)
+            yield warning("unbounded-whitespace", span_to_mark(loop), message, fix)
 
 
 def _is_whitespace(facts: Facts, loop: Loop) -> bool:
@@ -72,12 +75,12 @@ def _trim(facts: Facts, loop: Loop) -> Fix | None:
     is_last = before and not after and facts.parents[facts.parents[loop]] is root
     if not (is_last and facts.is_sound and loop in facts.nullable) or ROOT in facts.references:
         return None
-    return rewrite(facts.source, root, Span(before[-1].span.end, loop.span.end), "")
+    return rewrite(facts.source, root, Span(before[-1].span.end, loop.span.end), "").as_guess()
 
 
 def empty_turns(facts: Facts) -> Iterator[Diagnostic]:
     for repeat in facts.all(Repeat):
-        if repeat.maximum is None and repeat.item in facts.nullable:
+        if is_empty_loop(facts, repeat):
             message = (
                 f"{excerpt(facts.text(_empty_part(facts, repeat.item)))} can be empty inside this "
                 "repeat. llama.cpp's check misses it: it is slow there, and older builds crash."
@@ -108,7 +111,7 @@ def chained_optionals(facts: Facts) -> Iterator[Diagnostic]:
                     f"{excerpt(counted)} matches the same texts with one."
                 )
                 fix = rewrite(facts.source, facts.rule_of(sequence), span, counted)
-                is_safe = facts.is_sound and len(run) <= MAX_REPEATS
+                is_safe = facts.is_sound and len(run) <= PORTABLE_REPEATS
                 yield warning("chained-optionals", span, message, fix if is_safe else None)
 
 
@@ -121,11 +124,26 @@ def dropped_maximum(facts: Facts) -> Iterator[Diagnostic]:
                     f"llama.cpp drops a maximum above {MAX_REPEATS:,} without a word, "
                     "so this repeat has no limit."
                 )
-                fix = replace(span, write_counts(minimum, MAX_REPEATS))
+                fix = guess(span, write_counts(minimum, PORTABLE_REPEATS))
                 # llama.cpp multiplies nested counts, and would refuse the product.
                 is_outermost = isinstance(facts.parents.get(facts.parents[repeat]), Rule)
                 is_plain = is_outermost and not isinstance(repeat.item, Group | Repeat)
-                yield warning("dropped-maximum", span, message, fix if is_plain else None)
+                yield warning(
+                    "dropped-maximum",
+                    span,
+                    message,
+                    fix if is_plain and minimum < MAX_REPEATS else None,
+                )
+
+
+def counts_at_limit(facts: Facts, table: RuleTable) -> Iterator[Diagnostic]:
+    for rule, repeat in table.at_limit:
+        message = (
+            f"This repeat makes exactly {MAX_REPEATS:,} rules. That loads here, but some "
+            "llama.cpp builds, such as b9222, refuse it."
+        )
+        fix = lighter_repeat(facts, rule, repeat)
+        yield Diagnostic(Severity.NOTE, "count-at-limit", repeat.span, message, fix)
 
 
 CHECKS = unbounded_whitespace, empty_turns, chained_optionals, dropped_maximum

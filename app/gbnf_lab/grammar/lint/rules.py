@@ -7,8 +7,8 @@ from gbnf_lab.grammar.analysis.facts import Facts
 from gbnf_lab.grammar.analysis.graphs import cycles
 from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, excerpt, insertion, warning
 from gbnf_lab.grammar.edit.edits import body_of, remove_rule
-from gbnf_lab.grammar.llama.corners import SLOW_VISITS, Corners
-from gbnf_lab.grammar.llama.refusals import left_recursion, place
+from gbnf_lab.grammar.llama.beginnings import SLOW_VISITS, Beginnings
+from gbnf_lab.grammar.llama.refusals import left_recursion, span_to_mark
 from gbnf_lab.grammar.syntax.lexer import one_line
 from gbnf_lab.grammar.syntax.nodes import ROOT, AnyChar, CharClass, Literal, Node, Rule, TokenSet
 
@@ -20,7 +20,7 @@ def unused_rule(facts: Facts) -> Iterator[Diagnostic]:
         if name not in facts.in_use and name not in excused:
             message = f"Nothing leads from root to {excerpt(name)}, so it has no effect."
             can_go = facts.is_sound and name not in facts.referenced
-            fix = remove_rule(facts.source, rule, "Remove the rule") if can_go else None
+            fix = remove_rule(facts.source, rule, "Remove the rule").as_guess() if can_go else None
             yield warning("unused-rule", rule.name_span, message, fix)
 
 
@@ -41,7 +41,7 @@ def _merge(facts: Facts, rule: Rule, winner: Rule) -> Fix:
         return remove_rule(facts.source, rule, "Remove this copy")
     added = f"{lost} | " if winner.alternatives[0].items else f" {lost} |"
     fix = remove_rule(facts.source, rule, "Merge them as alternatives")
-    return Fix(fix.title, (*fix.edits, insertion(body_of(winner).start, added)))
+    return Fix(fix.title, (*fix.edits, insertion(body_of(winner).start, added)), sure=False)
 
 
 def never_finishes(facts: Facts) -> Iterator[Diagnostic]:
@@ -70,15 +70,15 @@ def never_finishes(facts: Facts) -> Iterator[Diagnostic]:
             yield warning("never-finishes", rule.name_span, message)
 
 
-def stalls(facts: Facts, corners: Corners) -> Iterator[Diagnostic]:
-    yield from (left_recursion(facts, cycle) for cycle in corners.cycles if not cycle.on_load)
-    row = max(corners.searches, key=lambda row: corners.searches[row].visits, default=None)
-    if row and row.node and corners.searches[row].visits >= SLOW_VISITS:
+def stalls(facts: Facts, beginnings: Beginnings) -> Iterator[Diagnostic]:
+    yield from (left_recursion(facts, cycle) for cycle in beginnings.cycles if not cycle.on_load)
+    row = max(beginnings.searches, key=lambda row: beginnings.searches[row].visits, default=None)
+    if row and row.node and beginnings.searches[row].visits >= SLOW_VISITS:
         message = (
             "The rules from here on begin with the same rules in over a billion ways, and "
             'llama.cpp follows each. Factor out common starts: b "x" | b becomes b "x"?.'
         )
-        yield warning("slow-to-load", place(row.node), message)
+        yield warning("slow-to-load", span_to_mark(row.node), message)
 
 
 CHECKS = unused_rule, duplicate_rule, never_finishes

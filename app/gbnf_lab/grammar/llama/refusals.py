@@ -11,19 +11,28 @@ from gbnf_lab.grammar.diagnostics import (
     Severity,
     error,
     excerpt,
+    guess,
     replace,
 )
 from gbnf_lab.grammar.edit.edits import apart, rule_after
-from gbnf_lab.grammar.edit.left_recursion import as_loop, past_the_check
-from gbnf_lab.grammar.limits import MAX_DEPTH, MAX_DIAGNOSTICS, MAX_REPEATS
-from gbnf_lab.grammar.llama.corners import Corners, Cycle
-from gbnf_lab.grammar.llama.table import Row, Table
+from gbnf_lab.grammar.edit.left_recursion import as_loop, without_empty_turns
+from gbnf_lab.grammar.limits import MAX_DEPTH, MAX_DIAGNOSTICS, MAX_REPEATS, PORTABLE_REPEATS
+from gbnf_lab.grammar.llama.beginnings import Beginnings, Cycle
+from gbnf_lab.grammar.llama.table import RuleTable, TableRow
 from gbnf_lab.grammar.llama.undefined import missing_root, undefined_rules
 from gbnf_lab.grammar.syntax.body import read_counts, write_counts
 from gbnf_lab.grammar.syntax.lexer import Lexer
-from gbnf_lab.grammar.syntax.nodes import Group, Reference, Repeat, Rule, Span, TokenSet
+from gbnf_lab.grammar.syntax.nodes import (
+    ROOT,
+    Grammar,
+    Group,
+    Reference,
+    Repeat,
+    Rule,
+    Span,
+    TokenSet,
+)
 from gbnf_lab.grammar.syntax.parser import parse
-from gbnf_lab.grammar.syntax.pasted import pasted_by_mistake
 
 _MOST_PIECES = 20
 
@@ -33,12 +42,16 @@ class LoadCheck:
 
     def __init__(self, source: str, resolve: TokenResolver | None) -> None:
         grammar, self.syntax_errors = parse(source)
-        if self.syntax_errors and (pasted := pasted_by_mistake(source)):
-            grammar, self.syntax_errors = parse("").grammar, [pasted]
+        self._check(grammar, resolve)
+        if self._may_be_foreign() and (cause := _one_cause(source, self.syntax_errors)):
+            self.syntax_errors = [cause]
+            self._check(Grammar("", ()), resolve)
+
+    def _check(self, grammar: Grammar, resolve: TokenResolver | None) -> None:
         self.facts = facts = Facts(grammar, resolve, is_sound=not self.syntax_errors)
         self.errors = list(self.syntax_errors)
-        table = Table(grammar)
-        self.corners = Corners(table)
+        self.table = table = RuleTable(grammar)
+        self.beginnings = Beginnings(table, facts.nullable)
         self.is_readable = bool(grammar.definitions) or not self.errors
         if self.is_readable:
             found = chain(
@@ -47,24 +60,48 @@ class LoadCheck:
                 _unknown_tokens(facts),
                 _empty_repeats(facts, table),
                 (_oversized(facts, *repeat) for repeat in table.oversized),
-                _bad_beginnings(facts, self.corners),
+                _bad_beginnings(facts, self.beginnings),
             )
             self.errors += islice(found, MAX_DIAGNOSTICS - len(self.errors))
             self.errors.sort(key=lambda found: found.span.start)
 
+    def _may_be_foreign(self) -> bool:
+        """ABNF's 1*x, and EBNF's a - b and full stops, parse as GBNF and fail only later."""
+        if self.syntax_errors or not self.errors:
+            return bool(self.errors)
+        facts = self.facts
+        has_stop = ROOT not in facts.rules and facts.source.rstrip().endswith(".")
+        undefined = facts.references.keys() - facts.rules.keys()
+        return has_stop or any(name == "-" or name[0].isdigit() for name in undefined)
 
-def _bad_beginnings(facts: Facts, corners: Corners) -> Iterator[Diagnostic]:
-    yield from (left_recursion(facts, cycle) for cycle in corners.cycles if cycle.on_load)
-    row = max(corners.searches, key=lambda row: corners.searches[row].depth, default=None)
-    if row and row.node and corners.searches[row].depth > MAX_DEPTH:
+    @property
+    def corners(self) -> Beginnings:
+        return self.beginnings
+
+
+def _one_cause(source: str, errors: list[Diagnostic]) -> Diagnostic | None:
+    """The error that explains all the others: the source is not GBNF at all."""
+    # Imported late, since their patterns take longer to compile than a sound grammar to check.
+    from gbnf_lab.grammar.notations.translate import other_notation
+    from gbnf_lab.grammar.syntax.pasted import pasted_by_mistake
+
+    if errors and errors[0].code == "too-large":
+        return None
+    return (pasted_by_mistake(source) if errors else None) or other_notation(source)
+
+
+def _bad_beginnings(facts: Facts, beginnings: Beginnings) -> Iterator[Diagnostic]:
+    yield from (left_recursion(facts, cycle) for cycle in beginnings.cycles if cycle.on_load)
+    row = max(beginnings.searches, key=lambda row: beginnings.searches[row].depth, default=None)
+    if row and row.node and beginnings.searches[row].depth > MAX_DEPTH:
         message = (
             f"This begins with rules, groups or optional copies more than {MAX_DEPTH} "
             "levels deep, which llama.cpp refuses."
         )
-        yield error("too-deep", place(row.node), message)
+        yield error("too-deep", span_to_mark(row.node), message)
 
 
-def place(node: Rule | Group | Repeat) -> Span:
+def span_to_mark(node: Rule | Group | Repeat) -> Span:
     return node.name_span if isinstance(node, Rule) else node.span
 
 
@@ -89,10 +126,12 @@ def as_reference(facts: Facts, token: TokenSet) -> Fix | None:
     return Fix(f"Refer to the rule {name}", (apart(facts.source, token.span, name),))
 
 
-def _empty_repeats(facts: Facts, table: Table) -> Iterator[Diagnostic]:
+def _empty_repeats(facts: Facts, table: RuleTable) -> Iterator[Diagnostic]:
     for repeat in table.empty_repeats:
         message = f"{excerpt(facts.text(repeat.item))} is empty, so there is nothing to repeat."
-        fix = replace(Span(repeat.item.span.end, repeat.span.end), "", "Remove the operator")
+        operator = Span(repeat.item.span.end, repeat.span.end)
+        # Nobody repeats nothing on purpose, so the slip may be in the item.
+        fix = guess(operator, "", "Remove the operator")
         yield error("nothing-to-repeat", repeat.span, message, fix if facts.is_sound else None)
 
 
@@ -106,30 +145,41 @@ def written_counts(facts: Facts, repeat: Repeat) -> tuple[Span, int, int | None]
 
 
 def _oversized(facts: Facts, rule: Rule, repeat: Repeat, weight: int) -> Diagnostic:
-    fix = None
     if repeat.minimum > MAX_REPEATS:
         message = f"llama.cpp takes a minimum of at most {MAX_REPEATS:,}."
-        _, minimum, maximum = written_counts(facts, repeat)
-        pieces, rest = divmod(minimum, MAX_REPEATS)
-        if facts.is_sound and pieces <= _MOST_PIECES:
-            counts = [write_counts(MAX_REPEATS, MAX_REPEATS)] * pieces
-            counts.append(write_counts(rest, maximum and maximum - pieces * MAX_REPEATS))
-            text = " ".join(facts.line(repeat.item) + count for count in counts if count != "{0}")
-            fix = replace(repeat.span, f"({text})", "Split the repeat")
     else:
         message = (
             f"llama.cpp multiplies this repeat by the rules inside it, which makes {weight:,}; "
             f"it allows {MAX_REPEATS:,}. A reference to a rule counts as one."
         )
-        if facts.is_sound:
-            name = facts.fresh_names.like(f"{rule.name}-item")
-            text = facts.text(repeat.item)
-            text = text if isinstance(repeat.item, Group) else f"({text})"
-            added = rule_after(facts.source, rule, f"{name} ::= {text}")
-            fix = Fix(
-                f"Move it into a rule {name}", (apart(facts.source, repeat.item.span, name), added)
-            )
-    return error("repeat-limit", repeat.span, message, fix)
+    return error("repeat-limit", repeat.span, message, lighter_repeat(facts, rule, repeat))
+
+
+def lighter_repeat(facts: Facts, rule: Rule, repeat: Repeat) -> Fix | None:
+    """The same texts, from counts that every build takes."""
+    if not facts.is_sound:
+        return None
+    if (repeat.maximum or repeat.minimum) <= PORTABLE_REPEATS:
+        name = facts.fresh_names.like(f"{rule.name}-item")
+        text = facts.text(repeat.item)
+        text = text if isinstance(repeat.item, Group) else f"({text})"
+        added = rule_after(facts.source, rule, f"{name} ::= {text}")
+        moved = apart(facts.source, repeat.item.span, name)
+        return Fix(f"Move it into a rule {name}", (moved, added))
+    _, minimum, maximum = written_counts(facts, repeat)
+    pieces, rest = divmod(minimum, PORTABLE_REPEATS)
+    if pieces > _MOST_PIECES:
+        return None
+    counts = [write_counts(PORTABLE_REPEATS, PORTABLE_REPEATS)] * pieces
+    most = maximum and maximum - pieces * PORTABLE_REPEATS
+    if most == MAX_REPEATS:
+        counts += write_counts(rest, PORTABLE_REPEATS), "?"
+    else:
+        counts.append(write_counts(rest, most))
+    text = " ".join(facts.line(repeat.item) + count for count in counts if count != "{0}")
+    # llama.cpp drops a maximum that is still too large, and the author's would be lost with it.
+    sure = most is None or most <= MAX_REPEATS
+    return replace(repeat.span, f"({text})", "Split the repeat", sure=sure)
 
 
 def left_recursion(facts: Facts, cycle: Cycle) -> Diagnostic:
@@ -140,7 +190,7 @@ def left_recursion(facts: Facts, cycle: Cycle) -> Diagnostic:
             f"{excerpt(facts.text(repeat.item))} can be empty, so this repeat could go round "
             "without reading anything. llama.cpp refuses that as left recursion."
         )
-        return error("empty-loop", repeat.span, message, past_the_check(facts, repeat))
+        return error("empty-loop", repeat.span, message, without_empty_turns(facts, repeat))
     first = min(named, key=lambda row: row.node.span if row.node else Span(0, 0))
     path = [row.node for row in _way_round(cycle, first) if isinstance(row.node, Rule)]
     names = [excerpt(rule.name) for rule in (*path, path[0])]
@@ -163,7 +213,7 @@ def left_recursion(facts: Facts, cycle: Cycle) -> Diagnostic:
     return Diagnostic(severity, code, span, message, fix)
 
 
-def _way_round(cycle: Cycle, first: Row) -> list[Row]:
+def _way_round(cycle: Cycle, first: TableRow) -> list[TableRow]:
     """A shortest way from a row back to itself."""
     members = set(cycle.rows)
     graph = {row: [to for to in cycle.graph[row] if to in members] for row in cycle.rows}

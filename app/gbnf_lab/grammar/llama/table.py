@@ -26,45 +26,48 @@ _LONGEST_RUN = 16
 
 
 @dataclass(eq=False, slots=True)
-class Row:
+class TableRow:
+    """One of llama.cpp's rules: a named one, a group, or the optional copies of a repeat."""
+
     number: int  # llama.cpp's symbol id.
     rule: Rule | None = None  # The definition that it comes from, if there is one.
     node: Rule | Group | Repeat | None = None
-    alternatives: list["Run"] = field(default_factory=list)
+    alternatives: list["Symbols"] = field(default_factory=list)
     copies: int = 1
 
 
-Terminal = tuple[object, ...]
-Run = list[Row | Terminal]
+TerminalKey = tuple[object, ...]
+Symbols = list[TableRow | TerminalKey]
 
 
-class Table:
+class RuleTable:
     def __init__(self, grammar: Grammar) -> None:
-        self.rows: list[Row] = []
-        self.named: dict[str, Row] = {}
+        self.rows: list[TableRow] = []
+        self.named: dict[str, TableRow] = {}
         self.empty_repeats: list[Repeat] = []
         self.oversized: list[tuple[Rule, Repeat, int]] = []  # With the rules that it would make.
+        self.at_limit: list[tuple[Rule, Repeat]] = []  # These make exactly as many as it allows.
         self._symbols = 0
         for rule in grammar.definitions:
             self._define(rule)
 
-    def _row(self, count: int = 1) -> Row:
+    def _row(self, count: int = 1) -> TableRow:
         self._symbols += count
-        self.rows.append(row := Row(self._symbols - 1, copies=count))
+        self.rows.append(row := TableRow(self._symbols - 1, copies=count))
         return row
 
-    def _name(self, name: str) -> Row:
+    def _name(self, name: str) -> TableRow:
         if name not in self.named:
             self.named[name] = self._row()
         return self.named[name]
 
     def _define(self, rule: Rule) -> None:
         # Symbols are numbered in source order, and the repeat limit depends on those numbers.
-        pending: list[Alternative | Item | Row | tuple[Repeat | Alternative]] = []
-        runs: list[Run] = []
+        pending: list[Alternative | Item | TableRow | tuple[Repeat | Alternative]] = []
+        runs: list[Symbols] = []
         weight = 1  # The rules that the latest item stands for: llama.cpp's n_prev_rules.
 
-        def enter(row: Row, node: Rule | Group) -> None:
+        def enter(row: TableRow, node: Rule | Group) -> None:
             row.rule, row.node = rule, node
             pending.append(row)
             pending.extend(reversed(node.alternatives))
@@ -94,7 +97,7 @@ class Table:
                     weight = self._repeat(rule, done, runs, weight)
                 else:
                     runs.append(_joined(_pop(runs, len(done.items))))
-            elif isinstance(task, Row) and isinstance(task.node, (Group, Rule)):
+            elif isinstance(task, TableRow) and isinstance(task.node, (Group, Rule)):
                 task.alternatives = _pop(runs, len(task.node.alternatives))
                 runs.append([task])
                 weight = self._symbols - task.number
@@ -108,13 +111,15 @@ class Table:
                 )
                 weight = 1
 
-    def _repeat(self, rule: Rule, repeat: Repeat, runs: list[Run], weight: int) -> int:
+    def _repeat(self, rule: Rule, repeat: Repeat, runs: list[Symbols], weight: int) -> int:
         once = runs[-1][:_LONGEST_RUN]
         if not once:
             self.empty_repeats.append(repeat)
             return weight
         weight *= repeat.maximum or repeat.minimum or 1
-        if weight > MAX_REPEATS:
+        if weight == MAX_REPEATS:
+            self.at_limit.append((rule, repeat))
+        elif weight > MAX_REPEATS:
             self.oversized.append((rule, repeat, weight))
             weight = 1
         parts = [once] * min(repeat.minimum, 2)
@@ -127,14 +132,14 @@ class Table:
         return weight
 
 
-def _pop(runs: list[Run], count: int) -> list[Run]:
+def _pop(runs: list[Symbols], count: int) -> list[Symbols]:
     taken = runs[len(runs) - count :]
     del runs[len(runs) - count :]
     return taken
 
 
-def _joined(runs: list[Run]) -> Run:
-    whole: Run = []
+def _joined(runs: list[Symbols]) -> Symbols:
+    whole: Symbols = []
     for run in runs:
         whole += run
         if run and type(run[-1]) is tuple:

@@ -3,20 +3,18 @@
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
+from gbnf_lab.grammar.analysis.entry import entry_rule
 from gbnf_lab.grammar.analysis.facts import Facts
-from gbnf_lab.grammar.analysis.graphs import reachable
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt
 from gbnf_lab.grammar.edit.conventions import usual_definition
 from gbnf_lab.grammar.edit.edits import rule_before
-from gbnf_lab.grammar.edit.names import bare, renaming, valid_spelling
-from gbnf_lab.grammar.llama.table import Table
+from gbnf_lab.grammar.llama.table import RuleTable
+from gbnf_lab.grammar.syntax.names import bare, renaming, valid_spelling
 from gbnf_lab.grammar.syntax.nodes import ROOT, Node, Reference, Repeat, Rule, Span
 from gbnf_lab.text import nearest
 
 # Finding the nearest name compares it with all others, so large grammars get fewer suggestions.
 _MOST_COMPARISONS = 5_000
-_MOST_ROOT_CANDIDATES = 20
-_ENTRY_NAMES = (ROOT, "start", "main")
 
 
 def missing_root(facts: Facts) -> Iterator[Diagnostic]:
@@ -26,23 +24,15 @@ def missing_root(facts: Facts) -> Iterator[Diagnostic]:
     if not facts.rules:
         yield error("missing-root", Span(0, 0), message)
         return
-    entry = _entry_rule(facts)
+    name, is_sure = entry_rule(facts.uses)
+    entry = facts.rules[name]
     added = rule_before(facts.source, entry, f"{ROOT} ::= {entry.name}")
-    fix = Fix(f"Start at {excerpt(entry.name)}", (added,))
+    fix = Fix(f"Start at {excerpt(entry.name)}", (added,), is_sure)
     message += f" {excerpt(entry.name)} looks like the start."
     yield error("missing-root", entry.name_span, message, fix)
 
 
-def _entry_rule(facts: Facts) -> Rule:
-    by_bare_name = {bare(name): rule for name, rule in facts.rules.items()}
-    if named := [by_bare_name[name] for name in _ENTRY_NAMES if name in by_bare_name]:
-        return named[0]
-    candidates = [name for name in facts.rules if name not in facts.referenced]
-    candidates = [next(iter(facts.rules)), *candidates[:_MOST_ROOT_CANDIDATES]]
-    return facts.rules[max(candidates, key=lambda name: len(reachable(facts.uses, [name])))]
-
-
-def undefined_rules(facts: Facts, table: Table) -> Iterator[Diagnostic]:
+def undefined_rules(facts: Facts, table: RuleTable) -> Iterator[Diagnostic]:
     missing = [name for name, row in table.named.items() if not row.node and name != ROOT]
     if not missing:
         return
@@ -58,8 +48,9 @@ def undefined_rules(facts: Facts, table: Table) -> Iterator[Diagnostic]:
             meant = nearest(name, facts.rules)
         message = f"No rule is named {excerpt(name)}."
         fix = _usual_meaning(facts, name)
-        if meant and _clearly_means(facts, name, meant, has_convention=fix is not None):
+        if meant and _likely_means(facts, name, meant, has_convention=fix is not None):
             fix = renaming([use.span for use in uses], meant)
+            fix = fix if _is_respelling(facts, name, meant) else fix.as_guess()
         if meant:
             message += f" Did you mean {excerpt(meant)}?"
         elif not fix:
@@ -79,7 +70,12 @@ def _is_dropped(facts: Facts, reference: Reference) -> bool:
     return isinstance(owner, Rule) and facts.rules[owner.name] is not owner
 
 
-def _clearly_means(facts: Facts, name: str, meant: str, *, has_convention: bool) -> bool:
+def _is_respelling(facts: Facts, name: str, meant: str) -> bool:
+    """Whether only case and separators differ, and not as in `A ::= a` or `number ::= NUMBER`."""
+    return bare(name) == bare(meant) and len(name) > 1 and name not in facts.uses[meant]
+
+
+def _likely_means(facts: Facts, name: str, meant: str, *, has_convention: bool) -> bool:
     typed, other = bare(name), bare(meant)
     if typed == other:
         return True
@@ -95,5 +91,7 @@ def _clearly_means(facts: Facts, name: str, meant: str, *, has_convention: bool)
 def _usual_meaning(facts: Facts, name: str) -> Fix | None:
     if name.isdigit():
         edits = (Edit(use.span, f'"{name}"') for use in facts.references[name])
-        return Fix("Put it in quotes", tuple(edits))
+        # Beside another item, a number may be a count.
+        sure = all(facts.parents[use].span == use.span for use in facts.references[name])
+        return Fix("Put it in quotes", tuple(edits), sure)
     return usual_definition(facts, name)

@@ -3,9 +3,18 @@
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt, insertion, replace
+from gbnf_lab.grammar.diagnostics import (
+    Diagnostic,
+    Edit,
+    Fix,
+    error,
+    excerpt,
+    guess,
+    insertion,
+    replace,
+)
 from gbnf_lab.grammar.limits import MAX_COUNT, MAX_DEPTH, MAX_DIAGNOSTICS, MAX_REPEATS
-from gbnf_lab.grammar.syntax.lexer import Word, unexpected
+from gbnf_lab.grammar.syntax.lexer import Lexeme, unexpected
 from gbnf_lab.grammar.syntax.lexicon import COUNT, LINE_BREAK, read_number
 from gbnf_lab.grammar.syntax.nodes import Alternative, Group, Item, Repeat, Span
 
@@ -35,10 +44,10 @@ def is_hopeless(errors: list[Diagnostic]) -> bool:
 
 
 @dataclass(slots=True)
-class _Level:
+class _OpenGroup:
     """The rule itself, or a group that is still open."""
 
-    opener: Word
+    opener: Lexeme
     alternatives: list[Alternative] = field(default_factory=list)
     items: list[Item] = field(default_factory=list)
 
@@ -52,14 +61,14 @@ class _Level:
 class BodyParser:
     """Keeps its own stack, as groups may nest deeper than Python's calls."""
 
-    def __init__(self, name: Word, operator: Word, words: list[Word], has_next: bool) -> None:
+    def __init__(self, name: Lexeme, operator: Lexeme, words: list[Lexeme], has_next: bool) -> None:
         self.errors: list[Diagnostic] = []
         self._name = name
-        self._levels = [level := _Level(operator)]
+        self._levels = [level := _OpenGroup(operator)]
         self._stacked = 0
         # With something unreadable in it, the rule may not be what it seems: no fix is safe.
         self._is_clear = all(word.kind not in ("other", "define") for word in words)
-        cut_off: list[Word] = []  # Words that start a line after the rule has ended.
+        cut_off: list[Lexeme] = []  # Words that start a line after the rule has ended.
         last, line_ended = operator, False
         for word in words:
             if word.kind == "newline":
@@ -91,26 +100,26 @@ class BodyParser:
     def _report(self, code: str, span: Span, message: str, fix: Fix | None = None) -> None:
         self.errors.append(error(code, span, message, fix if self._is_clear else None))
 
-    def _structure(self, word: Word, last: Word) -> None:
+    def _structure(self, word: Lexeme, last: Lexeme) -> None:
         if word.kind == "repeat":
             self._stacked = self._stacked + 1 if last.kind == "repeat" else 0
             self._repeat(word)
         elif word.kind == "open":
             if len(self._levels) > MAX_DEPTH:
                 self._report("too-deep", word.span, f"Groups nest at most {MAX_DEPTH} deep.")
-            self._levels.append(_Level(word))
+            self._levels.append(_OpenGroup(word))
         elif word.kind == "define":
             self.errors.append(unexpected(word.text, word.span))
         elif len(self._levels) > 1:
             self._close(word, last)
         elif word.text == ")":
             message = 'This parenthesis closes no group. To match one, write ")".'
-            self._report("unbalanced-group", word.span, message, replace(word.span, ""))
+            self._report("unbalanced-group", word.span, message, guess(word.span, ""))
         else:
             self._is_clear = False
             self.errors.append(unexpected(word.text, word.span))
 
-    def _repeat(self, word: Word) -> None:
+    def _repeat(self, word: Lexeme) -> None:
         items = self._levels[-1].items
         minimum, maximum = read_counts(word.text)
         if not items:
@@ -129,19 +138,20 @@ class BodyParser:
             message = "This count is too large for llama.cpp to read."
             self._report("bad-count", word.span, message)
         elif maximum is not None and maximum < minimum:
-            fix = replace(word.span, write_counts(maximum, minimum))
+            fix = guess(word.span, write_counts(maximum, minimum))
             self._report("bad-count", word.span, "The maximum is below the minimum.", fix)
             minimum, maximum = maximum, minimum
         if maximum is not None and maximum > MAX_REPEATS:
             maximum = None
         items[-1] = Repeat(items[-1], minimum, maximum, Span(items[-1].span.start, word.span.end))
 
-    def _close(self, closer: Word, last: Word) -> None:
+    def _close(self, closer: Lexeme, last: Lexeme) -> None:
         opener = self._levels[-1].opener
         group = self._end_group(last.span.end, closer.span.end)
         if opener.text + closer.text == "{}":
-            message = 'GBNF repeats with ( … )*, not { … }. To match a brace, write "{".'
-            fix = Fix("Write ( … )*", (Edit(opener.span, "("), Edit(closer.span, ")*")))
+            message = 'GBNF repeats with ( … )*, not with EBNF\'s { … }. For a brace, write "{".'
+            edits = Edit(opener.span, "("), Edit(closer.span, ")*")
+            fix = Fix("Write ( … )*", edits, sure=False)
             self._report("foreign-syntax", opener.span, message, fix)
             self._levels[-1].items[-1] = Repeat(group, 0, None, group.span)
         elif opener.text + closer.text != "()":
@@ -159,19 +169,22 @@ class BodyParser:
         if unclosed := [level.opener for level in self._levels[1:]]:
             fix = None
             if all(opener.text == "(" for opener in unclosed):
-                fix = replace(Span(self.end, self.end), ")" * len(unclosed), "Close it at the end")
+                fix = guess(Span(self.end, self.end), ")" * len(unclosed), "Close it at the end")
             message = f"This {unclosed[0].text} is still open at the end of the rule."
             self._report("unbalanced-group", unclosed[0].span, message, fix)
         for _ in unclosed:
             self._end_group(self.end, self.end)
 
-    def _runs_over_lines(self, words: list[Word], cut_off: list[Word]) -> None:
+    def _runs_over_lines(self, words: list[Lexeme], cut_off: list[Lexeme]) -> None:
         first = next(word for word in words if word.kind != "newline")
         start = insertion(first.span.start, "(")
         if first.kind == "bar" and words[0] is not first:
             # A list with a bar before every line does not mean an empty first alternative.
             start = Edit(first.span, "(")
-        fix = Fix("Put the rule in parentheses", (start, insertion(self.end, ")")))
+        # A name at the margin may as well begin a rule that lacks its operator.
+        line_starts = {word.span.end for word in words if word.kind == "newline"}
+        sure = not any(word.kind == "name" and word.span.start in line_starts for word in cut_off)
+        fix = Fix("Put the rule in parentheses", (start, insertion(self.end, ")")), sure)
         ended = f"The line break before this ended the rule {excerpt(self._name.text)}."
         if cut_off[0].kind == "bar":
             message = f"{ended} Put the | at the end of the line above, or use parentheses."
@@ -180,12 +193,12 @@ class BodyParser:
             message = f"{ended} A rule only runs on inside parentheses or after a |."
             self._report("rule-runs-over-lines", cut_off[0].span, message, fix)
 
-    def _dangling(self, last: Word, words: list[Word]) -> None:
+    def _dangling(self, last: Lexeme, words: list[Lexeme]) -> None:
         message = (
             f"Nothing follows this {last.text}, so llama.cpp reads the next rule as part of "
             f"{excerpt(self._name.text)}."
         )
-        fix = replace(Span(self.end, self.end), ' ""', "End with an empty alternative")
+        fix = guess(Span(self.end, self.end), ' ""', "End with an empty alternative")
         if sum(a.kind == "bar" and b.kind == "newline" for a, b in pairwise(words)) > 1:
-            fix = replace(last.span, "")  # One bar too many in a list that ends each line with one.
+            fix = guess(last.span, "")  # One bar too many in a list that ends each line with one.
         self._report("dangling-operator", last.span, message, fix)

@@ -57,3 +57,12 @@ def write_members(ranges: Ranges) -> str:
         write_member(low) + ("" if low == high else "-" + write_member(high))
         for low, high in ranges
     )
+
+
+def write_any_case(text: str) -> str:
+    """One item for a text whose ASCII letters may have either case."""
+    items = [
+        f"[{part.lower()}{part.upper()}]" if part.isascii() and part.isalpha() else quote(part)
+        for part in re.findall("[A-Za-z]|[^A-Za-z]+", text)
+    ]
+    return items[0] if len(items) == 1 else f"({' '.join(items)})"

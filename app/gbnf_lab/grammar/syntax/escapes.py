@@ -3,22 +3,22 @@
 import re
 
 from gbnf_lab.grammar.analysis.alphabet import characters
+from gbnf_lab.grammar.diagnostics import Fix, guess, replace
 from gbnf_lab.grammar.syntax.characters import read_class, write_member, write_members
-from gbnf_lab.grammar.syntax.lexicon import CLASS, ESCAPE
+from gbnf_lab.grammar.syntax.lexicon import ESCAPE
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.text import quote
 
-_SHORTHANDS = {"d": "0-9", "s": r" \t\n\r", "w": "a-zA-Z0-9_"}
 _CONTROLS = {"0": 0, "a": 7, "b": 8, "v": 11, "f": 12, "e": 27}
 _FOREIGN = r"\\(?:[xuU]\{[0-9A-Fa-f]{1,6}\}|[xuU][0-9A-Fa-f]{1,7}|[pP]\{\w+\}|.)"
 _ANY_ESCAPE = re.compile(rf"{ESCAPE}|(?P<foreign>{_FOREIGN})", re.DOTALL)
 # A hyphen beside a shorthand is itself, and would make a range once that is spelled out.
 _CLASS_ESCAPE = re.compile(rf"(?P<shorthand>-?\\[dswDSW]-?)|{_ANY_ESCAPE.pattern}", re.DOTALL)
-_REGEX_PART = re.compile(
-    rf"(?P<class>{CLASS})|(?P<escape>{ESCAPE}|{_FOREIGN})|(?P<open>\((?:\?:|\?P?<\w+>)?)"
-    r"|(?P<repeat>[*+?]|\{[0-9]+,?[0-9]*\})[?+]?|(?P<plain>.)",
-    re.DOTALL,
-)
+# The foreign escapes that can mean one thing only. In a string, "\(" or "\b" may well be LaTeX.
+_SURE_IN_CLASS = re.compile(r"\\(?:[^\w\r\n]|[_dswDSW0abvfe]|[xuU]\{\w+\})")
+_SURE_IN_STRING = re.compile(r"\\(?:[/'.*+?^]|[dswDSWvf](?![A-Za-z])|[xuU]\{\w+\})")
+_SHORTHAND = re.compile(r"\\[dswDSW](?:[*+?]|\{[0-9,]+\})?")
+_REPEAT_AHEAD = re.compile(r"[ \t]*(?:[*+?]|\{[0-9])")
 
 
 class _UnclearError(Exception):
@@ -37,12 +37,29 @@ def respell(terminal: str) -> str | None:
         return None
 
 
+def respelling(source: str, span: Span) -> Fix | None:
+    """The fix for the string or class at a span, which holds a foreign escape."""
+    text = source[span.start : span.end]
+    if not (respelled := respell(text)):
+        return None
+    certain = _SURE_IN_CLASS if text[0] == "[" else _SURE_IN_STRING
+    foreign = (found for found in _ANY_ESCAPE.finditer(text) if found["foreign"])
+    sure = all(certain.match(text, found.start()) for found in foreign)
+    if text[0] == "[" or not _is_pattern(text):
+        return replace(span, respelled, sure=sure)
+    if _REPEAT_AHEAD.match(source, span.end) and not _SHORTHAND.fullmatch(text[1:-1]):
+        # llama-server writes INV-\d{4} as "INV-\d"{4,4}, so the count is for the last part alone.
+        is_list = respelled[0] == "(" and not re.search("[(|]", text)
+        return guess(span, respelled[1:-1] if is_list else respelled)
+    rest = _ANY_ESCAPE.sub("", _SHORTHAND.sub("", text))
+    return replace(span, respelled, sure=sure and not re.search(r"[.^$|()\[\]{}*+?]", rest))
+
+
 def from_regex(pattern: str) -> str | None:
     """One GBNF item for a plain regular expression: no lookaround, flags or back references."""
-    try:
-        return _translate(pattern)
-    except _UnclearError:
-        return None
+    from gbnf_lab.grammar.regex.item import gbnf_item  # Late: a sound grammar never needs it.
+
+    return gbnf_item(pattern)
 
 
 def _meaning(escape: str) -> int | None:
@@ -59,10 +76,7 @@ def _meaning(escape: str) -> int | None:
 
 
 def _shorthand_members(letter: str) -> str:
-    members = _SHORTHANDS[letter.lower()]
-    if letter.islower():
-        return members
-    return write_members(characters(read_class(f"[^{members}]", Span(0, 0))))
+    return write_members(characters(read_class(_translate(f"\\{letter}"), Span(0, 0))))
 
 
 def _respell_class(text: str) -> str:
@@ -87,51 +101,17 @@ def _respell_string(text: str) -> str:
         code = None if starts_word else _meaning(found[0])
         return "\\" + found[0] if code is None else quote(chr(code))[1:-1]
 
-    if any(
-        found[0][1] in "dswDSW" and not text[found.end()].isalpha()
-        for found in _ANY_ESCAPE.finditer(text)
-    ):
-        return _translate(text[1:-1])
-    return _ANY_ESCAPE.sub(character, text)
+    return _translate(text[1:-1]) if _is_pattern(text) else _ANY_ESCAPE.sub(character, text)
+
+
+def _is_pattern(string: str) -> bool:
+    return any(
+        found[0][1] in "dswDSW" and not string[found.end()].isalpha()
+        for found in _ANY_ESCAPE.finditer(string)
+    )
 
 
 def _translate(pattern: str) -> str:
-    parts = list(_REGEX_PART.finditer(pattern.removeprefix("^")))
-    if parts and parts[-1][0] == "$":
-        parts.pop()
-    words: list[str] = []
-    depth, in_string = 0, False
-    for index, part in enumerate(parts):
-        word = _regex_word(part)
-        depth += (word == "(") - (word == ")")
-        repeated = index + 1 < len(parts) and parts[index + 1]["repeat"]
-        if depth < 0 or (part["repeat"] and (not words or words[-1] in "(|")):
-            raise _UnclearError
-        if in_string and word[0] == '"' and not repeated:
-            words[-1] = words[-1][:-1]
-            words.append(word[1:])
-        else:
-            joined = part["repeat"] or word == ")" or not words or words[-1] == "("
-            words += [word] if joined else [" ", word]
-        in_string = word[0] == '"'
-    if depth or not words:
+    if not (item := from_regex(pattern)):
         raise _UnclearError
-    return f"({''.join(words)})" if " " in words else "".join(words)
-
-
-def _regex_word(part: re.Match[str]) -> str:
-    text = part[0]
-    match part.lastgroup:
-        case "class":
-            return _respell_class(text)
-        case "open":
-            return "("
-        case "repeat":
-            return part["repeat"]
-        case "escape" if text[1] in "dswDSW":
-            return f"[{'^' * text[1].isupper()}{_SHORTHANDS[text[1].lower()]}]"
-        case "escape" if text[1] in "xuUtnr" or not text[1].isalnum():
-            return quote(text[1]) if text[1] in "[]-" else _respell_string(f'"{text}"')
-        case "plain" if text not in "^$[\\":
-            return {".": r"[^\n]", "|": "|", ")": ")"}.get(text, quote(text))
-    raise _UnclearError
+    return item

@@ -1,4 +1,4 @@
-"""Notation borrowed from BNF, EBNF, ANTLR, Lark and Markdown, read in a grammar that is broken."""
+"""Single habits from other notations, such as ANTLR, Lark and Markdown, in a broken grammar."""
 
 import re
 from collections.abc import Callable
@@ -33,7 +33,7 @@ _WORDS = re.compile(r"[\w-]+")
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ForeignWord:
     """What a stretch of foreign text stands for: a word of `kind`, or nothing."""
 
     span: Span
@@ -46,21 +46,18 @@ class ForeignReader:
     def __init__(self, source: str) -> None:
         self._source = source
         self._defined = {found[1] for found in HEAD_LINE.finditer(source)}
-        self._is_bnf = any(name[0] == "<" for name in self._defined)
 
-    def read(self, offset: int) -> Reading | None:
+    def read(self, offset: int) -> ForeignWord | None:
         found = _notation().match(self._source, offset)
         if not found or not (kind := found.lastgroup):
             return None
         text, span = found[kind], Span(*found.span(kind))
         if kind == "prose":
             return self._prose(text, span)
-        if kind == "bracketed":
-            return Reading(span, "name") if self._is_bnf else None
         if kind == "decorated":
-            return Reading(span, "name") if text in self._defined else None
+            return ForeignWord(span, "name") if text in self._defined else None
         if kind == "placeholder" and text.strip("{ }") in self._defined:
-            return Reading(Span(span.start, span.start + 1), "open")
+            return ForeignWord(Span(span.start, span.start + 1), "open")
         if kind == "separator":
             return self._separator(Span(offset, span.end), span)
         if kind == "block_comment":
@@ -68,15 +65,15 @@ class ForeignReader:
         if kind == "any_but":
             return self._any_but(text, span)
         if kind in ("define", "open", "close"):
-            return Reading(span, kind)  # Only the parser can tell whether it is in its place.
+            return ForeignWord(span, kind)  # Only the parser can tell whether it is in its place.
         return _READERS[kind](text, span)
 
-    def _prose(self, text: str, span: Span) -> Reading | None:
+    def _prose(self, text: str, span: Span) -> ForeignWord | None:
         if not self._defined or self._defined.intersection(_WORDS.findall(text)[:2]):
             return None
         return _stray_line(text, span)
 
-    def _any_but(self, text: str, span: Span) -> Reading:
+    def _any_but(self, text: str, span: Span) -> ForeignWord:
         """PEG's `!x .` is a negated class, where x is one character."""
         banned = text[1:-1].strip()
         banned = self._terminal_rules.get(banned, banned)
@@ -92,25 +89,41 @@ class ForeignReader:
         )
         return dict(re.findall(rule, self._source))
 
-    def _separator(self, with_space: Span, span: Span) -> Reading:
+    @cached_property
+    def _ends_all_rules(self) -> bool:
+        """Whether semicolons are a habit here. A lone one may be text that lacks its quotes."""
+        unquoted = re.sub(rf"{_TERMINAL}|'[^'\r\n]*'", "", self._source)
+        return unquoted.count(";") >= len(self._defined)
+
+    def _separator(self, with_space: Span, span: Span) -> ForeignWord:
         message = {
             ";": "A GBNF rule ends with its line, not with a semicolon.",
-            ",": 'Items follow each other without commas. To match a comma, write ",".',
+            ",": 'Items follow each other without EBNF\'s commas. For a comma, write ",".',
         }[self._source[span.start]]
-        fix = replace(with_space, " " if self._source[span.end : span.end + 1].strip() else "")
-        return Reading(span, None, error("stray-separator", span, message, fix))
+        gap = " " if self._source[span.end : span.end + 1].strip() else ""
+        sure = self._source[span.start] == ";" and self._ends_all_rules
+        fix = replace(with_space, gap, sure=sure)
+        return ForeignWord(span, None, error("stray-separator", span, message, fix))
 
-    def _block_comment(self, text: str, span: Span) -> Reading:
-        lines = [line.strip(" \t*") for line in LINE_BREAK.split(text[2:-2].strip("* \t\r\n"))]
+    def _block_comment(self, text: str, span: Span) -> ForeignWord:
+        lines = comment_lines(text[2:-2])
         end = line_end(self._source, span.end)
         edits: tuple[Edit, ...]
         if self._source[span.end : end].strip():
-            edits = Edit(span, " "), Edit(Span(end, end), " # " + " ".join(lines))
+            edits = (
+                Edit(span, " "),
+                Edit(Span(end, end), " #" + "".join(line[1:] for line in lines)),
+            )
         else:
-            comment = newline_of(self._source).join(f"# {line}".rstrip() for line in lines)
-            edits = (Edit(span, comment),)
+            edits = (Edit(span, newline_of(self._source).join(lines)),)
         fix = Fix("Write it with #", edits) if text[2:].endswith(("*/", "*)")) else None
-        return Reading(span, None, error("foreign-comment", span, _COMMENT_MESSAGE, fix))
+        return ForeignWord(span, None, error("foreign-comment", span, _COMMENT_MESSAGE, fix))
+
+
+def comment_lines(text: str) -> list[str]:
+    """What stood between the marks of another language's comment, as GBNF comments."""
+    lines = (line.strip(" \t*") for line in LINE_BREAK.split(text.strip("* \t\r\n")))
+    return [f"# {line}".rstrip() for line in lines]
 
 
 @cache
@@ -140,7 +153,6 @@ def _notation() -> re.Pattern[str]:
           | (?P<plain_group>\(\?:)
           | (?P<count>\{{[ ]*+(?:,[ ]*+[0-9]*+|[0-9]++[ ]*+(?:-|\.\.|:)[ ]*+[0-9]++)[ ]*+\}})
           | (?P<doubled_count>{DOUBLED_COUNT})
-          | (?P<bracketed>{_BRACKETED})
           | (?P<decorated>{_DECORATED})
           | (?P<placeholder>\$?\{{\{{?[ ]*+[^\W\d][\w-]*+[ ]*+\}}\}}?)
           | (?P<negation>~[ ]*+\[(?!\^)(?:[^\]\\\r\n]|\\[^\r\n]){{1,200}}+\])
@@ -155,48 +167,57 @@ def _notation() -> re.Pattern[str]:
     )
 
 
-def _respelled(span: Span, kind: str | None, code: str, message: str, text: str | None) -> Reading:
-    fix = None if text is None else replace(span, text)
-    return Reading(span, kind, error(code, span, message, fix), text)
+def _respelled(
+    span: Span, kind: str | None, code: str, message: str, text: str | None, *, sure: bool = True
+) -> ForeignWord:
+    fix = None if text is None else replace(span, text, sure=sure)
+    return ForeignWord(span, kind, error(code, span, message, fix), text)
 
 
-def _fence(text: str, span: Span) -> Reading:
+def _fence(text: str, span: Span) -> ForeignWord:
     return _respelled(span, None, "stray-text", "A Markdown fence is not part of a grammar.", "")
 
 
-def _stray_line(text: str, span: Span) -> Reading:
+def _stray_line(text: str, span: Span) -> ForeignWord:
     message = "This line is neither a rule nor a comment."
-    fix = replace(Span(span.start, span.start), "# ", "Make it a comment")
-    return Reading(span, None, error("stray-text", span, message, fix))
+    # Words may be part of a rule, and a directive such as %ignore is part of the language.
+    sure = bool(re.fullmatch(r"[-=*_]+|grammar +[\w.]+ *;", text.strip()))
+    fix = replace(Span(span.start, span.start), "# ", "Make it a comment", sure=sure)
+    return ForeignWord(span, None, error("stray-text", span, message, fix))
 
 
-def _modifier(text: str, span: Span) -> Reading:
+def _modifier(text: str, span: Span) -> ForeignWord:
     return _respelled(span, None, "foreign-syntax", "Nothing may come before a rule's name.", "")
 
 
-def _line_comment(text: str, span: Span) -> Reading:
-    return _respelled(span, "comment", "foreign-comment", _COMMENT_MESSAGE, "#")
+def _line_comment(text: str, span: Span) -> ForeignWord:
+    return _respelled(
+        span, "comment", "foreign-comment", _COMMENT_MESSAGE, "#", sure=text[0] != ";"
+    )
 
 
-def _quoted(text: str, span: Span) -> Reading:
+def _quoted(text: str, span: Span) -> ForeignWord:
     respelled = {"\\'": "'", '"': '\\"', "\\": "\\\\"}
     body = re.sub(r'\\.|["\\]', lambda found: respelled.get(found[0], found[0]), text[1:-1])
     message = "GBNF strings take straight double quotes."
     return _respelled(span, "string", "wrong-quotes", message, f'"{body}"')
 
 
-def _bar(text: str, span: Span) -> Reading:
-    return _respelled(span, "bar", "foreign-syntax", "One | separates alternatives.", "|")
+def _bar(text: str, span: Span) -> ForeignWord:
+    # A slash may be text that lacks its quotes, or PEG's choice, which takes the first that fits.
+    message = "One | separates alternatives."
+    return _respelled(span, "bar", "foreign-syntax", message, "|", sure=text != "/")
 
 
-def _regex(text: str, span: Span) -> Reading:
+def _regex(text: str, span: Span) -> ForeignWord:
     pattern, _, flags = text[1:].rpartition("/")
     message = "GBNF has no /regex/ terminals. Write strings, classes and repeats directly."
     native = None if flags.strip("gu") else from_regex(pattern)
-    return _respelled(span, "string", "regex-terminal", message, native)
+    is_path = bool(re.fullmatch(r"[\w .-]+", pattern))
+    return _respelled(span, "string", "regex-terminal", message, native, sure=not is_path)
 
 
-def _escape(text: str, span: Span) -> Reading:
+def _escape(text: str, span: Span) -> ForeignWord:
     message = "An escape can only stand inside a string or a class."
     return _respelled(span, "string", "unknown-escape", message, from_regex(text))
 
@@ -210,14 +231,14 @@ def spell_code_points(text: str) -> str:
     )
 
 
-def _code_point(text: str, span: Span) -> Reading:
+def _code_point(text: str, span: Span) -> ForeignWord:
     spelled = spell_code_points(text)
     native = f"[{spelled}]" if "-" in text else f'"{spelled}"'
     message = f"GBNF writes {text} as {native}."
     return _respelled(span, "string", "foreign-syntax", message, native)
 
 
-def _negation(text: str, span: Span) -> Reading:
+def _negation(text: str, span: Span) -> ForeignWord:
     native = "[^" + text.partition("[")[2]
     return _respelled(span, "string", "foreign-syntax", "GBNF negates a class with [^.", native)
 
@@ -232,42 +253,42 @@ def _complement(terminal: str, span: Span) -> str | None:
     return f"[{'^' * (not item.negated)}{write_members(item.ranges)}]" if item.ranges else None
 
 
-def _placeholder(text: str, span: Span) -> Reading:
+def _placeholder(text: str, span: Span) -> ForeignWord:
     message = f"{excerpt(text)} looks like a template's placeholder that was never filled in."
     return _respelled(span, "string", "unfilled-placeholder", message, None)
 
 
-def _empty(text: str, span: Span) -> Reading:
+def _empty(text: str, span: Span) -> ForeignWord:
     return _respelled(span, "string", "foreign-syntax", 'GBNF writes the empty text as "".', '""')
 
 
-def _plain_group(text: str, span: Span) -> Reading:
+def _plain_group(text: str, span: Span) -> ForeignWord:
     message = "GBNF groups never capture, so they open with a plain parenthesis."
     return _respelled(span, "open", "foreign-syntax", message, "(")
 
 
-def _count(text: str, span: Span) -> Reading:
+def _count(text: str, span: Span) -> ForeignWord:
     low, high = re.split(r",|-|\.\.|:", text[1:-1].replace(" ", ""))
     message = "A count is written {n}, {min,} or {min,max}: the minimum is required."
     return _respelled(span, "repeat", "bad-count", message, f"{{{low or 0},{high}}}")
 
 
-def _doubled_count(text: str, span: Span) -> Reading:
+def _doubled_count(text: str, span: Span) -> ForeignWord:
     return _respelled(span, "repeat", "bad-count", "A count takes single braces.", text[1:-1])
 
 
-def _space(text: str, span: Span) -> Reading:
+def _space(text: str, span: Span) -> ForeignWord:
     message = f"U+{ord(text[0]):04X} looks like a space or like nothing, but GBNF refuses it."
     spaces = "".join(" " for char in text if char.isspace())
     return _respelled(span, None, "invisible-character", message, spaces)
 
 
-def _joiner(text: str, span: Span) -> Reading:
+def _joiner(text: str, span: Span) -> ForeignWord:
     message = f"{quote(text)} does not join lines in GBNF; parentheses do."
     return _respelled(span, None, "foreign-syntax", message, "")
 
 
-_READERS: dict[str, Callable[[str, Span], Reading]] = {
+_READERS: dict[str, Callable[[str, Span], ForeignWord]] = {
     "fence": _fence,
     "modifier": _modifier,
     "stray_line": _stray_line,

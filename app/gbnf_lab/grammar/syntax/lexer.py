@@ -7,8 +7,8 @@ from typing import NamedTuple
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt, replace
 from gbnf_lab.grammar.limits import MAX_DIAGNOSTICS, MAX_TOKEN_ID
 from gbnf_lab.grammar.syntax.characters import read_class, read_string
-from gbnf_lab.grammar.syntax.escapes import first_foreign_escape, respell
-from gbnf_lab.grammar.syntax.foreign import HEAD_LINE, ForeignReader, Reading
+from gbnf_lab.grammar.syntax.escapes import first_foreign_escape, respelling
+from gbnf_lab.grammar.syntax.foreign import HEAD_LINE, ForeignReader, ForeignWord
 from gbnf_lab.grammar.syntax.lexicon import BOM, LINE_BREAK, WORD, line_end, line_start, read_number
 from gbnf_lab.grammar.syntax.nodes import AnyChar, Item, Literal, Reference, Span, TokenSet
 from gbnf_lab.text import quote
@@ -16,6 +16,7 @@ from gbnf_lab.text import quote
 _UNCLOSED = {'"': "string", "[": "class", "<": "token terminal"}
 # Ways to leave a string or a class open without seeing it, and what was meant.
 _SLIPS = (('"\\"', '"\\\\"'), ('"""', '"\\""'), ("\\]", "\\\\]"), ("”", '"'), ('""', '"'))
+_UNCLEAR_SLIPS = ('"\\"', '""')  # Each may as well be meant for a quote.
 _AFTER_TERMINAL = re.compile(r"[ \t\r\n)|*+?]|\{[0-9]|\Z")
 # A class such as [^\n"] from a program's string holds a real line break, and ends right after it.
 _CLASS_WITH_BREAK = re.compile(r"[^\r\n]*+\s++[^\s\[\]]*+\]")
@@ -25,7 +26,7 @@ _CLASS_WITH_BREAK = re.compile(r"[^\r\n]*+\s++[^\s\[\]]*+\]")
 _make = tuple.__new__
 
 
-class Word(NamedTuple):
+class Lexeme(NamedTuple):
     kind: str  # A group name of `lexicon.WORD`.
     text: str  # In GBNF's spelling, where the source has another.
     span: Span
@@ -36,7 +37,7 @@ class Lexer:
     """Reads as llama.cpp does, and stops at the first error."""
 
     def __init__(self, source: str) -> None:
-        self.words: list[Word] = []
+        self.words: list[Lexeme] = []
         self.errors: list[Diagnostic] = []
         # llama.cpp takes a C string.
         self._source = source = source.partition("\0")[0]
@@ -71,7 +72,7 @@ class Lexer:
         for count, (kind, text, span, item) in enumerate(self.words):
             if span.end > limit or (item and self._has_run_on(kind, text, span)):
                 return count
-            if (reading := foreign.read(offset)) and reading != Reading(span, kind):
+            if (reading := foreign.read(offset)) and reading != ForeignWord(span, kind):
                 return count
             offset = span.end
         return len(self.words)
@@ -98,7 +99,7 @@ class Lexer:
         elif kind == "string":
             # A stand-in, unless the text is a string: the fix brings the real items.
             item = read_string(text if text[0] == text[-1] == '"' else f'"{text}"', span)
-        self.words.append(Word(kind, text, span, item))
+        self.words.append(Lexeme(kind, text, span, item))
 
     def _add(self, found: re.Match[str]) -> int:
         kind = found.lastgroup or ""
@@ -114,7 +115,7 @@ class Lexer:
             item = AnyChar(span)
         elif kind == "other":
             return self._unexpected(span)
-        self.words.append(_make(Word, (kind, text, span, item)))
+        self.words.append(_make(Lexeme, (kind, text, span, item)))
         return span.end
 
     def _terminal(self, kind: str, text: str, span: Span) -> Item:
@@ -125,9 +126,8 @@ class Lexer:
                 f"GBNF has no escape {excerpt(escape[0])}. "
                 r"It has \n \r \t \\ \" \[ \] \- \xHH \uHHHH and \UHHHHHHHH."
             )
-            respelled = respell(text)
             where = Span(span.start + escape.start(), span.start + escape.end())
-            fix = replace(span, respelled) if respelled else None
+            fix = respelling(self._source, span)
             self.errors.append(error("unknown-escape", where, message, fix))
             return read_string(text, span)  # As a class, it would draw warnings about ranges.
         return read_string(text, span) if kind == "string" else read_class(text, span)
@@ -189,7 +189,7 @@ class Lexer:
 
     def _add_stand_in(self, span: Span) -> None:
         text = self._source[span.start : span.end]
-        self.words.append(Word("other", text, span, Literal(tuple(map(ord, text)), span)))
+        self.words.append(Lexeme("other", text, span, Literal(tuple(map(ord, text)), span)))
 
 
 def unexpected(text: str, span: Span) -> Diagnostic:
@@ -206,20 +206,21 @@ def _close(source: str, line: Span, opened: int) -> Fix | None:
     """The one small change after which the line reads well, if there is one."""
     text = source[line.start : line.end]
     for slip, meant in _SLIPS:
+        sure = slip not in _UNCLEAR_SLIPS
         for found in list(re.finditer(f"(?={re.escape(slip)})", text[:1000]))[:20]:
             start, end = found.start(), found.start() + len(slip)
             if reads_well(text[:start] + meant + text[end:]):
-                return replace(Span(line.start + start, line.start + end), meant)
+                return replace(Span(line.start + start, line.start + end), meant, sure=sure)
         if slip in text and reads_well(text.replace(slip, meant)):
             starts = (line.start + found.start() for found in re.finditer(re.escape(slip), text))
             edits = tuple(Edit(Span(start, start + len(slip)), meant) for start in starts)
-            return Fix(f"Write {meant} each time", edits)
+            return Fix(f"Write {meant} each time", edits, sure)
     rest = source[opened : line.end].rstrip()
     closer = {'"': '"', "[": "]"}.get(rest[0])
     # With a space or a repeat in it, there is no telling where the terminal was meant to end.
     if closer and re.fullmatch(r".[^\s*+?)\\]+", rest) and reads_well(text + closer):
-        end = opened + len(rest)
-        return replace(Span(end, end), closer, f"Add the closing {closer}")
+        end, is_word = opened + len(rest), closer == '"' and rest[1:].isalnum()
+        return replace(Span(end, end), closer, f"Add the closing {closer}", sure=is_word)
     return None
 
 
@@ -243,7 +244,7 @@ def one_line(text: str) -> str:
     return join_words(word for word in Lexer(text).words if word.kind not in ("comment", "newline"))
 
 
-def join_words(words: Iterable[Word]) -> str:
+def join_words(words: Iterable[Lexeme]) -> str:
     """The words with the usual spaces between them."""
     parts: list[str] = []
     previous = "open"

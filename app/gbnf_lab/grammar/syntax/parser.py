@@ -5,11 +5,11 @@ from itertools import islice
 from typing import NamedTuple
 
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt, insertion, replace
-from gbnf_lab.grammar.edit.names import invalid_names
 from gbnf_lab.grammar.limits import MAX_DIAGNOSTICS, MAX_GRAMMAR_BYTES
 from gbnf_lab.grammar.syntax.body import BodyParser, is_hopeless
-from gbnf_lab.grammar.syntax.lexer import Lexer, Word
+from gbnf_lab.grammar.syntax.lexer import Lexeme, Lexer
 from gbnf_lab.grammar.syntax.lexicon import DEFINE, NAME, newline_of
+from gbnf_lab.grammar.syntax.names import invalid_names
 from gbnf_lab.grammar.syntax.nodes import Grammar, Rule, Span
 
 
@@ -50,10 +50,11 @@ def _parse_words(source: str, lexer: Lexer) -> Parsed:
     heads = list(_heads(words))
     errors = list(_before_first_rule(words[: heads[0].name] if heads else words))
     rules: list[Rule] = []
+    has_native_rules = DEFINE in source
     ends = [head.name for head in heads[1:]] + [len(words)]
     for head, end in zip(heads, ends, strict=False):
         name, operator = words[head.name], words[head.operator]
-        errors += _check_head(source, words, head)
+        errors += _check_head(source, words, head, has_native_rules)
         body = BodyParser(name, operator, words[head.operator + 1 : end], end < len(words))
         errors += body.errors
         if errors and is_hopeless(errors):
@@ -67,7 +68,7 @@ def _parse_words(source: str, lexer: Lexer) -> Parsed:
     return Parsed(grammar, errors[:MAX_DIAGNOSTICS])
 
 
-def _heads(words: list[Word]) -> Iterator[_Head]:
+def _heads(words: list[Lexeme]) -> Iterator[_Head]:
     for operator in [index for index, word in enumerate(words) if word.kind == "define"]:
         name = operator - 1
         while name > 0 and words[name].kind == "newline":
@@ -78,13 +79,15 @@ def _heads(words: list[Word]) -> Iterator[_Head]:
                 yield _Head(name, operator)
 
 
-def _before_first_rule(words: list[Word]) -> Iterator[Diagnostic]:
+def _before_first_rule(words: list[Lexeme]) -> Iterator[Diagnostic]:
     if stray := [word for word in words if word.kind != "newline"]:
         message = f"Expected a rule here: a name, then {DEFINE}, then what it matches."
         yield error("expected-rule", stray[0].span, message)
 
 
-def _check_head(source: str, words: list[Word], head: _Head) -> Iterator[Diagnostic]:
+def _check_head(
+    source: str, words: list[Lexeme], head: _Head, has_native_rules: bool
+) -> Iterator[Diagnostic]:
     name, operator = words[head.name], words[head.operator]
     if head.name and words[head.name - 1].kind != "newline":
         message = f"{excerpt(name.text)} starts a new rule, which needs a line of its own."
@@ -98,6 +101,7 @@ def _check_head(source: str, words: list[Word], head: _Head) -> Iterator[Diagnos
     elif operator.text != DEFINE:
         message = f"A rule is defined with {DEFINE}, not {operator.text}."
         space = " " * (name.span.end == operator.span.start)
-        yield error(
-            "wrong-operator", operator.span, message, replace(operator.span, space + DEFINE)
-        )
+        # Among proper rules, a line such as "Note: words" is more likely a remark.
+        sure = not (has_native_rules and operator.text == ":")
+        fix = replace(operator.span, space + DEFINE, sure=sure)
+        yield error("wrong-operator", operator.span, message, fix)

@@ -1,7 +1,6 @@
 """What llama.cpp's rules begin with: its left recursion check, and what that check misses."""
 
-from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -9,37 +8,41 @@ from typing import NamedTuple
 
 from gbnf_lab.grammar.analysis.graphs import components, cycles, reachable
 from gbnf_lab.grammar.limits import MAX_DEPTH
-from gbnf_lab.grammar.llama.table import Row, Run, Table
-from gbnf_lab.grammar.syntax.nodes import ROOT
+from gbnf_lab.grammar.llama.table import RuleTable, Symbols, TableRow
+from gbnf_lab.grammar.syntax.nodes import ROOT, Node
 
-Graph = dict[Row, list[Row]]
+Graph = dict[TableRow, list[TableRow]]
 SLOW_VISITS = 1e9
 _FEWEST_FACTORED = 4  # llama.cpp factors out a common start from this many alternatives.
 
 
 @dataclass(frozen=True, slots=True)
 class Cycle:
-    rows: list[Row]
+    """Rows that begin with each other."""
+
+    rows: list[TableRow]
     graph: Graph
     detected: bool  # By llama.cpp. If not, it expands the rules until memory runs out.
     on_load: bool
 
 
-class Search(NamedTuple):
+class SearchCost(NamedTuple):
     depth: int
     visits: float  # llama.cpp looks at a rule anew on every way that leads to it.
 
 
-class Corners:
-    def __init__(self, table: Table) -> None:
+class Beginnings:
+    """The rows with which each row can begin, as llama.cpp sees them and as they truly are."""
+
+    def __init__(self, table: RuleTable, nullable: Container[Node]) -> None:
         self._table = table
         # llama.cpp only sees that a rule can be empty when one of its alternatives is.
         self._plainly_empty = {row for row in table.rows if not all(row.alternatives)}
-        self._graph = _corners(table.rows, self._plainly_empty)
-        self._empty = _can_be_empty(table.rows, self._plainly_empty)
+        self._graph = _first_rows(table.rows, self._plainly_empty)
+        self._empty = self._plainly_empty | {row for row in table.rows if row.node in nullable}
         self._true_graph = self._graph
         if len(self._empty) > len(self._plainly_empty):
-            self._true_graph = _corners(table.rows, self._empty)
+            self._true_graph = _first_rows(table.rows, self._empty)
         self._components = components(self._true_graph)
 
     @cached_property
@@ -55,7 +58,7 @@ class Corners:
         return [Cycle(rows, graph, detected=False, on_load=rows[0] in at_start) for rows in growing]
 
     @cached_property
-    def searches(self) -> dict[Row, Search]:
+    def searches(self) -> dict[TableRow, SearchCost]:
         """How llama.cpp's check goes from each row, provided that it finds no cycle."""
         if any(cycle.detected for cycle in self.cycles):
             return {}
@@ -69,9 +72,9 @@ class Corners:
         graph = {row: _leading(runs, self._plainly_empty) for row, runs in factored.items()}
         return self._search(graph, components(graph))
 
-    def _search(self, graph: Graph, order: list[list[Row]]) -> dict[Row, Search]:
-        found: dict[Row, Search] = {}
-        leaf = Search(0, 1.0)
+    def _search(self, graph: Graph, order: list[list[TableRow]]) -> dict[TableRow, SearchCost]:
+        found: dict[TableRow, SearchCost] = {}
+        leaf = SearchCost(0, 1.0)
         for (row,) in order:
             if row not in graph:
                 continue
@@ -81,11 +84,11 @@ class Corners:
                 depth, visits = max(depth, below.depth + 1), visits + below.visits
             if row.copies > 1 and self._plainly_empty.issuperset(row.alternatives[0]):
                 depth += row.copies - 1
-            found[row] = Search(depth, visits)
+            found[row] = SearchCost(depth, visits)
         return found
 
 
-def _leading(alternatives: list[Run], empty: Container[Row]) -> list[Row]:
+def _leading(alternatives: list[Symbols], empty: Container[TableRow]) -> list[TableRow]:
     found = []
     for run in alternatives:
         for part in run:
@@ -97,32 +100,12 @@ def _leading(alternatives: list[Run], empty: Container[Row]) -> list[Row]:
     return found
 
 
-def _corners(rows: list[Row], empty: Container[Row]) -> Graph:
+def _first_rows(rows: list[TableRow], empty: Container[TableRow]) -> Graph:
     """Each row that begins with others, and those others."""
     return {row: found for row in rows if (found := _leading(row.alternatives, empty))}
 
 
-def _can_be_empty(rows: list[Row], plainly_empty: set[Row]) -> set[Row]:
-    waiting: defaultdict[object, list[tuple[Row, Iterator[object]]]] = defaultdict(list)
-    pending: list[tuple[Row, Iterator[object]]] = [
-        (row, iter(run))
-        for row in rows
-        if row not in plainly_empty
-        for run in row.alternatives
-        if isinstance(run[-1], Row)
-    ]
-    empty = set(plainly_empty)
-    while pending:
-        row, rest = task = pending.pop()
-        if blocker := next((part for part in rest if part not in empty), None):
-            waiting[blocker].append(task)
-        elif row not in empty:
-            empty.add(row)
-            pending += waiting.pop(row, ())
-    return empty
-
-
-def _grows(rows: list[Row], empty: set[Row]) -> bool:
+def _grows(rows: list[TableRow], empty: set[TableRow]) -> bool:
     """Whether going round leaves something on llama.cpp's stack. If not, it sees the repeat."""
     members = set(rows)
     return any(
@@ -133,21 +116,21 @@ def _grows(rows: list[Row], empty: set[Row]) -> bool:
     )
 
 
-def _factored(graph: Graph) -> dict[Row, list[Run]]:
+def _factored(graph: Graph) -> dict[TableRow, list[Symbols]]:
     """The rows after llama.cpp has moved each common start out of its alternatives."""
-    result: dict[Row, list[Run]] = {}
+    result: dict[TableRow, list[Symbols]] = {}
     for row, *_ in components(graph):
         runs = result[row] = row.alternatives
         if len(runs) < _FEWEST_FACTORED:
             continue
         targets = [
-            result.get(run[0], []) for run in runs if len(run) == 1 and isinstance(run[0], Row)
+            result.get(run[0], []) for run in runs if len(run) == 1 and isinstance(run[0], TableRow)
         ]
         if len(targets) == len(runs) and all(len(target) == 1 for target in targets):
             runs = [target[0] for target in targets]
         common = list(takewhile(lambda parts: len(set(parts)) == 1, zip(*runs, strict=False)))
         if common:
-            rest = Row(row.number, row.rule, row.node)
+            rest = TableRow(row.number, row.rule, row.node)
             result[rest] = [run[len(common) :] for run in runs]
             result[row] = [[*runs[0][: len(common)], rest]]
     return result

@@ -1,0 +1,1 @@
+"""BNF, ABNF and EBNF: recognised, and translated whole into GBNF by their own rules."""

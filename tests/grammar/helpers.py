@@ -4,8 +4,8 @@ import itertools
 
 from gbnf_lab.grammar.diagnostics import Severity, apply_edits
 from gbnf_lab.grammar.lint import lint
+from gbnf_lab.grammar.parsing.parser import parse
 from gbnf_lab.grammar.syntax import nodes
-from gbnf_lab.grammar.syntax.parser import parse
 from tests import oracle
 from tests.strategies import ALPHABET
 

@@ -34,5 +34,5 @@ def test_no_code_is_missing():
     package = Path(gbnf_lab.grammar.__file__).parent
     sources = "".join(path.read_text(encoding="utf-8") for path in package.rglob("*.py"))
     # Codes are the only strings of hyphenated lower-case words in the package.
-    written = set(re.findall(r'"([a-z]{3,}(?:-[a-z]{2,})+)"', sources))
+    written = set(re.findall(r'"([a-z]{3,}(?:-a)?(?:-[a-z]{2,})+)"', sources))
     assert written == set(ROWS)

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 
 from gbnf_lab.grammar.diagnostics import GrammarError
 from gbnf_lab.grammar.edit.format import format_grammar
-from gbnf_lab.grammar.syntax.parser import parse
+from gbnf_lab.grammar.parsing.parser import parse
 from tests import oracle
 from tests.strategies import mutated_grammars
 

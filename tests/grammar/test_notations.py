@@ -91,7 +91,7 @@ UNTRANSLATABLE = [
     ("EBNF", 'a = word - "if" ;\nword = { "i" | "f" } ;', "single characters"),
     ("EBNF", 'a = a - "x" ;', "single characters"),
     ("EBNF", 'a = "x", { "y" ;', "not closed"),
-    ("EBNF", "a = " + "[ " * 500 + '"x" ;', "nest too deeply"),
+    ("EBNF", "root = " + "[ " * 500 + '"x" ;', "nest too deeply"),
     ("EBNF", 'start ::= "a" #"[0-9]+" "b";', "KBNF"),
     ("BNF", "<a> ::= red | green | ...", "not between two characters"),
 ]

@@ -2,7 +2,7 @@ import pytest
 
 from gbnf_lab.grammar.edit.repair import repair
 from gbnf_lab.grammar.lint import lint
-from gbnf_lab.grammar.syntax.other_text import kind_of_text
+from gbnf_lab.grammar.parsing.other_text import kind_of_text
 
 TEXTS = [
     ("Python", "from pydantic import BaseModel\n\nclass Ticket(BaseModel):\n    title: str\n"),

@@ -2,8 +2,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gbnf_lab.grammar.diagnostics import locate
+from gbnf_lab.grammar.parsing.parser import parse
 from gbnf_lab.grammar.syntax.nodes import walk
-from gbnf_lab.grammar.syntax.parser import parse
 from tests.strategies import FRAGMENTS
 
 

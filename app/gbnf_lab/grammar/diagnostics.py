@@ -67,6 +67,10 @@ def guess(span: Span, text: str, title: str = "") -> Fix:
     return replace(span, text, title, sure=False)
 
 
+def renaming(spans: Iterable[Span], name: str) -> Fix:
+    return Fix(f"Rename to {name}", tuple(Edit(span, name) for span in spans))
+
+
 def insertion(offset: int, text: str) -> Edit:
     return Edit(Span(offset, offset), text)
 

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Protocol, TypeVar, cast
 
 from gbnf_lab.grammar.analysis.graphs import reachable
-from gbnf_lab.grammar.syntax.lexer import one_line
+from gbnf_lab.grammar.syntax.lexicon import one_line
 from gbnf_lab.grammar.syntax.names import FreshNames, mentions
 from gbnf_lab.grammar.syntax.nodes import (
     ROOT,

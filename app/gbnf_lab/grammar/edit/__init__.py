@@ -1,1 +1,1 @@
-"""Changes to a grammar's text: fixes, renames and formatting."""
+"""What an editor does with a whole grammar: repair, format, navigate, complete and rewrite."""

@@ -5,8 +5,9 @@ from itertools import groupby
 from typing import NamedTuple
 
 from gbnf_lab.grammar.diagnostics import GrammarError
-from gbnf_lab.grammar.syntax.lexer import Lexeme, Lexer, join_words
-from gbnf_lab.grammar.syntax.parser import parse
+from gbnf_lab.grammar.parsing.lexer import Lexeme, Lexer
+from gbnf_lab.grammar.parsing.parser import parse
+from gbnf_lab.grammar.syntax.lexicon import join_words
 
 _INDENT = "  "
 _WIDEST_ALIGNED_NAME = 24
@@ -51,10 +52,11 @@ def _lines(words: list[Lexeme]) -> Iterator[_Line]:
                 open_groups.pop()
             if word.kind != "comment":
                 runs_on = word.kind in ("bar", "define")
+        texts = [(word.kind, word.text) for word in row]
         if len(row) > 1 and row[1].kind == "define":
-            yield _Line(row[0].text, join_words(row[1:]).rstrip(" \t"))
+            yield _Line(row[0].text, join_words(texts[1:]).rstrip(" \t"))
         else:
-            yield _Line("", (_INDENT * level + join_words(row)).rstrip(" \t"))
+            yield _Line("", (_INDENT * level + join_words(texts)).rstrip(" \t"))
 
 
 def _aligned(lines: list[_Line]) -> list[str]:

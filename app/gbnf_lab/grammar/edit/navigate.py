@@ -1,12 +1,20 @@
 """Finding and changing rules from a place in the editor."""
 
 from gbnf_lab.errors import LabError
-from gbnf_lab.grammar.diagnostics import Edit, Fix, GrammarError, apply_edits, excerpt, insertion
-from gbnf_lab.grammar.syntax.lexer import Lexer
+from gbnf_lab.grammar.diagnostics import (
+    Edit,
+    Fix,
+    GrammarError,
+    apply_edits,
+    excerpt,
+    insertion,
+    renaming,
+)
+from gbnf_lab.grammar.parsing.lexer import Lexer
+from gbnf_lab.grammar.parsing.parser import parse
 from gbnf_lab.grammar.syntax.lexicon import BOM, NAME, newline_of
-from gbnf_lab.grammar.syntax.names import FreshNames, mentions, renaming
+from gbnf_lab.grammar.syntax.names import FreshNames, mentions
 from gbnf_lab.grammar.syntax.nodes import ROOT, Grammar, Reference, Rule, walk
-from gbnf_lab.grammar.syntax.parser import parse
 
 
 def rule_at(grammar: Grammar, offset: int) -> Rule | None:

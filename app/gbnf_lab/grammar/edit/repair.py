@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gbnf_lab.grammar.analysis.facts import Facts, TokenResolver
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, apply_edits
-from gbnf_lab.grammar.edit.edits import remove_rule
+from gbnf_lab.grammar.fixes.edits import remove_rule
 from gbnf_lab.grammar.lint.borrowed import borrowed_notation, casts_doubt
 from gbnf_lab.grammar.lint.encoding import byte_order_mark
 from gbnf_lab.grammar.llama.refusals import LoadCheck

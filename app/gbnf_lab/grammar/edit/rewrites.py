@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from gbnf_lab.grammar.analysis.facts import Facts, explore
-from gbnf_lab.grammar.diagnostics import Fix, apply_edits, insertion
-from gbnf_lab.grammar.edit.edits import body_of, rule_before
-from gbnf_lab.grammar.edit.loops import bound, is_loop
+from gbnf_lab.grammar.diagnostics import Fix, apply_edits, insertion, renaming
+from gbnf_lab.grammar.fixes.edits import body_of, rule_before
+from gbnf_lab.grammar.fixes.loops import bound, is_loop
 from gbnf_lab.grammar.llama.refusals import LoadCheck
-from gbnf_lab.grammar.syntax.names import mentions, renaming
+from gbnf_lab.grammar.syntax.names import mentions
 from gbnf_lab.grammar.syntax.nodes import (
     ROOT,
     Alternative,

@@ -7,11 +7,11 @@ from string import ascii_lowercase
 
 from gbnf_lab.grammar.analysis.facts import Facts
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, excerpt, guess, replace, warning
-from gbnf_lab.grammar.edit.conventions import CONVENTIONAL
+from gbnf_lab.grammar.fixes.conventions import CONVENTIONAL
 from gbnf_lab.grammar.limits import MAX_DIAGNOSTICS
 from gbnf_lab.grammar.llama.refusals import as_reference
+from gbnf_lab.grammar.parsing.foreign import spell_code_points
 from gbnf_lab.grammar.syntax.characters import write_any_case, write_members
-from gbnf_lab.grammar.syntax.foreign import spell_code_points
 from gbnf_lab.grammar.syntax.lexicon import LOOSE_NAME, STRING
 from gbnf_lab.grammar.syntax.nodes import (
     AnyChar,

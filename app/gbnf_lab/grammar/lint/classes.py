@@ -7,8 +7,8 @@ from string import punctuation
 from gbnf_lab.grammar.analysis.alphabet import intersect
 from gbnf_lab.grammar.analysis.facts import Facts
 from gbnf_lab.grammar.diagnostics import Diagnostic, Severity, excerpt, guess, replace, warning
+from gbnf_lab.grammar.parsing.escapes import respell
 from gbnf_lab.grammar.syntax.characters import MEMBER, code_of, write_members
-from gbnf_lab.grammar.syntax.escapes import respell
 from gbnf_lab.grammar.syntax.nodes import CharClass, Literal, Ranges, Span
 
 _NUMBERS = re.compile(r"\[(?:[0-9]+-[0-9]{2,}|[1-9][0-9]+-[0-9]+)\]")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from gbnf_lab.grammar.analysis.alphabet import characters, contains
 from gbnf_lab.grammar.analysis.facts import Facts, explore
 from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, excerpt, guess, warning
-from gbnf_lab.grammar.edit.edits import apart, rule_after
-from gbnf_lab.grammar.edit.loops import NEARBY, is_free_text
+from gbnf_lab.grammar.fixes.edits import apart, rule_after
+from gbnf_lab.grammar.fixes.loops import NEARBY, is_free_text
 from gbnf_lab.grammar.syntax.characters import read_string, write_members
 from gbnf_lab.grammar.syntax.nodes import (
     Alternative,

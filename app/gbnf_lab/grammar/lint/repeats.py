@@ -5,13 +5,13 @@ from itertools import groupby
 
 from gbnf_lab.grammar.analysis.facts import Facts, explore
 from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, Severity, excerpt, guess, warning
-from gbnf_lab.grammar.edit.edits import rewrite
-from gbnf_lab.grammar.edit.left_recursion import is_empty_loop, without_empty_turns
-from gbnf_lab.grammar.edit.loops import NEARBY, Loop, bound, is_loop
+from gbnf_lab.grammar.fixes.edits import rewrite
+from gbnf_lab.grammar.fixes.left_recursion import is_empty_loop, without_empty_turns
+from gbnf_lab.grammar.fixes.loops import NEARBY, Loop, bound, is_loop
 from gbnf_lab.grammar.limits import MAX_REPEATS, PORTABLE_REPEATS
 from gbnf_lab.grammar.llama.refusals import lighter_repeat, span_to_mark, written_counts
 from gbnf_lab.grammar.llama.table import RuleTable
-from gbnf_lab.grammar.syntax.body import write_counts
+from gbnf_lab.grammar.syntax.counts import write_counts
 from gbnf_lab.grammar.syntax.nodes import (
     ROOT,
     Alternative,

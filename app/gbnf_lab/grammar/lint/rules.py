@@ -6,10 +6,10 @@ from gbnf_lab.grammar.analysis.alphabet import characters
 from gbnf_lab.grammar.analysis.facts import Facts
 from gbnf_lab.grammar.analysis.graphs import cycles
 from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, excerpt, insertion, warning
-from gbnf_lab.grammar.edit.edits import body_of, remove_rule
+from gbnf_lab.grammar.fixes.edits import body_of, remove_rule
 from gbnf_lab.grammar.llama.beginnings import SLOW_VISITS, Beginnings
 from gbnf_lab.grammar.llama.refusals import left_recursion, span_to_mark
-from gbnf_lab.grammar.syntax.lexer import one_line
+from gbnf_lab.grammar.syntax.lexicon import one_line
 from gbnf_lab.grammar.syntax.nodes import ROOT, AnyChar, CharClass, Literal, Node, Rule, TokenSet
 
 

@@ -14,14 +14,15 @@ from gbnf_lab.grammar.diagnostics import (
     guess,
     replace,
 )
-from gbnf_lab.grammar.edit.edits import apart, rule_after
-from gbnf_lab.grammar.edit.left_recursion import as_loop, without_empty_turns
+from gbnf_lab.grammar.fixes.edits import apart, rule_after
+from gbnf_lab.grammar.fixes.left_recursion import as_loop, without_empty_turns
 from gbnf_lab.grammar.limits import MAX_DEPTH, MAX_DIAGNOSTICS, MAX_REPEATS, PORTABLE_REPEATS
 from gbnf_lab.grammar.llama.beginnings import Beginnings, Cycle
 from gbnf_lab.grammar.llama.table import RuleTable, TableRow
 from gbnf_lab.grammar.llama.undefined import missing_root, undefined_rules
-from gbnf_lab.grammar.syntax.body import read_counts, write_counts
-from gbnf_lab.grammar.syntax.lexer import Lexer
+from gbnf_lab.grammar.parsing.lexer import Lexer
+from gbnf_lab.grammar.parsing.parser import parse
+from gbnf_lab.grammar.syntax.counts import read_counts, write_counts
 from gbnf_lab.grammar.syntax.nodes import (
     ROOT,
     Grammar,
@@ -32,7 +33,6 @@ from gbnf_lab.grammar.syntax.nodes import (
     Span,
     TokenSet,
 )
-from gbnf_lab.grammar.syntax.parser import parse
 
 _MOST_PIECES = 20
 
@@ -70,7 +70,7 @@ class LoadCheck:
         if self.syntax_errors or not self.errors:
             return bool(self.errors)
         facts = self.facts
-        has_stop = ROOT not in facts.rules and facts.source.rstrip().endswith(".")
+        has_stop = ROOT not in facts.rules and facts.source.rstrip().endswith((".", ";"))
         undefined = facts.references.keys() - facts.rules.keys()
         return has_stop or any(name == "-" or name[0].isdigit() for name in undefined)
 
@@ -83,7 +83,7 @@ def _one_cause(source: str, errors: list[Diagnostic]) -> Diagnostic | None:
     """The error that explains all the others: the source is not GBNF at all."""
     # Imported late, since their patterns take longer to compile than a sound grammar to check.
     from gbnf_lab.grammar.notations.translate import other_notation
-    from gbnf_lab.grammar.syntax.pasted import pasted_by_mistake
+    from gbnf_lab.grammar.parsing.pasted import pasted_by_mistake
 
     if errors and errors[0].code == "too-large":
         return None

@@ -5,11 +5,11 @@ from difflib import SequenceMatcher
 
 from gbnf_lab.grammar.analysis.entry import entry_rule
 from gbnf_lab.grammar.analysis.facts import Facts
-from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt
-from gbnf_lab.grammar.edit.conventions import usual_definition
-from gbnf_lab.grammar.edit.edits import rule_before
+from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt, renaming
+from gbnf_lab.grammar.fixes.conventions import usual_definition
+from gbnf_lab.grammar.fixes.edits import rule_before
 from gbnf_lab.grammar.llama.table import RuleTable
-from gbnf_lab.grammar.syntax.names import bare, renaming, valid_spelling
+from gbnf_lab.grammar.syntax.names import bare, valid_spelling
 from gbnf_lab.grammar.syntax.nodes import ROOT, Node, Reference, Repeat, Rule, Span
 from gbnf_lab.text import nearest
 

@@ -3,8 +3,8 @@
 import re
 
 from gbnf_lab.grammar.notations.symbols import LINE_START, ForeignGrammar, Role
-from gbnf_lab.grammar.syntax.body import write_counts
 from gbnf_lab.grammar.syntax.characters import write_any_case, write_members
+from gbnf_lab.grammar.syntax.counts import write_counts
 from gbnf_lab.grammar.syntax.lexicon import read_number
 from gbnf_lab.text import quote
 

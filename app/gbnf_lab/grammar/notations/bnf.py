@@ -13,8 +13,8 @@ from gbnf_lab.grammar.notations.symbols import (
     Role,
     Symbol,
 )
-from gbnf_lab.grammar.syntax.escapes import respell
-from gbnf_lab.grammar.syntax.foreign import OPERATOR
+from gbnf_lab.grammar.parsing.escapes import respell
+from gbnf_lab.grammar.parsing.foreign import OPERATOR
 from gbnf_lab.text import quote
 
 _BRACKETED = r"<[^\W\d][\w '-]{0,80}>"

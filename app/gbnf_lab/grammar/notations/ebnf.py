@@ -14,8 +14,8 @@ from gbnf_lab.grammar.notations.symbols import (
     Role,
     Symbol,
 )
-from gbnf_lab.grammar.syntax.escapes import respell
-from gbnf_lab.grammar.syntax.foreign import spell_code_points
+from gbnf_lab.grammar.parsing.escapes import respell
+from gbnf_lab.grammar.parsing.foreign import spell_code_points
 from gbnf_lab.grammar.syntax.lexicon import DEFINE, ESCAPE
 from gbnf_lab.grammar.syntax.nodes import ROOT
 from gbnf_lab.text import quote

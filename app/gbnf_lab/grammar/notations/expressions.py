@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from gbnf_lab.grammar.diagnostics import excerpt
 from gbnf_lab.grammar.notations.symbols import CLOSERS, Role, Symbol
+from gbnf_lab.grammar.parsing.lexer import Lexer
 from gbnf_lab.grammar.syntax.characters import read_string, write_members
-from gbnf_lab.grammar.syntax.lexer import Lexer
 from gbnf_lab.grammar.syntax.lexicon import STRING
 from gbnf_lab.grammar.syntax.nodes import Span
 

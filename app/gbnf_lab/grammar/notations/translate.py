@@ -13,9 +13,9 @@ from gbnf_lab.grammar.notations.bnf import read_bnf
 from gbnf_lab.grammar.notations.ebnf import read_ebnf
 from gbnf_lab.grammar.notations.expressions import ExpressionWriter, UntranslatableError
 from gbnf_lab.grammar.notations.symbols import ForeignGrammar, Role, Symbol
+from gbnf_lab.grammar.parsing.foreign import comment_lines
+from gbnf_lab.grammar.parsing.lexer import Lexer
 from gbnf_lab.grammar.syntax.characters import write_members
-from gbnf_lab.grammar.syntax.foreign import comment_lines
-from gbnf_lab.grammar.syntax.lexer import Lexer
 from gbnf_lab.grammar.syntax.lexicon import LINE_BREAK, line_end, newline_of
 from gbnf_lab.grammar.syntax.names import FreshNames, valid_spelling
 from gbnf_lab.grammar.syntax.nodes import ROOT, CharClass, Literal, Ranges, Reference, Span

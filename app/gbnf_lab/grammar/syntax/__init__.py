@@ -1,1 +1,1 @@
-"""Reading GBNF: its words, its parser and the nodes that it makes."""
+"""The words, characters, names and tree of GBNF."""

@@ -1,6 +1,7 @@
 """The words of GBNF, as patterns for the lexer and the highlighter."""
 
 import re
+from collections.abc import Iterable
 
 BOM = "\ufeff"
 DEFINE = "::="
@@ -56,3 +57,25 @@ def newline_of(source: str) -> str:
 def read_number(digits: str) -> int:
     """The number, or some larger one than llama.cpp can hold. `int` refuses very long ones."""
     return int(digits.lstrip("0")[:21] or "0")
+
+
+def one_line(text: str) -> str:
+    """Valid GBNF items without the comments and line breaks between them."""
+    if not LINE_BREAK.search(text):
+        return text
+    words = (
+        (found.lastgroup or "", found[0].lstrip(" \t"))
+        for found in WORD.finditer(text.rstrip(" \t"))
+    )
+    return join_words(word for word in words if word[0] not in ("comment", "newline"))
+
+
+def join_words(words: Iterable[tuple[str, str]]) -> str:
+    """Words, given as kind and text, with the usual spaces between them."""
+    parts: list[str] = []
+    previous = "open"
+    for kind, text in words:
+        tight = previous == "open" or kind in ("close", "repeat")
+        parts.append(text if tight and (kind != "comment" or not parts) else " " + text)
+        previous = kind
+    return "".join(parts)

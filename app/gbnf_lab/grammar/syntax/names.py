@@ -1,13 +1,10 @@
-"""Rule names: valid ones, fresh ones, and changing them."""
+"""Rule names: valid ones, fresh ones, and where they stand."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt
-from gbnf_lab.grammar.syntax.lexicon import NAME
 from gbnf_lab.grammar.syntax.nodes import Grammar, Reference, Span, walk
-from gbnf_lab.text import quote
 
 
 class FreshNames:
@@ -45,29 +42,3 @@ def mentions(grammar: Grammar) -> dict[str, list[Span]]:
             if type(node) is Reference:
                 found.setdefault(node.name, []).append(node.span)
     return found
-
-
-def renaming(spans: Iterable[Span], name: str) -> Fix:
-    return Fix(f"Rename to {name}", tuple(Edit(span, name) for span in spans))
-
-
-def invalid_names(grammar: Grammar) -> Iterator[Diagnostic]:
-    places = mentions(grammar)
-    invalid = [name for name in places if not NAME.fullmatch(name)]
-    spellings = {name: valid_spelling(name) for name in invalid}
-    fresh = FreshNames(grammar.rules)
-    for name, spelling in spellings.items():
-        # Two defined rules must stay two; an undefined name may well mean the valid one.
-        new = fresh.like(spelling) if name in grammar.rules or spelling == "rule" else spelling
-        valid_part = NAME.match(name)
-        skipped = valid_part.end() if valid_part else 0
-        first = places[name][0]
-        cause = {"_": "an underscore", "<": "angle brackets"}.get(
-            name[skipped], quote(name[skipped])
-        )
-        yield error(
-            "invalid-name",
-            Span(first.start + skipped, first.end),
-            f"{excerpt(name)} has {cause}. Names take only ASCII letters, digits and hyphens.",
-            renaming(places[name], new),
-        )

@@ -2,7 +2,7 @@
 
 import re
 
-from gbnf_lab.grammar.syntax.foreign import HEAD_LINE
+from gbnf_lab.grammar.parsing.foreign import HEAD_LINE
 from gbnf_lab.grammar.syntax.lexicon import BOM, DEFINE
 
 _READ = 200_000  # Characters. A text shows what it is long before that.

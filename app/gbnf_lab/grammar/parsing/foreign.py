@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt, replace
+from gbnf_lab.grammar.parsing.escapes import first_foreign_escape, from_regex
 from gbnf_lab.grammar.syntax.characters import read_class, read_string, write_members
-from gbnf_lab.grammar.syntax.escapes import first_foreign_escape, from_regex
 from gbnf_lab.grammar.syntax.lexicon import (
     CLASS,
     LINE_BREAK,

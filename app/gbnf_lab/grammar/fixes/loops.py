@@ -4,10 +4,10 @@ from typing import TypeGuard
 
 from gbnf_lab.grammar.analysis.facts import Facts, explore
 from gbnf_lab.grammar.diagnostics import Fix
-from gbnf_lab.grammar.edit.edits import as_sequence, rewrite, rewrite_body
+from gbnf_lab.grammar.fixes.edits import as_sequence, rewrite, rewrite_body
 from gbnf_lab.grammar.limits import PORTABLE_REPEATS
-from gbnf_lab.grammar.syntax.body import write_counts
-from gbnf_lab.grammar.syntax.lexer import Lexer
+from gbnf_lab.grammar.parsing.lexer import Lexer
+from gbnf_lab.grammar.syntax.counts import write_counts
 from gbnf_lab.grammar.syntax.nodes import (
     Alternative,
     AnyChar,

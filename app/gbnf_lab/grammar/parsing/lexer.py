@@ -1,15 +1,14 @@
 """Splitting a source into words."""
 
 import re
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error, excerpt, replace
 from gbnf_lab.grammar.limits import MAX_DIAGNOSTICS, MAX_TOKEN_ID
+from gbnf_lab.grammar.parsing.escapes import first_foreign_escape, respelling
+from gbnf_lab.grammar.parsing.foreign import HEAD_LINE, ForeignReader, ForeignWord
 from gbnf_lab.grammar.syntax.characters import read_class, read_string
-from gbnf_lab.grammar.syntax.escapes import first_foreign_escape, respelling
-from gbnf_lab.grammar.syntax.foreign import HEAD_LINE, ForeignReader, ForeignWord
-from gbnf_lab.grammar.syntax.lexicon import BOM, LINE_BREAK, WORD, line_end, line_start, read_number
+from gbnf_lab.grammar.syntax.lexicon import BOM, WORD, line_end, line_start, read_number
 from gbnf_lab.grammar.syntax.nodes import AnyChar, Item, Literal, Reference, Span, TokenSet
 from gbnf_lab.text import quote
 
@@ -235,23 +234,3 @@ def reads_well(line: str) -> bool:
             return False
         previous = kind
     return True
-
-
-def one_line(text: str) -> str:
-    """Valid GBNF items without the comments and line breaks between them."""
-    if not LINE_BREAK.search(text):
-        return text
-    return join_words(word for word in Lexer(text).words if word.kind not in ("comment", "newline"))
-
-
-def join_words(words: Iterable[Lexeme]) -> str:
-    """The words with the usual spaces between them."""
-    parts: list[str] = []
-    previous = "open"
-    for word in words:
-        tight = previous == "open" or word.kind in ("close", "repeat")
-        parts.append(
-            word.text if tight and (word.kind != "comment" or not parts) else " " + word.text
-        )
-        previous = word.kind
-    return "".join(parts)

@@ -4,19 +4,17 @@ import json
 import re
 
 from gbnf_lab.grammar.diagnostics import Diagnostic, error, excerpt, replace
-from gbnf_lab.grammar.syntax.foreign import DOUBLED_COUNT
-from gbnf_lab.grammar.syntax.lexer import reads_well
+from gbnf_lab.grammar.parsing.foreign import DOUBLED_COUNT
+from gbnf_lab.grammar.parsing.lexer import reads_well
+from gbnf_lab.grammar.parsing.other_text import kind_of_text
 from gbnf_lab.grammar.syntax.lexicon import BOM, DEFINE, LINE_BREAK, line_end
 from gbnf_lab.grammar.syntax.nodes import Span
-from gbnf_lab.grammar.syntax.other_text import kind_of_text
 
 _PATH = re.compile(
     r"""["']?(?:(?:~|\.{0,2}|[A-Za-z]:)[/\\].*\w|[\w -][\w ./\\-]*\.[A-Za-z]\w+)["']?"""
 )
 _ESCAPED = re.compile(r'\\([\\"])')
 _DOUBLED_BRACE = re.compile(r"([{}])\1")
-# What is left of \"key\": and of [^\\\n] once a program has read the escapes as its own.
-_LOST_BACKSLASHES = re.compile(r'"[{,] ?"\w+":|\[\^"\\\r?\n\]')
 _FIRST_RULE = re.compile(rf"(?<![\w-])[\w-]++[ \t]*+{DEFINE}")
 _JSON_OBJECT = re.compile(r'\{\s*(?:\}\Z|"[^"\n]*"\s*:)')
 
@@ -44,12 +42,6 @@ def pasted_by_mistake(source: str) -> Diagnostic | None:
     if DEFINE in text and (meant := _without_backslashes(text) or _with_single_braces(text)):
         message = "This grammar is still escaped as a string in a program."
         return error("quoted-grammar", span, message, replace(span, meant, "Unescape it"))
-    if DEFINE in text and (lost := _LOST_BACKSLASHES.search(source)):
-        message = (
-            "The backslashes are missing here, as happens to a grammar in a program's string. "
-            'In Python, write it as a raw string: r""" … """.'
-        )
-        return error("lost-backslashes", Span(*lost.span()), message)
     return None
 
 

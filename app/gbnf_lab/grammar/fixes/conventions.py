@@ -4,7 +4,7 @@ import re
 
 from gbnf_lab.grammar.analysis.facts import Facts
 from gbnf_lab.grammar.diagnostics import Fix, excerpt
-from gbnf_lab.grammar.edit.edits import rule_after
+from gbnf_lab.grammar.fixes.edits import rule_after
 from gbnf_lab.grammar.syntax.names import bare
 
 _SPACE = r"[ \t\n]{0,20}"

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from gbnf_lab.grammar.analysis.facts import Facts, explore
 from gbnf_lab.grammar.analysis.graphs import cycles, reachable
 from gbnf_lab.grammar.diagnostics import Fix
-from gbnf_lab.grammar.edit.edits import as_sequence, body_of, remove_rule, rewrite, rewrite_body
-from gbnf_lab.grammar.syntax.body import write_counts
-from gbnf_lab.grammar.syntax.lexer import Lexer
+from gbnf_lab.grammar.fixes.edits import as_sequence, body_of, remove_rule, rewrite, rewrite_body
+from gbnf_lab.grammar.parsing.lexer import Lexer
+from gbnf_lab.grammar.syntax.counts import write_counts
 from gbnf_lab.grammar.syntax.lexicon import line_start, newline_of
 from gbnf_lab.grammar.syntax.nodes import ROOT, Alternative, Node, Reference, Repeat, Rule, walk
 

@@ -1,0 +1,1 @@
+"""From source text to a tree, reading on past mistakes."""

@@ -47,6 +47,7 @@ class ModelInfo:
     takes_every_core: bool = False
     avoids_amx: bool = False
     sampling_defaults: tuple[tuple[str, str], ...] = ()  # The GGUF's own, by our settings' names.
+    has_spare_cores: bool = True  # Enough for the model to decode on a thread of its own.
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,119 @@
+"""Fetches a llama-server's own grammar for a schema, and finds values that it gets wrong."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from gbnf_lab.constraints.dialects import Dialect, Source, schemas_of
+from gbnf_lab.constraints.diff.compare import MAX_WORK, compare
+from gbnf_lab.constraints.judge import schema_violations
+from gbnf_lab.convert.documents.json_text import json_text
+from gbnf_lab.convert.documents.reader import read_document
+from gbnf_lab.convert.schema.reading.contents import find_schemas
+from gbnf_lab.errors import CheckError, LabError
+from gbnf_lab.grammar.diagnostics import Diagnostic, GrammarError, Severity
+from gbnf_lab.production.engines.faults import subject_at
+from gbnf_lab.production.engines.judging import FaultFinder
+from gbnf_lab.production.engines.names import Engine
+from gbnf_lab.production.engines.quirks import Effect
+from gbnf_lab.production.engines.reporting import CODES
+from gbnf_lab.production.requests.apis import text_at
+from gbnf_lab.text import one_line, shorten
+
+Post = Callable[[str, dict[str, Any]], tuple[int, Any]]
+"""Sends a JSON body to a path of the server. Gives the status, and the reply's JSON or None."""
+
+_Finding = tuple[Severity, str, str]  # With the code, and what is said of the schema.
+
+# No JSON starts with this. A model that is pushed to it writes it only if no grammar holds.
+_FORBIDDEN = "x"
+_MOST_VALUES = 5
+_LEAST_WORK = MAX_WORK // 10
+# Every converter stops numbers at 16 digits and leaves out DEL, which nobody needs to be told.
+_EXOTIC = re.compile(r"[0-9]{17}|\x7f|\\u")
+
+
+def diagnose_live(source: Source, post: Post) -> list[Diagnostic]:
+    """What the server makes of each schema in the source. It decodes one token for each."""
+    if source.dialect is not Dialect.JSON:
+        return []
+    try:
+        document = read_document(source.text)
+    except GrammarError:
+        return []
+    pairs = zip(find_schemas(document.value).schemas, schemas_of(source).schemas, strict=True)
+    written = [(found, bundled) for found, bundled in pairs if not found.is_implied]
+    work = max(MAX_WORK // max(len(written), 1), _LEAST_WORK)
+    diagnostics = []
+    for found, bundled in written:
+        meaning = replace(source, text=json_text(bundled.schema), neighbours=())
+        for severity, code, text in _findings(found.schema, meaning, post, work):
+            span, message = document.key_span(found.path), f"{subject_at((), found.tool)} {text}"
+            diagnostics.append(Diagnostic(severity, code, span, message, None, "#", found.tool))
+    return diagnostics
+
+
+def _findings(schema: Any, meaning: Source, post: Post, work: int) -> Iterator[_Finding]:
+    faults = FaultFinder([Engine.LLAMA_CPP, Engine.B9222]).faults(schema)
+    if any(fault.effect is Effect.CRASHES for fault in faults):
+        text = "is not sent, since it can crash or hang a llama-server. Port it first."
+        yield Severity.WARNING, CODES[Effect.CRASHES], text
+        return
+    pushed = {"n_predict": 1, "temperature": 0, "logit_bias": [[_FORBIDDEN, 1000]]}
+    status, reply = post("/completion", {"prompt": "A", "json_schema": schema, **pushed})
+    if status in (400, 500):
+        reason = one_line(shorten(text_at(reply, "error", "message") or f"HTTP {status}", 300))
+        yield Severity.ERROR, CODES[Effect.REFUSES], f"is refused by the server: {reason}"
+    elif not (grammar := text_at(reply, "generation_settings", "grammar")):
+        raise LabError(
+            "The server shows no grammar",
+            f"Its /completion answered with HTTP {status} and none. Only llama-server shows one; "
+            "for another engine, use --engine.",
+        )
+    elif text_at(reply, "content").strip() == _FORBIDDEN:
+        text = "gives a grammar that the server cannot load, so it answers with none."
+        yield Severity.ERROR, CODES[Effect.DROPS], text
+    else:
+        yield from _differences(Source(grammar), meaning, work)
+
+
+def _differences(theirs: Source, meaning: Source, work: int) -> Iterator[_Finding]:
+    reasons: dict[str, str] = {}
+
+    def tells(text: str, is_theirs: bool) -> bool:
+        """Whether it is a plainly written value on which the server and the schema differ."""
+        if not _is_plain_json(text):
+            return False
+        broken = schema_violations(meaning, text)
+        if is_theirs and broken and broken[0] not in reasons.values():
+            reasons[text] = broken[0]
+        return text in reasons if is_theirs else not broken
+
+    try:
+        found = compare(
+            theirs, meaning, most=_MOST_VALUES, ignore_spacing=True, keep=tells, work=work
+        )
+    except CheckError as error:
+        yield Severity.NOTE, "not-compared", f"is taken, but not compared. {error}"
+        return
+    for text in found.only_first:
+        message = f"refuses {_shown(text)}, but the server's grammar admits it. {reasons[text]}"
+        yield Severity.WARNING, CODES[Effect.IGNORES], message
+    for text in found.only_second:
+        message = f"admits {_shown(text)}, but the server's grammar cannot write it."
+        yield Severity.WARNING, CODES[Effect.NARROWS], message
+
+
+def _is_plain_json(text: str) -> bool:
+    """Whether it is JSON as an encoder would write it, rather than another spelling."""
+    try:
+        spelled = json.dumps(json.loads(text), ensure_ascii=False, separators=(",", ":"))
+    except (ValueError, RecursionError):
+        return False
+    return spelled == text and not _EXOTIC.search(text)
+
+
+def _shown(text: str) -> str:
+    return one_line(shorten(text, 400))

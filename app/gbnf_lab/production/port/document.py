@@ -1,0 +1,81 @@
+"""Ports a whole text: a schema, a wrapped one, a list of tools or a request."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gbnf_lab.constraints.dialects import Dialect, Source, schemas_of
+from gbnf_lab.convert.documents.document import Document, Notation
+from gbnf_lab.convert.documents.edits import render
+from gbnf_lab.convert.documents.paths import pointer
+from gbnf_lab.convert.documents.reader import read_document
+from gbnf_lab.convert.schema.reading.contents import ContentKind, Contents
+from gbnf_lab.convert.schema.reading.mistakes import not_a_schema
+from gbnf_lab.errors import CheckError, LabError
+from gbnf_lab.grammar.diagnostics import GrammarError
+from gbnf_lab.production.engines.faults import subject_at
+from gbnf_lab.production.engines.judging import FaultFinder, require_within_limit
+from gbnf_lab.production.port.rewriting import port_schema
+from gbnf_lab.production.requests.apis import guess_api
+from gbnf_lab.production.requests.body import text_with, with_member
+from gbnf_lab.production.requests.placement import misplacement
+from gbnf_lab.text import quote
+
+
+@dataclass(frozen=True)
+class Loosening:
+    """A keyword that the ported schema asks less of. `message` is a whole sentence."""
+
+    tool: str | None
+    pointer: str  # Into the original schema.
+    message: str
+
+
+@dataclass(frozen=True)
+class Ported:
+    """The rewritten text, in the source's notation, and its value."""
+
+    text: str
+    value: Any
+    loosenings: tuple[Loosening, ...]
+
+
+def port(source: Source) -> Ported:
+    """The source, rewritten so that every known engine takes it. Raises `LabError`."""
+    if source.dialect is not Dialect.JSON:
+        kinds = "a JSON Schema, a list of tools or a request"
+        raise LabError("Nothing to port", f"Give {kinds}, not {source.dialect.label}.")
+    document, contents = read_document(source.text), schemas_of(source)
+    if not contents.schemas and contents.kind is not ContentKind.REQUEST:
+        raise GrammarError(source.text, [not_a_schema(document, contents.kind)])
+    require_within_limit(contents)
+    value, loosenings = _with_ported_schemas(document.value, contents)
+    if (api := guess_api(value)) and (fault := misplacement(api, value)) and fault.mended:
+        value = fault.mended
+    return Ported(_text(document, value), value, tuple(loosenings))
+
+
+def _with_ported_schemas(value: Any, contents: Contents) -> tuple[Any, list[Loosening]]:
+    finder, loosenings = FaultFinder(), list[Loosening]()
+    for found in contents.schemas:
+        if found.is_implied:
+            continue
+        try:
+            schema, losses = port_schema(found.schema, found.tool, finder)
+        except CheckError as error:
+            title = f"Cannot port the tool {quote(found.tool)}" if found.tool else error.title
+            raise CheckError(title, error.message) from error
+        value = with_member(value, found.path, schema)
+        loosenings += (
+            Loosening(found.tool, pointer(path), f"{subject_at(path, found.tool)} {loss}.")
+            for path, loss in losses.items()
+        )
+    return value, loosenings
+
+
+def _text(document: Document, value: Any) -> str:
+    if repr(value) == repr(document.value):
+        return document.text
+    # In YAML, an edit to an anchored value would reach every place that repeats it.
+    if document.notation is Notation.JSON:
+        return text_with(document.text, value)
+    return render(document, value)

@@ -8,8 +8,8 @@ from pathlib import Path
 import msgspec
 
 from gbnf_lab.errors import LabError
-from gbnf_lab.production.holders.signs import RECORDING_HEADER, is_recording
 from gbnf_lab.production.limits import MAX_CAPTURE_BYTES, MAX_REQUEST_BYTES
+from gbnf_lab.production.recording_header import RECORDING_HEADER, is_recording
 
 # JSON may take six bytes to spell one.
 _MAX_LINE_BYTES = 6 * (MAX_REQUEST_BYTES + MAX_CAPTURE_BYTES)

@@ -79,7 +79,7 @@ class Tap:
 
     def copy(self, chunk: bytes) -> None:
         if not self._is_copying:
-            return None
+            return
         try:
             data = self._inflater.decompress(chunk, self._room + 1) if self._inflater else chunk
         except zlib.error:

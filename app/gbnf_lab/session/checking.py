@@ -50,7 +50,7 @@ def check_source(
 ) -> list[Diagnostic]:
     """Every problem, with spans in the source's text. `api` is a request's, where it is known."""
     if source.dialect is Dialect.JSON:
-        from gbnf_lab.production.requests.diagnose import diagnose_json
+        from gbnf_lab.production.diagnose import diagnose_json
 
         return diagnose_json(source, tokenizer, engine, api)
     diagnostics = diagnose(source, tokenizer)
@@ -127,7 +127,7 @@ def _check_held(held: HeldGrammar, options: CheckOptions) -> list[Diagnostic]:
 def _mend(source: Source, options: CheckOptions) -> tuple[Source, list[str]]:
     tokenizer = options.tokenizer_for(source)
     if source.dialect is Dialect.JSON:
-        from gbnf_lab.production.requests.diagnose import mend_json
+        from gbnf_lab.production.diagnose import mend_json
 
         return mend_json(source, tokenizer, options.engine, unsafe=options.unsafe)
     if _eaten(source, diagnose(source, tokenizer)):

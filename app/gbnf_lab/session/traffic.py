@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gbnf_lab.errors import LabError
-from gbnf_lab.production.holders.signs import is_recording
 from gbnf_lab.production.limits import MAX_KEPT_BYTES, MAX_KEPT_EXCHANGES
 from gbnf_lab.production.recording import Capture, CaptureUpdate, Recorder, read_recording
+from gbnf_lab.production.recording_header import is_recording
 from gbnf_lab.text import plural
 
 if TYPE_CHECKING:

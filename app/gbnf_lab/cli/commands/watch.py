@@ -42,7 +42,7 @@ def command(
     target = public_address(upstream)
     with contextlib.ExitStack() as stack:
         listener = stack.enter_context(listen(host, port))
-        recorder = record and stack.enter_context(contextlib.closing(Recorder(record)))
+        recorder = stack.enter_context(contextlib.closing(Recorder(record))) if record else None
         log = TrafficLog(f"{address_of(listener)} → {target}", recorder)
         if not on_terminal:
             log.on_done, log.on_warning = _print, lambda problem: console.say(problem, "warning")

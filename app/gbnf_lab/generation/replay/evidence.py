@@ -10,8 +10,8 @@ from gbnf_lab.production.requests.apis import Body, member, text_at
 from gbnf_lab.production.requests.bisect import find_culprit
 from gbnf_lab.production.requests.body import read_body
 from gbnf_lab.production.requests.constraint import grammar_of
-from gbnf_lab.production.requests.suspects import suspects
 from gbnf_lab.production.requests.validity import reply_faults
+from gbnf_lab.production.suspects import suspects
 
 
 def gather_evidence(prober: Prober, exchange: Exchange, answer: Answer) -> Exchange:

@@ -53,7 +53,7 @@ class Prober:
         return text_at(told, "generation_settings", "grammar")
 
     def drops(self, gbnf: str) -> bool:
-        """Whether llama-server goes on without the grammar. Under a new root, that shows at once."""
+        """Whether llama-server goes on without the grammar. Under a new root, it shows at once."""
         marked = f'root ::= "{_MARKER}"\n' + _ROOT.sub("former-", gbnf)
         asked = {"prompt": "1, 2, 3,", "n_predict": 1, "temperature": 0, "grammar": marked}
         status, told = self._ask(Api.COMPLETION, asked)

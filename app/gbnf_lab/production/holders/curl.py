@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gbnf_lab.grammar.syntax.nodes import Span
-from gbnf_lab.production.holders.escapes import decoded
-from gbnf_lab.production.holders.extract import Extract, Run, unescaped
+from gbnf_lab.production.escapes import decoded
+from gbnf_lab.production.extract import Extract, Run, unescaped
 from gbnf_lab.production.requests.apis import Api, api_at
 
 _COMMAND = re.compile(

@@ -10,9 +10,9 @@ from gbnf_lab.files import read_text
 from gbnf_lab.grammar.diagnostics import Diagnostic, error
 from gbnf_lab.grammar.limits import MAX_GRAMMAR_BYTES
 from gbnf_lab.grammar.syntax.nodes import Span
-from gbnf_lab.production.holders.extract import Extract
-from gbnf_lab.production.holders.signs import is_recording
+from gbnf_lab.production.extract import Extract
 from gbnf_lab.production.limits import MAX_GRAMMARS_IN_A_FILE, MAX_LOG_BYTES, MAX_REQUEST_BYTES
+from gbnf_lab.production.recording_header import is_recording
 from gbnf_lab.production.requests.apis import Api, api_at
 
 # Each reader is imported where it is needed, since most files are plain grammars.

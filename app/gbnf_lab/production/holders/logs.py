@@ -9,7 +9,7 @@ from gbnf_lab.convert.documents.paths import pointer
 from gbnf_lab.grammar.diagnostics import Diagnostic, Severity, error
 from gbnf_lab.grammar.limits import MAX_GRAMMAR_BYTES
 from gbnf_lab.grammar.syntax.nodes import Span
-from gbnf_lab.production.holders.extract import Extract, Run
+from gbnf_lab.production.extract import Extract, Run
 from gbnf_lab.production.limits import MAX_GRAMMARS_IN_A_FILE
 from gbnf_lab.text import quote, shorten
 

@@ -9,8 +9,8 @@ from itertools import accumulate
 
 from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, error, insertion
 from gbnf_lab.grammar.syntax.nodes import Span
-from gbnf_lab.production.holders.escapes import decoded
-from gbnf_lab.production.holders.extract import Extract, Run
+from gbnf_lab.production.escapes import decoded
+from gbnf_lab.production.extract import Extract, Run
 
 _ROOT = re.compile(r"^[ \t]*root[ \t]*::=", re.M)
 _LITERAL = re.compile(

@@ -21,8 +21,8 @@ from gbnf_lab.grammar.diagnostics import (
 )
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.production.engines.names import Engine
-from gbnf_lab.production.holders.escapes import json_decoded
-from gbnf_lab.production.holders.extract import Extract
+from gbnf_lab.production.escapes import json_decoded
+from gbnf_lab.production.extract import Extract
 from gbnf_lab.production.requests.apis import Api, guess_api, text_at
 from gbnf_lab.production.requests.body import text_with
 from gbnf_lab.production.requests.placement import misplacement

@@ -4,10 +4,10 @@ import re
 
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.grammar.diagnostics import Diagnostic, Severity
+from gbnf_lab.production.diagnose import diagnose_json
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.exchange import Exchange, ServerKind
 from gbnf_lab.production.requests.apis import api_at
-from gbnf_lab.production.requests.diagnose import diagnose_json
 
 _FAMILIES = {
     ServerKind.LLAMA_SERVER: (Engine.LLAMA_CPP, Engine.B9222),

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 
 from gbnf_lab.grammar.syntax.nodes import Span
-from gbnf_lab.production.holders.extract import Run, unescaped
+from gbnf_lab.production.extract import Run, unescaped
 
 _ESCAPE = re.compile(
-    r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|[0-3]?[0-7]{1,2}|\r?\n|[\\'\"abfnrtv])"
+    r"\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4}|[0-3]?[0-7]{1,2}|\r?\n|[\\'\"abfnrtv])"
 )
 _JSON_ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u....|\\u....|\\.")
 

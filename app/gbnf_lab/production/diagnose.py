@@ -20,6 +20,7 @@ from gbnf_lab.grammar.diagnostics import (
     error,
 )
 from gbnf_lab.grammar.syntax.nodes import Span
+from gbnf_lab.production.engines.diagnose import diagnose_for
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.escapes import json_decoded
 from gbnf_lab.production.extract import Extract
@@ -29,12 +30,6 @@ from gbnf_lab.production.requests.placement import misplacement
 from gbnf_lab.production.requests.tools import offered_tools
 
 _MOST_ROUNDS = 20
-
-
-def diagnose_for(
-    source: Source, tokenizer: Tokenizer | None, engine: Engine | None
-) -> list[Diagnostic]:
-    return diagnose(source, tokenizer)
 
 
 def diagnose_json(

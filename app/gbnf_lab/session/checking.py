@@ -1,7 +1,8 @@
 """Checking grammars, schemas, requests and the files that hold them, for every front end."""
 
+import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -90,6 +91,26 @@ def patch(checked: CheckedFile, options: CheckOptions) -> str:
     before, after = (re.findall(r".*\n|.+", text) for text in texts)
     lines = difflib.unified_diff(before, after, checked.name, checked.name)
     return "".join(line if line.endswith("\n") else line + _NO_NEWLINE for line in lines)
+
+
+@contextlib.contextmanager
+def asking(address: str | None) -> Iterator[Callable[[Source], list[Diagnostic]]]:
+    """A check of schemas against that llama-server's own grammars. With no address, it is none."""
+    if address is None:
+        yield lambda _: []
+        return
+    import json
+
+    from gbnf_lab.models.server.connection import Connection
+    from gbnf_lab.production.engines.live import diagnose_live
+    from gbnf_lab.production.requests.answers import parse_object
+
+    def post(path: str, body: object) -> tuple[int, object]:
+        status, lines = connection.send(path, json.dumps(body))
+        return status, parse_object(b"\n".join(lines))
+
+    with contextlib.closing(Connection(address)) as connection:
+        yield lambda source: diagnose_live(source, post)
 
 
 def _holder(path: Path, dialect: Dialect | None) -> Holder:

@@ -1,8 +1,6 @@
 """`gbnf-lab check`"""
 
-import contextlib
 import sys
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,7 +15,7 @@ from gbnf_lab.files import write_text
 from gbnf_lab.grammar.diagnostics import Diagnostic, Severity, error, locate
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.production.engines.names import Engine
-from gbnf_lab.session.checking import CheckedFile, CheckOptions, check_file, patch
+from gbnf_lab.session.checking import CheckedFile, CheckOptions, asking, check_file, patch
 from gbnf_lab.text import plural
 
 Files = Annotated[
@@ -49,7 +47,7 @@ def command(
 ) -> None:
     """Find what an engine would refuse or get wrong. Exits with 1 where one would refuse."""
     status, rows, patches = 0, [], []
-    with _server_check(server) as ask_server:
+    with asking(server) as ask_server:
         options = CheckOptions(
             dialect,
             engine,
@@ -79,11 +77,6 @@ def command(
     elif diff:
         console.result("".join(patches), end="")
     raise typer.Exit(status)
-
-
-@contextlib.contextmanager
-def _server_check(address: str | None) -> Iterator[Callable[[Source], list[Diagnostic]]]:
-    yield lambda _: []
 
 
 def _with_flags(source: Source, schema: SchemaFlags) -> Source:

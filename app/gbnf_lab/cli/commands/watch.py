@@ -1,7 +1,5 @@
 """`gbnf-lab watch`"""
 
-from __future__ import annotations
-
 import contextlib
 import signal
 import sys
@@ -56,7 +54,7 @@ def command(
         threading.Event().wait()
 
 
-def _open_playground(log: TrafficLog, upstream: str) -> None:
+def _open_playground(log: "TrafficLog", upstream: str) -> None:
     from gbnf_lab.cli.inputs import settings_from
     from gbnf_lab.storage.conversations import Conversation
     from gbnf_lab.storage.presets import Preset
@@ -65,7 +63,7 @@ def _open_playground(log: TrafficLog, upstream: str) -> None:
     open_playground(Conversation(Preset()), settings_from(ModelFlags(server=upstream)), traffic=log)
 
 
-def _print(entry: TrafficEntry) -> None:
+def _print(entry: "TrafficEntry") -> None:
     head = f"#{entry.number} {entry.path} {entry.status or '---'} {entry.seconds:.2f} s"
     lines = [f"{head} {entry.verdict}  {shorten(entry.text, 60)}".rstrip()]
     lines += (f"  {finding.code}: {finding.message}" for finding in entry.findings)

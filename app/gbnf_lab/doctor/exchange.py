@@ -1,0 +1,205 @@
+"""Findings about a request that was sent to an engine as it is."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+
+from gbnf_lab.doctor import exchange_remedies as remedies
+from gbnf_lab.doctor.finding import Finding, Rank
+from gbnf_lab.generation.trace import Branch, StopReason
+from gbnf_lab.grammar.diagnostics import Diagnostic, Severity
+from gbnf_lab.production.exchange import Exchange, GrammarSource, ServerKind
+from gbnf_lab.production.requests.body import read_body
+from gbnf_lab.production.requests.constraint import is_for_tools
+from gbnf_lab.production.requests.placement import misplacement
+from gbnf_lab.production.requests.tools import offered_tools, requires_call
+from gbnf_lab.production.requests.validity import is_json, reply_faults
+from gbnf_lab.production.suspects import DROPPED, possible_engines, suspects
+from gbnf_lab.text import inert, plural, quote, shorten
+
+_MOST_CAUSES = 3
+_MOST_CHARACTERS_IN_A_TOKEN = 8  # On average, over a whole prompt.
+# What engines say when a schema, a tool or a grammar is why they fail.
+_ABOUT_GRAMMAR = re.compile(
+    r"grammar|schema|pattern|regex|\bref\b|sampler|parser|format|runner|unmarshal|hung up|crashed",
+    re.I,
+)
+_UNPARSED_REPLY = "Failed to parse input"
+
+
+def exchange_findings(branch: Branch) -> list[Finding]:
+    """A request has one fault at the root, if any. Only the first check that finds one is heard."""
+    exchange = branch.exchange
+    if not exchange or branch.stop_reason is StopReason.CANCELLED:
+        return []
+    checks = (_grammar_dropped, _engine_refused, _answer_in_reasoning, _schema_ignored, _invalid)
+    if tools := _tools_not_in_prompt(branch, exchange):
+        return [tools, *filter(None, [_grammar_dropped(branch, exchange)])]
+    return list(islice(filter(None, (check(branch, exchange) for check in checks)), 1))
+
+
+def _grammar_dropped(branch: Branch, exchange: Exchange) -> Finding | None:
+    if exchange.dropped is False or exchange.server is not ServerKind.LLAMA_SERVER:
+        return None
+    known = [one for one in _failures(exchange) if one.code == DROPPED or not one.engines]
+    # Where the server was only watched, it takes a known fault, and a known build or a symptom.
+    symptom = _UNPARSED_REPLY in exchange.error or (
+        not exchange.error and _is_free(branch, exchange)
+    )
+    is_known_build = len(possible_engines(exchange)) == 1 and not exchange.error
+    if not (exchange.dropped or (known and (symptom or is_known_build))):
+        return None
+    message = "The server could not load the grammar for this request, and went on with none."
+    if exchange.error:
+        message += f" It then failed on the model's free reply{_status(exchange)}."
+    message += _cause(exchange, known)
+    return Finding(DROPPED, Rank.FAILURE, message, remedy=remedies.mended(branch, exchange))
+
+
+def _engine_refused(branch: Branch, exchange: Exchange) -> Finding | None:
+    if not exchange.error:
+        return None
+    said = inert(shorten(" ".join(exchange.error.split()), 300)).rstrip(".")
+    message = f"The request failed{_status(exchange)}: {said}."
+    remedy = remedies.known_model(branch, exchange)
+    if not remedy and (exchange.culprit or _ABOUT_GRAMMAR.search(exchange.error)):
+        known = _failures(exchange)
+        refusals = [one for one in known if one.code != DROPPED] or known
+        message += _cause(exchange, refusals)
+        remedy = remedies.mended(branch, exchange) if exchange.culprit or known else None
+    return Finding("engine-refused", Rank.FAILURE, message, remedy=remedy)
+
+
+def _tools_not_in_prompt(branch: Branch, exchange: Exchange) -> Finding | None:
+    tools = offered_tools(read_body(exchange.request)[1])
+    if not tools or exchange.calls:
+        return None
+    if "does not support tools" in exchange.error:
+        how = f"Ollama refuses the request{_status(exchange)}"
+    elif exchange.error:
+        return None
+    elif branch.prompt_text:
+        if any(
+            tool.tool and tool.tool in branch.prompt_text and _is_offered(branch, tool.tool)
+            for tool in tools
+        ):
+            return None
+        how = "the model never heard of them"
+    else:
+        words = sum(len(tool.tool or "") + len(tool.description) for tool in tools)
+        if not 0 < branch.prompt_tokens < words / _MOST_CHARACTERS_IN_A_TOKEN:
+            return None
+        how = f"the prompt had only {plural(branch.prompt_tokens, 'token')}"
+    advice = (
+        "Use a model whose template has tools."
+        if exchange.server is ServerKind.OLLAMA
+        else "Start llama-server with --jinja and a --chat-template-file that has tools."
+    )
+    message = f"The model's chat template does not show it the tools, so {how}. {advice}"
+    remedy = remedies.tools_as_schema(branch, exchange)
+    return Finding("tools-not-in-prompt", Rank.FAILURE, message, remedy=remedy)
+
+
+def _is_offered(branch: Branch, name: str) -> bool:
+    """Whether the prompt has the name more often than the messages alone would give it."""
+    said = sum(message.content.count(name) for message in branch.request.messages)
+    return branch.prompt_text.count(name) > said
+
+
+def _answer_in_reasoning(branch: Branch, exchange: Exchange) -> Finding | None:
+    if exchange.reply.strip() or exchange.calls or not exchange.reasoning.strip():
+        return None
+    if branch.stop_reason is StopReason.MAX_TOKENS and not is_json(exchange.reasoning):
+        message = "The model used up all its tokens on reasoning, so the app got an empty reply."
+    else:
+        message = (
+            "The server put all that the model wrote into the reasoning, so the app got an empty "
+            f"reply. It ends with {quote(exchange.reasoning.strip()[-80:])}."
+        )
+    remedy = remedies.without_reasoning(branch)
+    return Finding("answer-in-reasoning", Rank.FAILURE, message, remedy=remedy)
+
+
+def _schema_ignored(branch: Branch, exchange: Exchange) -> Finding | None:
+    api, body = read_body(exchange.request)
+    engines, fault = set(possible_engines(exchange)), misplacement(api, body)
+    if fault and engines & fault.engines:
+        shows = _is_free(branch, exchange) or (branch.complete and reply_faults(exchange))
+        if shows or engines <= fault.engines:
+            remedy = remedies.mended(branch, exchange) if fault.mended else None
+            return Finding("schema-ignored", Rank.FAILURE, fault.message, remedy=remedy)
+    if not _is_free(branch, exchange):
+        return None
+    what = "its grammar" if body.get("grammar") else "its schema"
+    what = 'its "tool_choice"' if is_for_tools(body) else what
+    message = (
+        f"The server took the request, but did not hold the reply to {what}: it starts with "
+        f"{quote(shorten(exchange.reply, 40))}.{_cause(exchange, known := _failures(exchange))}"
+    )
+    remedy = remedies.mended(branch, exchange) if known else None
+    return Finding("schema-ignored", Rank.FAILURE, message, remedy=remedy)
+
+
+def _invalid(branch: Branch, exchange: Exchange) -> Finding | None:
+    if not branch.complete or not (faults := reply_faults(exchange)):
+        return None
+    fault = faults[0]
+    what = f"The call of {quote(shorten(fault.tool, 80))}" if fault.tool else "The reply"
+    said = " ".join(fault.problems[:_MOST_CAUSES])
+    # The table knows of many gaps in most schemas. Those count whose keyword the reply fails.
+    gaps = [
+        one
+        for one in suspects(exchange)
+        if one.tool == fault.tool and one.pointer and quote(one.pointer.rpartition("/")[2]) in said
+    ]
+    message = f"{what} fails its schema. {said}{_cause(exchange, gaps)}"
+    return Finding(
+        "schema-violation",
+        Rank.FAILURE,
+        message,
+        remedy=remedies.mended(branch, exchange) if gaps else None,
+    )
+
+
+def _is_free(branch: Branch, exchange: Exchange) -> bool:
+    """Whether no grammar for the request, ours or the engine's, could have written the reply."""
+    body = read_body(exchange.request)[1]
+    if not branch.request.grammar or exchange.calls or not exchange.reply.strip():
+        return False
+    if is_for_tools(body):
+        return requires_call(body) and branch.stop_reason is StopReason.END_TOKEN
+    if exchange.grammar_source is GrammarSource.ENGINE and not exchange.dropped:
+        return False
+    if body.get("grammar"):
+        return branch.misfit is not None
+    starts_as_json = exchange.reply.lstrip()[0] in '{["-0123456789tfn'
+    return not is_json(exchange.reply) and not starts_as_json
+
+
+def _failures(exchange: Exchange) -> list[Diagnostic]:
+    return [
+        one
+        for one in suspects(exchange)
+        if one.severity is Severity.ERROR and one.code != "schema-ignored"
+    ]
+
+
+def _status(exchange: Exchange) -> str:
+    return f" with HTTP {exchange.status}" if exchange.status >= 400 else ""
+
+
+def _cause(exchange: Exchange, known: Sequence[Diagnostic]) -> str:
+    """The table's words for it. What was found by asking the server comes first."""
+    if culprit := exchange.culprit:
+        same = [d for d in known if (d.tool, d.pointer) == (culprit.tool, culprit.pointer)]
+        if not same:
+            owner = f" of the tool {quote(shorten(culprit.tool, 80))}" if culprit.tool else ""
+            return f" Trials on the server trace it to {inert(culprit.pointer)}{owner}."
+        known = [
+            *same[:1],
+            *(one for one in known if one not in same and one.engines == same[0].engines),
+        ]
+    messages = list(dict.fromkeys(one.message for one in known))
+    more = len(messages) - _MOST_CAUSES
+    rest = [f"`gbnf-lab check` lists {more} more."] if more > 0 else []
+    return "".join(f" {message}" for message in [*messages[:_MOST_CAUSES], *rest])

@@ -92,12 +92,6 @@ SCRIPTED = [
     ("special-token-leak", ask("root ::= [^.]{1,30}"), "a<|user|>", "a<|use"),
     ("trigger-misfired", ask(RUN, lazy=True, triggers=("run",)), "I am running", "run(ls)"),
     ("schema-violation", ask(Source(json.dumps(UNIQUE), Dialect.JSON)), "[1,1]", "[1,2]"),
-    (
-        "leading-space",
-        ask('root ::= "even" | "odd"', after_thinking=True),
-        "<think>Hm.</think>\n\nodd",
-        "<think>Hm.</think>odd",
-    ),
     ("format-unprompted", ask('root ::= "{}"'), "```", "{}"),
     ("whitespace-loop", ask('root ::= "[3]" [ \\n]*'), "[3]" + "\n" * 40, "[3]\n"),
 ]

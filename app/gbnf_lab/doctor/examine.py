@@ -28,7 +28,6 @@ CHECKS = (
     pressure.thinking_blocked,
     spelling.trailing_space,
     spelling.leading_space,
-    spelling.blank_after_thinking,
     spelling.wrong_case,
     values.value_forced,
     pressure.stop_blocked,

@@ -41,13 +41,14 @@ def stop_blocked(branch: Branch) -> Finding | None:
 def thinking_blocked(branch: Branch) -> Finding | None:
     if not branch.steps or not (step := branch.steps[0]).constrained:
         return None
-    block = thinking.open_block(branch.prompt_text)
-    if block and block.closer not in branch.text:
+    if not (marks := branch.reasoning):
+        return None
+    if thinking.ends_inside(branch.prompt_text, marks) and marks.closer not in branch.text:
         message = (
             f"The prompt ends inside a reasoning block, and the grammar gave the model no way to "
-            f"close it with {quote(block.closer)}. Its answer stands where its thoughts should."
+            f"close it with {quote(marks.closer)}. Its answer stands where its thoughts should."
         )
-    elif step.overruled and thinking.block_opened_by(step.overruled.token.text):
+    elif step.overruled and thinking.may_open(step.overruled.token.text, marks):
         message = (
             f"The model wanted to think first, with {wanted(step.overruled)}, and was refused."
         )

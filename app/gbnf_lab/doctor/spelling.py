@@ -77,24 +77,6 @@ def trailing_space(branch: Branch) -> Finding | None:
     return Finding("leading-space", Rank.CAUSE, message, 0, spans_of(step.expected), remedy)
 
 
-def blank_after_thinking(branch: Branch) -> Finding | None:
-    """Reasoning models are trained to leave a blank line between their thoughts and the answer."""
-    free = (at for at, step in enumerate(branch.steps[:-1], 1) if not step.constrained)
-    if not (branch.request.activation.after_thinking and (index := max(free, default=0))):
-        return None
-    step = branch.steps[index]
-    if not (step.overruled and step.overruled.token.piece.isspace()):
-        return None
-    message = (
-        f"After its reasoning the model wanted {wanted(step.overruled)} before the answer. "
-        f"All that the grammar allows there had {percent(1 - step.rejected_mass)}."
-    )
-    grammar = editable_grammar(branch.request)
-    fix = prefix_root(grammar, r'"\n"{0,2}', "Allow a blank line first") if grammar else None
-    remedy = grammar_remedy(branch.request, fix)
-    return Finding("leading-space", Rank.CAUSE, message, index, spans_of(step.expected), remedy)
-
-
 def wrong_case(branch: Branch) -> Finding | None:
     for index, step in enumerate(branch.steps):
         if candidate := _other_case(step):

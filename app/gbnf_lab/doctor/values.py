@@ -79,12 +79,13 @@ def _in_fields(
         if not (is_number or (text[0] == '"' and text[1:].endswith('"'))):
             continue
         start, end = span if is_number else (span.start + 1, span.end - 1)
-        indexes = range(fields.step_at(start), min(fields.step_at(end) + 1, len(branch.steps)))
+        first = fields.step_at(start - is_number)  # A sign comes in one token with its space.
+        indexes = range(first, min(fields.step_at(end) + 1, len(branch.steps)))
         inside = (branch.steps[index] for index in indexes if fields.offset_of(index) < end)
         is_listed = all(one.label.startswith('"') for step in inside for one in step.matched)
         for index in indexes:
-            if index in wishes and (at := fields.offset_of(index)) >= start:
-                parts = fields.text[start:at], fields.text[at:end]
+            if index in wishes and (at := fields.offset_of(index)) >= start - is_number:
+                parts = fields.text[start:at], fields.text[max(at, start) : end]
                 yield _Clash(index, wishes[index], field_name(path), *parts, is_number, is_listed)
 
 
@@ -101,6 +102,8 @@ def _is_bent(clash: _Clash, given: str) -> bool:
     wish = clash.wish.token.text.lower()
     if not wish or clash.wish.token.is_end:
         return False
+    if clash.is_number and not clash.before:
+        return wish.endswith("-") and _is_whole_in(f"-{clash.value}", given)
     if not clash.before:
         return _is_replaced(clash, wish, given)
     if clash.is_number:
@@ -111,8 +114,9 @@ def _is_bent(clash: _Clash, given: str) -> bool:
         return False
     if _WORD.search(wish):
         return True
-    # A separator that is dropped or exchanged for another leaves the value as it was.
-    return clash.after[0].isalnum() and _bare(clash.value) not in _bare(given)
+    # A separator that is dropped, added or exchanged for another leaves the value as it was.
+    joint = clash.before[-1] + clash.after[0]
+    return (joint.isdigit() or joint.isalpha()) and _bare(clash.value) not in _bare(given)
 
 
 def _is_replaced(clash: _Clash, wish: str, given: str) -> bool:
@@ -122,7 +126,7 @@ def _is_replaced(clash: _Clash, wish: str, given: str) -> bool:
         return False
     is_copied = any(one.startswith(word) for one in _WORD.findall(given))
     has_source = any(_is_whole_in(part, given) for part in _WORD.findall(value))
-    return is_copied and not has_source and not clash.is_number
+    return is_copied and not has_source
 
 
 def _is_cut(clash: _Clash, wish: str, given: str) -> bool:

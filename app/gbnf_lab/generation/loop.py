@@ -15,6 +15,12 @@ def generate(
 ) -> Branch:
     """Raises LabError if the run cannot start. Once it has, every failure is a stop reason."""
     plan, control = plan or Plan(), control or Control()
+    if not runner.local_model:
+        # Imported late, since a local model needs no HTTP client.
+        from gbnf_lab.generation.replay.send import is_replayed, replay
+
+        if is_replayed(runner.model, request):
+            return replay(runner.model, request, plan, control)
     with interruptible(control.checkpoint):
         run = runner.prepare(request, control)
     if plan.base and plan.kept:

@@ -1,6 +1,5 @@
 """How likely each complete answer is, with the grammar and by the model's own lights."""
 
-import contextlib
 import heapq
 import math
 from collections import defaultdict
@@ -69,17 +68,17 @@ def odds(runner: Runner, request: Request, budget: int, control: Control) -> Odd
     search = _Search(setup, runner.local_model.tokenizer)
     if pool := runner.sequence_pool():
         pool.restart()
-    with contextlib.closing(runner.evaluator(setup, control)) as evaluator:
-        while paths := search.next_paths(min(budget, TOGETHER if pool else 1), control):
-            budget -= len(paths)
-            # The first token's odds matter most, and so they are exactly those of a run.
-            if not pool or not paths[0].ids:
-                search.extend(paths[0], evaluator.scores(paths[0].ids, paths[0].state))
-                continue
-            due = {setup.prompt.ids + path.ids: path for path in paths}
-            while due:
-                for ids, logits in pool.evaluate(list(due), control.checkpoint).items():
-                    search.extend(due.pop(ids), Scores(logits))
+    evaluator = runner.evaluator(setup, control)
+    while paths := search.next_paths(min(budget, TOGETHER if pool else 1), control):
+        budget -= len(paths)
+        # The first token's odds matter most, and so they are exactly those of a run.
+        if not pool or not paths[0].ids:
+            search.extend(paths[0], evaluator.scores(paths[0].ids, paths[0].state))
+            continue
+        due = {setup.prompt.ids + path.ids: path for path in paths}
+        while due:
+            for ids, logits in pool.evaluate(list(due), control.checkpoint).items():
+                search.extend(due.pop(ids), Scores(logits))
     return search.result(request.prefill)
 
 

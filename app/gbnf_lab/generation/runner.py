@@ -66,7 +66,7 @@ class Runner:
         return PreparedRun(setup.blank, setup.opening, decoder, self.model.tokenizer)
 
     def evaluator(self, setup: Setup, control: Control) -> Evaluator:
-        """The logits for one reply of a local model. Close it before the model does other work."""
+        """The logits for one reply of a local model."""
         assert self.local_model
         sampling = setup.blank.request.sampling
         return Evaluator(self.local_model, self._store, setup.prompt, sampling, control.checkpoint)
@@ -77,11 +77,10 @@ class Runner:
     def _decoder(self, setup: Setup, control: Control) -> Decoder:
         request = setup.blank.request
         # Imported late: a server needs no llama.cpp here, and a local model no HTTP client.
-        if model := self.local_model:
+        if self.local_model:
             from gbnf_lab.generation.decoders.local import LocalDecoder
 
-            evaluator = self.evaluator(setup, control)
-            return LocalDecoder(evaluator, model.tokenizer, setup.prompt, request.sampling)
+            return LocalDecoder(self.evaluator(setup, control), request.sampling)
         from gbnf_lab.generation.decoders.remote import RemoteDecoder
         from gbnf_lab.models.server.model import ServerModel
 

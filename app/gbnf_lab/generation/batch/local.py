@@ -1,6 +1,5 @@
 """Many replies of a local model, decoded in the same batches where it can."""
 
-import contextlib
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -36,10 +35,9 @@ def decode_locally(
         if isinstance(setup, Branch):
             yield index, setup
             continue
-        with contextlib.closing(runner.evaluator(setup, control)) as evaluator:
-            decoder = ScoringDecoder(setup, vocabulary, evaluator.scores, skips_ending=width > 1)
-            branch = decoder.complete(Stepper(setup.blank, setup.opening, decoder, control))
-        yield index, branch
+        scores_at = runner.evaluator(setup, control).scores
+        decoder = ScoringDecoder(setup, vocabulary, scores_at, skips_ending=width > 1)
+        yield index, decoder.complete(Stepper(setup.blank, setup.opening, decoder, control))
 
 
 def _set_up(runner: Runner, request: Request) -> Setup | Branch:

@@ -2,34 +2,45 @@
 
 from __future__ import annotations
 
+import collections
+import contextlib
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gbnf_lab.constraints.protocol import Token
-from gbnf_lab.constraints.vocabulary import Vocabulary
+from gbnf_lab.constraints.protocol import Refusal, Token
+from gbnf_lab.errors import LabError
 from gbnf_lab.generation.activation.state import GrammarState
-from gbnf_lab.generation.decoders.chooser import Chooser
+from gbnf_lab.generation.decoders.ahead import DecodingThread
+from gbnf_lab.generation.decoders.chooser import Chooser, Pick
 from gbnf_lab.generation.decoders.evaluator import Evaluator
 from gbnf_lab.generation.decoders.protocol import TokenChoice
 from gbnf_lab.generation.request import Sampling
 from gbnf_lab.generation.trace import Timing
-from gbnf_lab.models.protocol import Prompt
 
 if TYPE_CHECKING:
     from gbnf_lab.constraints.protocol import Mask
 
+BURST_SECONDS = 0.08
+
 
 class LocalDecoder:
-    """The decoder for one reply of a local model."""
+    """The decoder for one reply of a local model. After `choose`, the reply must follow its choice.
 
-    def __init__(
-        self, evaluator: Evaluator, vocabulary: Vocabulary, prompt: Prompt, sampling: Sampling
-    ) -> None:
+    It decodes ahead, so that inspection costs little. With cores to spare, the two overlap.
+    Without, it decodes a burst of tokens and then inspects them all, since each decode sweeps the
+    processor's caches and the first inspection after it takes three times as long as the next.
+    """
+
+    def __init__(self, evaluator: Evaluator, sampling: Sampling) -> None:
         self._evaluator = evaluator
-        self._ends = vocabulary.ends
+        self._vocabulary = evaluator.model.tokenizer
         self._sampling = sampling
-        self._chooser = Chooser(sampling, vocabulary, prompt.ids)
+        self._chooser = Chooser(sampling, self._vocabulary, evaluator.prompt.ids)
+        self._overlaps = not evaluator.model.info.takes_every_core and not evaluator.drafts
+        self._thread: DecodingThread | None = None
+        self._burst: collections.deque[TokenChoice] = collections.deque()
+        self._has_decoded = False
         self._mask_seconds = 0.0
 
     @property
@@ -37,26 +48,67 @@ class LocalDecoder:
         return Timing(0, 0, self._evaluator.seconds, self._mask_seconds, self._evaluator.replayed)
 
     def close(self) -> None:
-        self._evaluator.close()
+        self._burst.clear()
+        if self._thread:
+            self._thread.close()
+        self._thread = None
 
     def choose(self, reply: Sequence[int], state: GrammarState) -> TokenChoice:
-        sampling = self._sampling
-        mask = self._mask(state)  # First, since the model may be at work meanwhile.
+        if self._burst:
+            return self._burst.popleft()
+        mask = self._mask(state)
+        if self._thread and (pick := self._thread.next_pick(mask)):
+            return self._inspect(pick)
+        self.close()
+        started, replayed = time.perf_counter(), self._evaluator.replayed
         scores = self._evaluator.scores(reply, state)
-        if scores.last and scores.last[1] == sampling and _same(scores.last[0], mask):
+        if scores.last and scores.last[1] == self._sampling and _same(scores.last[0], mask):
             return scores.last[2]
         pick = self._chooser.pick(reply, scores, mask)
-        is_last = pick.token in self._ends or (len(reply) + 1) % sampling.max_tokens == 0
-        if pick.token is not None and not is_last:
-            self._evaluator.begin((*reply, pick.token))
-        choice = self._chooser.inspect(pick)
-        if not sampling.remembers:
-            scores.last = mask, sampling, choice
-        return choice
+        if pick.token is not None and self._evaluator.replayed == replayed:
+            following = [*reply, pick.token]
+            if self._overlaps:
+                self._thread = DecodingThread(
+                    self._evaluator, self._chooser, following, self._goes_on
+                )
+            elif self._has_decoded:  # The first token is shown at once.
+                picks = self._picks_until(started + BURST_SECONDS, following, state)
+                self._burst.extend(map(self._inspect, picks))
+            self._has_decoded = True
+        return self._inspect(pick)
 
     def weigh(self, reply: Sequence[int], state: GrammarState, token: Token) -> TokenChoice:
+        self.close()
         pick = self._chooser.pick(reply, self._evaluator.scores(reply, state), self._mask(state))
         return self._chooser.inspect(pick._replace(token=token.id))
+
+    def _picks_until(self, deadline: float, reply: list[int], state: GrammarState) -> list[Pick]:
+        """`state` is the one before the reply's last token."""
+        picks: list[Pick] = []
+        with contextlib.suppress(LabError):  # It comes again when the stepper gets there.
+            while time.perf_counter() < deadline and self._goes_on(reply):
+                moved = state.advance(self._vocabulary.token(reply[-1]))
+                if isinstance(moved, Refusal) or (moved.cursor and moved.cursor.finished):
+                    break
+                state, scores = moved, self._evaluator.scores(reply, moved)
+                picks.append(pick := self._chooser.pick(reply, scores, self._mask(state)))
+                if pick.token is None:
+                    break
+                reply.append(pick.token)
+        return picks
+
+    def _goes_on(self, reply: Sequence[int]) -> bool:
+        return (
+            reply[-1] not in self._vocabulary.ends
+            and len(reply) % self._sampling.max_tokens > 0
+            and self._evaluator.room(reply) > 0
+        )
+
+    def _inspect(self, pick: Pick) -> TokenChoice:
+        choice = self._chooser.inspect(pick)
+        if not self._sampling.remembers:
+            pick.scores.last = pick.mask, self._sampling, choice
+        return choice
 
     def _mask(self, state: GrammarState) -> Mask | None:
         started = time.perf_counter()

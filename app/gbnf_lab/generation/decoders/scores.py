@@ -25,6 +25,10 @@ LEADERS = 80
 def log_sum_exp(logits: NDArray[Any]) -> float:
     if not len(logits) or (peak := float(logits.max())) == -math.inf:
         return -math.inf
+    return _log_sum_exp_below(peak, logits)
+
+
+def _log_sum_exp_below(peak: float, logits: NDArray[Any]) -> float:
     shifted = logits - peak
     return peak + math.log(np.exp(shifted, out=shifted).sum())
 
@@ -57,7 +61,7 @@ class Scores:
 
     @functools.cached_property
     def log_total(self) -> float:
-        return log_sum_exp(self.logits)
+        return _log_sum_exp_below(self.logits.item(self.first), self.logits)
 
     @functools.cached_property
     def leaders(self) -> NDArray[np.intp]:

@@ -59,9 +59,9 @@ def odds(runner: Runner, request: Request, budget: int, control: Control) -> Odd
     if not runner.local_model:
         raise LabError("Odds need a local model", "A server shows only its top candidates.")
     setup = runner.set_up(request)
-    if misfit := setup.opening.misfit:
+    if misfit := setup.start.misfit:
         raise CheckError("The prompt or prefill does not fit", f"{misfit.refusal.reason}.")
-    if not setup.opening.state.cursor:
+    if not setup.start.state.cursor:
         raise LabError(
             "No answers to weigh", "Odds need a grammar that holds from the first token."
         )
@@ -88,13 +88,13 @@ class _Search:
     def __init__(self, setup: Setup, vocabulary: Vocabulary) -> None:
         from gbnf_lab.generation.decoders.sampler import Sampler  # It loads llama.cpp.
 
-        unstarted = setup.blank
+        unstarted = setup.unstarted
         sampling = unstarted.request.sampling
         self._vocabulary = vocabulary
         self._ends = sorted(vocabulary.ends)
         self._sampler = Sampler(sampling, vocabulary, setup.prompt.ids)
         self._longest = min(sampling.max_tokens, unstarted.context - unstarted.prompt_tokens)
-        self._pending = [_Path(-1.0, (), 1.0, 1.0, 1.0, setup.opening.state)]
+        self._pending = [_Path(-1.0, (), 1.0, 1.0, 1.0, setup.start.state)]
         self._constrained: dict[bytes, float] = defaultdict(float)
         self._own: dict[bytes, float] = defaultdict(float)
 

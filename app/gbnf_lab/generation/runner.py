@@ -63,19 +63,19 @@ class Runner:
     def prepare(self, request: Request, control: Control) -> PreparedRun:
         setup = self.set_up(request)
         decoder = self._decoder(setup, control)
-        return PreparedRun(setup.blank, setup.opening, decoder, self.model.tokenizer)
+        return PreparedRun(setup.unstarted, setup.start, decoder, self.model.tokenizer)
 
     def evaluator(self, setup: Setup, control: Control) -> Evaluator:
         """The logits for one reply of a local model."""
         assert self.local_model
-        sampling = setup.blank.request.sampling
+        sampling = setup.unstarted.request.sampling
         return Evaluator(self.local_model, self._store, setup.prompt, sampling, control.checkpoint)
 
     def sequence_pool(self) -> SequencePool | None:
         return self.model.sequence_pool() if isinstance(self.model, BatchingModel) else None
 
     def _decoder(self, setup: Setup, control: Control) -> Decoder:
-        request = setup.blank.request
+        request = setup.unstarted.request
         # Imported late: a server needs no llama.cpp here, and a local model no HTTP client.
         if self.local_model:
             from gbnf_lab.generation.decoders.local import LocalDecoder

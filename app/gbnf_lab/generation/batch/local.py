@@ -37,7 +37,7 @@ def decode_locally(
             continue
         scores_at = runner.evaluator(setup, control).scores
         decoder = ScoringDecoder(setup, vocabulary, scores_at, skips_ending=width > 1)
-        yield index, decoder.complete(Stepper(setup.blank, setup.opening, decoder, control))
+        yield index, decoder.complete(Stepper(setup.unstarted, setup.start, decoder, control))
 
 
 def _set_up(runner: Runner, request: Request) -> Setup | Branch:
@@ -92,7 +92,7 @@ class _PooledReply:
         self.awaited = self._prompt = setup.prompt.ids
         self._scores = scores
         self._decoder = ScoringDecoder(setup, vocabulary, self._scores_at)
-        self._stepper = Stepper(setup.blank, setup.opening, self._decoder, control)
+        self._stepper = Stepper(setup.unstarted, setup.start, self._decoder, control)
 
     def advance(self) -> Branch | None:
         """The finished reply, or None if it waits for the scores after `awaited`."""

@@ -31,7 +31,7 @@ def recall(runner: Runner, request: Request, rankings: bytes) -> Branch | None:
 
     setup = runner.set_up(request)
     decoder = ScoringDecoder(setup, vocabulary, scores_at, keeps_rankings=False)
-    stepper = Stepper(setup.blank, setup.opening, decoder, Control())
+    stepper = Stepper(setup.unstarted, setup.start, decoder, Control())
     try:
         return replace(decoder.complete(stepper), rankings=rankings)
     except ScoresMissingError:

@@ -38,7 +38,7 @@ class ScoringDecoder:
         skips_ending: bool = True,
         keeps_rankings: bool = True,
     ) -> None:
-        unstarted, prompt = setup.blank, setup.prompt.ids
+        unstarted, prompt = setup.unstarted, setup.prompt.ids
         self._vocabulary = vocabulary
         self._scores_at = scores_at
         self._sampling = sampling = unstarted.request.sampling

@@ -37,7 +37,7 @@ class LocalDecoder:
         self._vocabulary = evaluator.model.tokenizer
         self._sampling = sampling
         self._chooser = Chooser(sampling, self._vocabulary, evaluator.prompt.ids)
-        self._overlaps = not evaluator.model.info.takes_every_core and not evaluator.drafts
+        self._overlaps = evaluator.model.info.has_spare_cores and not evaluator.drafts
         self._thread: DecodingThread | None = None
         self._burst: collections.deque[TokenChoice] = collections.deque()
         self._has_decoded = False

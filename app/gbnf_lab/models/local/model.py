@@ -60,14 +60,17 @@ class LlamaModel:
             llama.llama_model_is_recurrent(handle) or llama.llama_model_is_hybrid(handle)
         )
         description = native.read_string(lambda *out: llama.llama_model_desc(handle, *out))
+        busy_cores = 1 if _runs_on_gpu(handle, options.gpu_layers) else self._threads
         self.info = ModelInfo(
             name=inert(native.metadata(handle, "general.name") or path.stem),
             quantisation=description.split(" ", 2)[-1],
             context=context,
             has_template=bool(template),
             path=path,
-            takes_every_core=self._threads >= CORES
-            and not _runs_on_gpu(handle, options.gpu_layers),
+            takes_every_core=busy_cores >= CORES,
+            # Each thread that decodes gets its own OpenMP team, and OpenMP slows all teams down
+            # once their members outnumber the cores.
+            has_spare_cores=2 * busy_cores <= CORES,
             avoids_amx=native.has_amx(),
             sampling_defaults=samplers.file_defaults(handle),
         )

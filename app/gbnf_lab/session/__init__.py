@@ -1,1 +1,1 @@
-"""What the command line and the TUI share: the model's thread and the chat."""
+"""The playground without a screen, and the jobs that all front ends share."""

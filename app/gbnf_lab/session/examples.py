@@ -1,32 +1,36 @@
 """A preset's examples, judged against its grammar."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from gbnf_lab.constraints.judge import MatchResult, Verdict, judge
 from gbnf_lab.constraints.protocol import Constraint, Tokenizer
-from gbnf_lab.storage.presets import Example
+from gbnf_lab.storage.presets import Example, Preset
 
 
 @dataclass(frozen=True)
-class Outcome:
+class JudgedExample:
     example: Example
-    judgement: MatchResult
+    result: MatchResult
 
     @property
     def passed(self) -> bool:
-        return (self.judgement.verdict is Verdict.MATCH) == self.example.accept
+        """A text that only the schema refuses fails either way: a model can still write it."""
+        verdict = self.result.verdict
+        return verdict is not Verdict.INVALID and (verdict is Verdict.MATCH) == self.example.accept
 
     @property
     def reason(self) -> str:
-        if self.judgement.verdict is Verdict.MATCH and not self.example.accept:
+        if self.result.verdict is Verdict.MATCH and not self.example.accept:
             return "matches, but should be rejected"
-        if self.judgement.verdict is Verdict.MISMATCH:
-            return f"character {self.judgement.offset + 1}: {self.judgement.reason}"
-        return self.judgement.reason
+        if self.result.verdict is Verdict.MISMATCH:
+            return f"character {self.result.offset + 1}: {self.result.reason}"
+        return self.result.reason
 
 
 def judge_examples(
-    constraint: Constraint, examples: Iterable[Example], tokenizer: Tokenizer | None
-) -> list[Outcome]:
-    return [Outcome(example, judge(constraint, example.text, tokenizer)) for example in examples]
+    constraint: Constraint, preset: Preset, tokenizer: Tokenizer | None
+) -> list[JudgedExample]:
+    return [
+        JudgedExample(example, judge(constraint, example.text, tokenizer, source=preset.grammar))
+        for example in preset.examples
+    ]

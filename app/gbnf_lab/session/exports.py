@@ -1,9 +1,28 @@
-"""Exports, as the command line and the TUI both ask for them."""
+"""Exports, as every front end asks for them."""
 
-from gbnf_lab.doctor.examine import examine
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from gbnf_lab.export.formats import Format
 from gbnf_lab.export.page import export_page
-from gbnf_lab.generation.trace import Branch
+from gbnf_lab.export.programs import export_program
+from gbnf_lab.session.chat.turns import last_turn, request_at
+from gbnf_lab.session.outcome import RunOutcome
+from gbnf_lab.storage.cases import Case
+from gbnf_lab.storage.conversations import Conversation
+
+if TYPE_CHECKING:
+    from gbnf_lab.generation.runner import Runner
 
 
-def export_run(branch: Branch) -> str:
-    return export_page(branch, [(finding.code, finding.message) for finding in examine(branch)])
+def export_run(outcome: RunOutcome) -> str:
+    return export_page(outcome.branch, [(one.code, one.message) for one in outcome.findings])
+
+
+def export_setup(
+    kind: Format, work: Conversation, case: Case | None, runner: Runner | None, server: str | None
+) -> str:
+    """The last turn's request, as a program. The case gives its placeholders their defaults."""
+    request = request_at(work.preset.request, work.turns, last_turn(work.turns))
+    return export_program(kind, request, runner, server, dict(case.variables) if case else None)

@@ -2,8 +2,10 @@
 
 import contextlib
 import json
+from collections.abc import Collection
 from pathlib import Path
 
+from gbnf_lab.files import replacing
 from gbnf_lab.places import data_folder
 
 KEPT = 500
@@ -20,6 +22,16 @@ def remember(prompt: str) -> None:
         _path().touch(mode=0o600)
         with _path().open("ab", buffering=0) as file:
             file.write(f"\n{json.dumps(prompt)}".encode())
+
+
+def forget(prompts: Collection[str]) -> None:
+    """Takes the prompts of a deleted turn out of the file."""
+    if _path().exists():
+        gone = {json.dumps(prompt).encode() for prompt in prompts}
+        kept = [line for line in _path().read_bytes().splitlines() if line not in gone]
+        with replacing(_path()) as scratch:
+            scratch.touch(mode=0o600)
+            scratch.write_bytes(b"\n".join(kept))
 
 
 def recall() -> list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from gbnf_lab.constraints.dialects import Source, build, diagnose
+from gbnf_lab.constraints.dialects import Source, build
 from gbnf_lab.constraints.gbnf.constraint import GbnfConstraint
 from gbnf_lab.constraints.gbnf.derivation import Derivation
 from gbnf_lab.constraints.judge import Verdict
@@ -16,7 +16,8 @@ from gbnf_lab.generation.trace import Branch, Misfit
 from gbnf_lab.grammar.analysis.sample import samples
 from gbnf_lab.grammar.diagnostics import Diagnostic, GrammarError, Severity
 from gbnf_lab.grammar.syntax.nodes import Grammar, Group, Rule, Span, walk
-from gbnf_lab.session.examples import Outcome, judge_examples
+from gbnf_lab.session.checking import check_source
+from gbnf_lab.session.examples import JudgedExample, judge_examples
 from gbnf_lab.storage.presets import Preset
 
 SAMPLES = 20
@@ -25,6 +26,8 @@ BEFORE_REPLY = -1  # The index of a misfit in the accepted prompt or the prefill
 
 @dataclass(frozen=True)
 class Problems:
+    """The diagnostics of one text."""
+
     source: Source
     diagnostics: tuple[Diagnostic, ...]
 
@@ -35,10 +38,12 @@ class Problems:
 
 @dataclass(frozen=True)
 class Review:
+    """What a preset's grammar makes of its examples, its prompt and earlier replies."""
+
     preset: Preset
     unavailable: str = ""  # Why nothing could be judged.
     grammar: Grammar | None = None  # As GBNF, where the dialect has that form.
-    outcomes: tuple[Outcome, ...] = ()
+    outcomes: tuple[JudgedExample, ...] = ()
     trees: tuple[Derivation | None, ...] = ()
     uncovered: tuple[Span, ...] = ()
     prompt_misfit: Misfit | None = None
@@ -49,6 +54,10 @@ class Review:
     def misfit(self, branch: Branch) -> Misfit | None:
         """Where the reply stops fitting the grammar in the editor."""
         return self.misfits.get(id(branch.steps))
+
+
+def find_problems(source: Source, tokenizer: Tokenizer | None) -> Problems:
+    return Problems(source, tuple(check_source(source, tokenizer=tokenizer)))
 
 
 class Reviewer:
@@ -63,7 +72,7 @@ class Reviewer:
             tokenizer,
             source,
         ):
-            self._problems = tokenizer, Problems(source, tuple(diagnose(source, tokenizer)))
+            self._problems = tokenizer, find_problems(source, tokenizer)
         return self._problems[1]
 
     def review(
@@ -103,7 +112,7 @@ class Reviewer:
 
 
 def _with_examples(review: Review, constraint: Constraint, tokenizer: Tokenizer | None) -> Review:
-    outcomes = tuple(judge_examples(constraint, review.preset.examples, tokenizer))
+    outcomes = tuple(judge_examples(constraint, review.preset, tokenizer))
     review = replace(review, outcomes=outcomes, trees=(None,) * len(outcomes))
     if not isinstance(constraint, GbnfConstraint):
         return review
@@ -111,7 +120,7 @@ def _with_examples(review: Review, constraint: Constraint, tokenizer: Tokenizer 
     if constraint.reads_tokens:
         return review
     trees = tuple(
-        constraint.derive(one.example.text) if one.judgement.verdict is Verdict.MATCH else None
+        constraint.derive(one.example.text) if one.result.verdict is Verdict.MATCH else None
         for one in outcomes
     )
     accepted = [
@@ -135,7 +144,7 @@ def _misfit(
     if branch.request.grammar == preset.grammar or not branch.steps:
         return None
     request = replace(branch.request, grammar=preset.grammar, activation=preset.activation)
-    opening = open_reply(request, constraint, tokenizer, branch.prompt_text)
+    opening = open_reply(request, constraint, tokenizer, branch.prompt_text, branch.reasoning)
     if opening.misfit:
         return replace(opening.misfit, index=BEFORE_REPLY)
     tokens = [step.token for step in branch.steps]

@@ -1,65 +1,88 @@
-"""Everything that the panes show. Actions change it, and then ask the screen to catch up."""
+"""Everything that a session holds. Its parts change it, and front ends only read it."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from gbnf_lab.errors import LabError
+from gbnf_lab.evaluate.inputs import request_for
 from gbnf_lab.generation.control import Breakpoints
-from gbnf_lab.session.chat import next_turn, with_history
+from gbnf_lab.session.chat.turns import last_turn, request_at
 
 if TYPE_CHECKING:
     from gbnf_lab.constraints.protocol import Tokenizer
     from gbnf_lab.doctor.finding import Finding
+    from gbnf_lab.evaluate.compare import Comparison
+    from gbnf_lab.evaluate.results import CaseResult, Evaluation
     from gbnf_lab.generation.odds import Odds
     from gbnf_lab.generation.request import Request
     from gbnf_lab.generation.trace import Branch, Misfit, Step, Trace
     from gbnf_lab.generation.why_not import WhyNot
     from gbnf_lab.models.local.probe import ParserVerdict
     from gbnf_lab.models.protocol import ModelInfo
-    from gbnf_lab.session.chat import Running, Turns
-    from gbnf_lab.session.review import Problems, Review
+    from gbnf_lab.session.chat.turns import ActiveRun, Turns
+    from gbnf_lab.session.editing.review import Problems, Review
+    from gbnf_lab.storage.cases import Case
     from gbnf_lab.storage.presets import Preset
 
 
+@dataclass(frozen=True)
+class Scores:
+    """The latest run of the cases. While it lasts, the model's thread appends to `results`."""
+
+    preset: Preset | None = None  # As it was scored.
+    results: list[CaseResult] = field(default_factory=list)
+    under_way: bool = False
+    evaluation: Evaluation | None = None
+    change: Comparison | None = None  # Since the last run that was of another preset or model.
+
+
 @dataclass
-class State:
+class SessionState:
     preset: Preset
     turns: Turns = ()
-    dirty: bool = False
 
     model: ModelInfo | None = None
     tokenizer: Tokenizer | None = None
-    activity: str = ""
-    running: Running | None = None
+    activity: str = ""  # What the model's thread is doing, other than a reply.
+    running: ActiveRun | None = None
     failure: Finding | None = None  # Why the last run could not start.
     breakpoints: Breakpoints = field(default_factory=Breakpoints)
     live: bool = False
 
     problems: Problems | None = None
     review: Review | None = None
-    verdict: tuple[str, ParserVerdict] | None = (
-        None  # llama.cpp's own, with the text that it judged.
-    )
+    verdict: tuple[str, ParserVerdict] | None = None  # llama.cpp's, with the text that it judged.
     samples: list[str] | str = ""  # Or why there are none.
 
     turn: int = 0
     step_index: int | None = None
     compared: int | None = None  # A branch of the selected turn; by default, the current's parent.
-    cursor_rule: str = ""
-    show_rejected: bool = True
     why_not: WhyNot | None = None
     odds: Odds | None = None
+    weighing: bool = False
+
+    cases: tuple[Case, ...] = ()  # The preset's own, then those of its file.
+    case: Case | None = None  # The one that fills in the prompt.
+    scores: Scores = field(default_factory=Scores)
 
     _findings: dict[tuple[int, int, str], tuple[Branch, list[Finding]]] = field(
         default_factory=dict
     )
 
     @property
+    def shown(self) -> Request:
+        """What the editors ask for by themselves, without the conversation."""
+        if self.case:
+            return request_for(self.preset, self.case)
+        return self.preset.request
+
+    @property
     def request(self) -> Request:
-        """What running the prompt now would ask for."""
-        earlier = self.turns[: next_turn(self.turns, self.preset.prompt)]
-        return with_history(self.preset.request, earlier)
+        """What trying the prompt now would ask for."""
+        return request_at(self.shown, self.turns, last_turn(self.turns))
 
     @property
     def trace(self) -> Trace | None:
@@ -67,7 +90,13 @@ class State:
 
     @property
     def branch(self) -> Branch | None:
+        """The selected turn's current branch."""
         return self.trace.branch if self.trace else None
+
+    def require_branch(self) -> Branch:
+        if not self.branch:
+            raise LabError("No reply yet", "Run the prompt first.")
+        return self.branch
 
     @property
     def other(self) -> Branch | None:
@@ -78,12 +107,12 @@ class State:
         return None if index is None else self.trace.branches[index]
 
     @property
-    def streaming(self) -> Running | None:
+    def streaming(self) -> ActiveRun | None:
         """The run, if it is writing the selected turn."""
         return self.running if self.running and self.running.order.turn == self.turn else None
 
     @property
-    def steps(self) -> list[Step] | tuple[Step, ...]:
+    def steps(self) -> Sequence[Step]:
         if self.streaming:
             return self.streaming.steps
         return self.branch.steps if self.branch else ()
@@ -96,20 +125,21 @@ class State:
     @property
     def gbnf(self) -> str:
         """The text that the selected steps' spans index."""
-        branch = self.streaming.blank if self.streaming else self.branch
+        branch = self.streaming.start if self.streaming else self.branch
         return branch.gbnf if branch else ""
 
     def misfit(self, branch: Branch) -> Misfit | None:
         return self.review.misfit(branch) if self.review else None
 
-    def findings(
-        self, branch: Branch | None = None, known: list[Finding] | None = None
-    ) -> list[Finding]:
-        """The branch's; by default, those of the selected one or of a run that could not start."""
-        if branch is None and self.failure:
+    @property
+    def findings(self) -> list[Finding]:
+        """Those of the selected reply, or of a run that could not start."""
+        if self.failure:
             return [self.failure]
-        if not (branch := branch or self.branch):
-            return []
+        return self.findings_of(self.branch) if self.branch else []
+
+    def findings_of(self, branch: Branch, known: list[Finding] | None = None) -> list[Finding]:
+        """`known` saves examining a branch that another thread has examined already."""
         key = id(branch.steps), id(branch.request), branch.stop_reason.value
         if key not in self._findings:
             from gbnf_lab.doctor.examine import examine

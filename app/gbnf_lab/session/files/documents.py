@@ -5,8 +5,7 @@ from pathlib import Path
 
 from gbnf_lab.constraints.dialects import read_source
 from gbnf_lab.files import write_text
-from gbnf_lab.storage.conversations import Conversation, save_conversation
-from gbnf_lab.storage.library import is_bundled
+from gbnf_lab.storage.library import is_bundled, open_target
 from gbnf_lab.storage.preset_writer import save_preset
 from gbnf_lab.storage.presets import Preset, load_preset
 
@@ -22,7 +21,7 @@ def _stamp(path: Path) -> Stamp:
 
 
 def _files(preset: Preset) -> list[Path]:
-    return [path for path in (preset.path, preset.grammar_file) if path]
+    return [path for path in (preset.path, preset.grammar_file, preset.request_file) if path]
 
 
 def is_own(path: Path | None) -> bool:
@@ -37,6 +36,8 @@ def linked_grammar(preset: Preset, path: Path) -> Path | None:
 
 
 class Documents:
+    """The open files, as they were last read or written."""
+
     def __init__(self, saved: Preset, chat_file: Path | None = None, *, seen: bool = True) -> None:
         """Unless `seen`, nothing is known of the files, and saving over them needs consent."""
         self.saved = saved
@@ -53,6 +54,10 @@ class Documents:
         stamps = {path: _stamp(path) for path in self._stamps}
         return {path: now for path, now in stamps.items() if now and now != self._stamps[path]}
 
+    def holds(self, path: Path) -> bool:
+        files = (*_files(self.saved), self.chat_file, self.saved.cases_file)
+        return path.exists() and any(f and f.exists() and f.samefile(path) for f in files)
+
     def would_overwrite(self, path: Path) -> bool:
         """Whether writing there loses something that the editors have not seen."""
         if path == self.chat_file:
@@ -64,6 +69,8 @@ class Documents:
         changed, old = self.changed_on_disk(), self.saved
         if old.path in changed and old.path:
             new = load_preset(old.path)
+        elif old.request_file:
+            new = open_target(str(old.request_file))
         else:
             assert old.grammar_file
             source = read_source(old.grammar_file, old.grammar.dialect, old.grammar.options)
@@ -83,17 +90,28 @@ class Documents:
             self.saved = replace(self.saved, grammar=preset.grammar, grammar_file=path)
         return replace(preset, grammar_file=path)
 
-    def save_chat(self, conversation: Conversation, path: Path) -> None:
-        save_conversation(conversation, path)
+    def save_request(self, preset: Preset, path: Path) -> Preset:
+        """Writes the application's request as the editors now have it."""
+        from gbnf_lab.generation.replay.writing import api_request
+
+        request = api_request(preset.request)
+        write_text(path, request.body)
+        self._stamps[path] = _stamp(path)
+        preset = replace(preset, original=request)
+        self.saved = replace(preset, examples=self.saved.examples, cases=self.saved.cases)
+        return preset
+
+    def note_chat(self, preset: Preset, path: Path) -> None:
+        """Takes note of a conversation that has just been written."""
         self.chat_file, self._chat_stamp = path, _stamp(path)
-        if not _files(conversation.preset):
-            self.saved = conversation.preset  # The editors have no other file.
+        if not _files(preset):
+            self.saved = preset  # The editors have no other file.
 
     def save_preset(self, preset: Preset, path: Path) -> Preset:
         file = linked_grammar(preset, path)
         if file and (preset.grammar.text != self.saved.grammar.text or not file.exists()):
             self.save_grammar(preset, file)
-        preset = replace(preset, path=path, grammar_file=file)
+        preset = replace(preset, path=path, grammar_file=file, request_file=None)
         save_preset(preset, path)
         self.saved = preset
         self._stamps = {path: _stamp(path)} | ({file: self._stamps.get(file)} if file else {})

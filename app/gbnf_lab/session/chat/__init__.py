@@ -1,0 +1,1 @@
+"""The conversation: its turns, the replies under way, and steering them."""

@@ -1,0 +1,1 @@
+"""The preset in the editors: changing it, judging it and fixing it."""

@@ -1,0 +1,100 @@
+"""Changes to the preset in the editors."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gbnf_lab.constraints.dialects import Dialect, Source, read_source, to_gbnf
+from gbnf_lab.errors import LabError
+from gbnf_lab.grammar.diagnostics import Fix, apply_edits
+from gbnf_lab.grammar.edit import navigate
+from gbnf_lab.grammar.edit.format import format_grammar
+from gbnf_lab.grammar.syntax.nodes import Grammar
+from gbnf_lab.grammar.syntax.parser import parse
+from gbnf_lab.session.context import SessionContext
+from gbnf_lab.storage.presets import Example
+from gbnf_lab.text import quote
+
+
+class PresetEditor:
+    def __init__(self, context: SessionContext) -> None:
+        self._context = context
+        self._state = context.state
+
+    def change(self, **fields: Any) -> None:
+        if (changed := replace(self._state.preset, **fields)) != self._state.preset:
+            self._state.preset, self._state.failure = changed, None
+
+    def set_grammar(self, text: str) -> None:
+        self.change(grammar=replace(self._state.preset.grammar, text=text))
+
+    def apply(self, fix: Fix) -> None:
+        self.set_grammar(apply_edits(self._state.preset.grammar.text, fix.edits))
+
+    def gbnf(self) -> str:
+        """The grammar's text, for a command that only GBNF has."""
+        source = self._state.preset.grammar
+        if source.dialect is not Dialect.GBNF:
+            raise LabError("Only for GBNF", f"This is not available for {source.dialect.label}.")
+        return source.text
+
+    def format(self) -> None:
+        self.set_grammar(format_grammar(self.gbnf()))
+
+    def name_at(self, offset: int) -> str:
+        if not (name := navigate.name_at(self._parsed(), offset)):
+            raise LabError("No name here", "Put the cursor on a rule's name.")
+        return name
+
+    def rule_at(self, offset: int) -> str:
+        if not (rule := navigate.rule_at(self._parsed(), offset)):
+            raise LabError("No rule here", "Put the cursor in a rule.")
+        return rule.name
+
+    def definition_of(self, name: str) -> int:
+        if not (rule := self._parsed().rules.get(name)):
+            raise LabError("No definition", f"No rule is named {quote(name)}.")
+        return rule.name_span.start
+
+    def rename(self, old: str, new: str) -> None:
+        self.apply(navigate.rename(self._parsed(), old, new.strip()))
+
+    def insert_rule(self, path: Path, name: str) -> None:
+        """Adds the grammar, schema or regex in a file as a rule."""
+        gbnf = to_gbnf(read_source(path, options=self._state.preset.grammar.options)).gbnf
+        self.apply(navigate.insert_rules(self.gbnf(), gbnf, name.strip()))
+
+    def adopt_gbnf(self) -> None:
+        """Puts the GBNF that a schema or regex becomes in its place."""
+        source = self._state.preset.grammar
+        if not source.dialect.is_converted:
+            raise LabError(
+                "Nothing to adopt", "Only a JSON Schema or a regex is converted to GBNF."
+            )
+        # The schema's file is not the place to save GBNF.
+        self.change(grammar=Source(to_gbnf(source).gbnf), grammar_file=None)
+        self._context.tell("This is now GBNF. Undo brings the text back, and Settings the dialect.")
+
+    def add_format_hint(self) -> None:
+        from gbnf_lab.doctor.hints import with_format_hint
+
+        if not (request := with_format_hint(self._state.preset.request)):
+            raise LabError(
+                "Nothing to add", "The prompt has it already, or the grammar gives no samples."
+            )
+        self.change(prompt=request.prompt)
+
+    def add_examples(self, *examples: Example) -> None:
+        """They go last, and replace those with the same text."""
+        added = {example.text: example for example in examples}
+        others = (one for one in self._state.preset.examples if one.text not in added)
+        self.change(examples=(*others, *added.values()))
+
+    def replace_example(self, old: Example, *new: Example) -> None:
+        examples = self._state.preset.examples
+        self.change(
+            examples=tuple(kept for one in examples for kept in (new if one is old else [one]))
+        )
+
+    def _parsed(self) -> Grammar:
+        return parse(self.gbnf()).grammar

@@ -1,0 +1,117 @@
+"""Judging the editors' contents in the background, so that typing never waits."""
+
+from collections.abc import Callable
+from functools import partial
+
+from gbnf_lab.errors import LabError
+from gbnf_lab.grammar.diagnostics import Diagnostic
+from gbnf_lab.models.local.probe import ParserVerdict, Probe
+from gbnf_lab.session.context import SessionContext
+from gbnf_lab.session.editing.review import Problems, Review, Reviewer, find_problems
+from gbnf_lab.session.workers import Worker
+from gbnf_lab.storage.presets import Preset
+
+PAUSE_SECONDS = 0.015  # Enough to take a burst of keys, or a paste, as one edit.
+# Beside a running model, judging a large grammar between keys would slow their echo.
+PAUSE_PER_CHARACTER = 0.25 / 100_000
+LONGEST_PAUSE = 0.3
+
+Reviewed = tuple[Review, list[str] | str]  # With the samples, or why there are none.
+
+
+class Reviewing:
+    def __init__(self, context: SessionContext) -> None:
+        self._context = context
+        self._state = context.state
+        self._reviewer = Reviewer()
+        self._worker = Worker(context.post, latest_only=True)
+        self._probe = Probe()
+        self._prober = Worker(context.post, latest_only=True)
+        self._submitted: tuple[object, ...] = (None,) * 5
+        self._sample_seed = 0  # No samples are drawn until some are asked for.
+
+    @property
+    def busy(self) -> bool:
+        return self._worker.busy
+
+    def want_samples(self, wanted: bool) -> None:
+        self._sample_seed = (self._sample_seed or 1) if wanted else 0
+
+    def next_samples(self) -> None:
+        self._sample_seed += 1
+
+    def with_problems(self, then: Callable[[tuple[Diagnostic, ...]], object]) -> None:
+        """Calls back with the problems of the grammar as it then is: at once, if they are known."""
+        source, known = self._state.preset.grammar, self._state.problems
+        if known and known.source == source:
+            then(known.diagnostics)
+            return
+
+        def again(problems: Problems) -> None:
+            self._keep_problems(problems)
+            self.with_problems(then)
+
+        job = partial(find_problems, source, self._state.tokenizer)
+        self._context.chores.submit(job, again)
+
+    def refresh(self) -> None:
+        """Starts a review if anything that it depends on has changed."""
+        state, reviewer, seed = self._state, self._reviewer, self._sample_seed
+        preset, tokenizer = state.preset, state.tokenizer
+        # Earlier turns had grammars of their own, and are only judged to be compared.
+        last, other = state.turns[-1].branch if state.turns else None, state.other
+        inputs = preset, tokenizer, last, other
+        same = all(new is old for new, old in zip(inputs, self._submitted, strict=False))
+        if same and seed == self._submitted[-1]:
+            return
+        self._submitted = *inputs, seed
+
+        def job() -> Reviewed | None:
+            problems = reviewer.problems(preset.grammar, tokenizer)
+            self._context.post(partial(self._keep_problems, problems))
+            if state.preset is not preset:
+                return None
+            review = reviewer.review(preset, tokenizer, [one for one in (last, other) if one])
+            if review.unavailable or not seed:
+                return review, review.unavailable
+            try:
+                return review, reviewer.samples(preset.grammar, tokenizer, seed)
+            except LabError as error:
+                return review, str(error)
+
+        size = len(preset.grammar.text) if state.running else 0
+        pause = min(PAUSE_SECONDS + size * PAUSE_PER_CHARACTER, LONGEST_PAUSE)
+        self._worker.submit(job, self._keep_review, partial(self._keep_failure, preset), pause)
+
+    def close(self) -> None:
+        self._worker.close(0)
+        self._prober.close(0)
+        self._probe.close()
+
+    def _keep_problems(self, problems: Problems) -> None:
+        self._state.problems = problems
+
+    def _keep_failure(self, preset: Preset, error: LabError) -> None:
+        self._keep_review((Review(preset, str(error)), ""))
+
+    def _keep_review(self, result: Reviewed | None) -> None:
+        state = self._state
+        if result is None:
+            return
+        if state.review and state.review.preset.request != result[0].preset.request:
+            state.odds = None
+        review, state.samples = result
+        state.review = review
+        if review.grammar and (not state.verdict or state.verdict[0] != review.grammar.source):
+            self._ask_llama_cpp(review.grammar.source)
+
+    def _ask_llama_cpp(self, text: str) -> None:
+        state = self._state
+        path = state.model.path if state.model else None
+
+        def keep(verdict: ParserVerdict) -> None:
+            state.verdict = text, verdict
+
+        self._prober.submit(
+            lambda: self._probe.verdict(text, path), keep, lambda _: keep(ParserVerdict(None))
+        )

@@ -1,0 +1,1 @@
+"""The files behind a session: opening, saving and drafts of unsaved work."""

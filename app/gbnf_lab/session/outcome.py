@@ -1,0 +1,37 @@
+"""A reply together with what the doctor makes of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from gbnf_lab.doctor.examine import examine, succeeded
+from gbnf_lab.doctor.finding import Finding
+from gbnf_lab.generation.control import Control, Plan
+from gbnf_lab.generation.request import Request
+from gbnf_lab.generation.trace import Branch
+
+if TYPE_CHECKING:
+    from gbnf_lab.generation.runner import Runner
+
+
+@dataclass(frozen=True)
+class RunOutcome:
+    branch: Branch
+    findings: list[Finding]
+
+    @classmethod
+    def of(cls, branch: Branch) -> RunOutcome:
+        return cls(branch, examine(branch))
+
+    @property
+    def succeeded(self) -> bool:
+        return succeeded(self.branch, self.findings)
+
+
+def run_request(
+    runner: Runner, request: Request, plan: Plan | None = None, control: Control | None = None
+) -> RunOutcome:
+    from gbnf_lab.generation.loop import generate
+
+    return RunOutcome.of(generate(runner, request, plan, control))

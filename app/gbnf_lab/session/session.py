@@ -1,13 +1,11 @@
 """The playground without a screen."""
 
 import queue
-import time
-from collections.abc import Callable
 
 from gbnf_lab.errors import LabError
-from gbnf_lab.export.formats import Format
 from gbnf_lab.models.loading import load_model
 from gbnf_lab.session.chat.conversation import Chat
+from gbnf_lab.session.chat.engines import EngineCommands
 from gbnf_lab.session.chat.live import LiveMode
 from gbnf_lab.session.chat.questions import Questions
 from gbnf_lab.session.chat.runs import Runs
@@ -62,6 +60,7 @@ class Session:
         self.live = LiveMode(context, runs)
         self.questions = Questions(context, selection)
         self.models = Models(context, runs, settings)
+        self.engines = EngineCommands(context, runs, self.chat, self.steering, self.models)
         self.scoring = Scoring(context, self.chat)
         self.saving = Saving(context, start.path)
         self._drafting = Drafting(context, self.saving)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from gbnf_lab.errors import LabError
 from gbnf_lab.evaluate.inputs import request_for
 from gbnf_lab.generation.control import Breakpoints
+from gbnf_lab.generation.replay.abilities import why_no_steering
 from gbnf_lab.session.chat.turns import last_turn, request_at
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from gbnf_lab.models.protocol import ModelInfo
     from gbnf_lab.session.chat.turns import ActiveRun, Turns
     from gbnf_lab.session.editing.review import Problems, Review
+    from gbnf_lab.session.traffic import TrafficLog
     from gbnf_lab.storage.cases import Case
     from gbnf_lab.storage.presets import Preset
 
@@ -64,6 +66,7 @@ class SessionState:
     odds: Odds | None = None
     weighing: bool = False
 
+    traffic: TrafficLog | None = None
     cases: tuple[Case, ...] = ()  # The preset's own, then those of its file.
     case: Case | None = None  # The one that fills in the prompt.
     scores: Scores = field(default_factory=Scores)
@@ -97,6 +100,12 @@ class SessionState:
         if not self.branch:
             raise LabError("No reply yet", "Run the prompt first.")
         return self.branch
+
+    def require_steerable(self) -> Branch:
+        """The selected reply, if the model can be asked to go on from inside it."""
+        if reason := why_no_steering(branch := self.require_branch()):
+            raise LabError("Not possible with this reply", reason)
+        return branch
 
     @property
     def other(self) -> Branch | None:

@@ -1,1 +1,1 @@
-"""The terminal interface, one file per pane."""
+"""The terminal interface. It shows a session, and sends it commands."""

@@ -1,14 +1,19 @@
 """The application: a theme, a key map and one screen."""
 
+import sys
+
+from textual import events
 from textual.app import App
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.models.loading import load_model
-from gbnf_lab.session.worker import Loader
+from gbnf_lab.session.traffic import TrafficLog
+from gbnf_lab.session.workers import Loader
 from gbnf_lab.storage.conversations import Conversation
 from gbnf_lab.storage.settings import Settings, settings_path
 from gbnf_lab.text import nearest, quote
 from gbnf_lab.tui.commands import COMMANDS
+from gbnf_lab.tui.key_order import KeyQueue
 from gbnf_lab.tui.screen import LabScreen
 
 
@@ -19,7 +24,11 @@ class LabApp(App[None], inherit_bindings=False):
     ESCAPE_TO_MINIMIZE = False
 
     def __init__(
-        self, start: Conversation, settings: Settings, loader: Loader = load_model
+        self,
+        start: Conversation,
+        settings: Settings,
+        loader: Loader = load_model,
+        traffic: TrafficLog | None = None,
     ) -> None:
         super().__init__()
         themes = {name.removeprefix("textual-"): name for name in self.available_themes}
@@ -28,14 +37,31 @@ class LabApp(App[None], inherit_bindings=False):
         self.theme = themes[_require(settings.theme.lower(), list(themes), "theme")]
         self.animation_level = "none"
         self._keys = {name: key.lower().replace(" ", "") for name, key in settings.keys.items()}
-        self.lab = LabScreen(start, settings, loader)
+        self.lab = LabScreen(start, settings, loader, traffic)
+        self.key_queue = KeyQueue(self, super().on_event)
 
     def get_default_screen(self) -> LabScreen:
         return self.lab
 
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.key_queue.put(event)
+        else:
+            await super().on_event(event)
+
     def on_mount(self) -> None:
+        self.run_worker(self.key_queue.serve)
         if self._keys:
             self.set_keymap(self._keys)
+
+
+def open_playground(
+    start: Conversation, settings: Settings, traffic: TrafficLog | None = None
+) -> None:
+    """Runs the playground on this terminal, and ends the process with its exit status."""
+    app = LabApp(start, settings, traffic=traffic)
+    app.run()
+    sys.exit(app.return_code or 0)
 
 
 def _require(name: str, known: list[str], kind: str) -> str:

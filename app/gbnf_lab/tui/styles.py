@@ -27,6 +27,8 @@ _STYLES = {
     "good": ("", "#9fd68a", "#22692a"),
     "bad": ("", "#ff8a8a", "#b00020"),
     "doubt": ("", "#ffd27a", "#8a5a00"),
+    "refused": ("", "#f07f7f", "#c0392b"),
+    "found": ("reverse", "#e6c27a", "#8a5a00"),
     "struck": ("strike", "#f07f7f", "#c0392b"),
     "free": ("italic", "#b4bcc4", "#4a535d"),
     "forced": ("bold italic", "#d8a0f0", "#7a2fa8"),

@@ -26,7 +26,7 @@ class Questions:
 
     def why_not(self, text: str, then: Callable[[WhyNot], object]) -> None:
         """Why this text does not stand in place of the selected token."""
-        branch, index = self._state.require_branch(), self._state.step_index or 0
+        branch, index = self._state.require_steerable(), self._state.step_index or 0
 
         def job(runner: Runner, control: Control) -> WhyNot:
             from gbnf_lab.generation.why_not import why_not

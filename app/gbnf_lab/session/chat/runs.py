@@ -41,7 +41,7 @@ class Runs:
         state = self._state
         if state.running:
             state.running.control.cancel.set()  # An outdated live run, whose reply is dropped.
-        if order.kind not in (RunKind.LIVE, RunKind.FREE):
+        if order.kind not in (RunKind.LIVE, RunKind.COMPARISON):
             order = replace(order, plan=replace(order.plan, breakpoints=state.breakpoints))
         state.running = running = ActiveRun(order)
         state.turn, state.step_index, state.failure, state.why_not = order.turn, None, None, None

@@ -51,18 +51,22 @@ class Steering:
         """Runs the selected reply's prompt with no grammar, and compares the two."""
 
         def start() -> None:
-            request, turn = replace(self._request(), grammar=None), self._state.turn
-            constrained = self._state.turns[turn].current
-
-            def compare() -> None:
-                free = self._state.turns[turn].current
-                self._selection.switch_branch(constrained)
-                self._selection.compare_with(free)
-                self._context.emit(ComparisonReady())
-
-            self._runs.start(RunOrder(turn, request, RunKind.FREE, label="no grammar"), compare)
+            self.compare(replace(self._request(), grammar=None), "no grammar")
 
         self._runs.when_idle(start)
+
+    def compare(self, request: Request, label: str) -> None:
+        """Runs a variant of the selected reply to stand beside it, which stays the current one."""
+        turn = self._state.turn
+        current = self._state.turns[turn].current
+
+        def select_both() -> None:
+            variant = self._state.turns[turn].current
+            self._selection.switch_branch(current)
+            self._selection.compare_with(variant)
+            self._context.emit(ComparisonReady())
+
+        self._runs.start(RunOrder(turn, request, RunKind.COMPARISON, label=label), select_both)
 
     def toggle_rule_breakpoint(self, rule: str) -> None:
         rules = self._state.breakpoints.rules ^ {rule}
@@ -86,13 +90,15 @@ class Steering:
         return request_to_steer(state.shown, state.turns, state.turn)
 
     def _plan(self, forced: tuple[Token, ...] | str = (), pause_after: int | None = None) -> Plan:
-        return Plan(self._state.require_branch(), self._state.step_index or 0, forced, pause_after)
+        return Plan(
+            self._state.require_steerable(), self._state.step_index or 0, forced, pause_after
+        )
 
     def _fork(self, plan: Plan, label: str) -> None:
         self._runs.start(RunOrder(self._state.turn, self._request(), RunKind.VARIANT, plan, label))
 
     def _resume(self, pause_after: int | None) -> bool:
-        branch, request = self._state.require_branch(), self._request()
+        branch, request = self._state.require_steerable(), self._request()
         plan = Plan(branch, len(branch.steps), pause_after=pause_after)
         if request.grammar != branch.request.grammar:
             self._fork(plan, "resumed")

@@ -21,7 +21,7 @@ class RunKind(Enum):
     VARIANT = auto()  # Another seed, or a reply that keeps some tokens of an earlier one.
     FIX = auto()  # After a finding's fix, to be compared with the reply before it.
     LIVE = auto()  # After an edit in live mode.
-    FREE = auto()  # With no grammar, for comparison.
+    COMPARISON = auto()  # Only to stand beside the current reply.
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """Changes to the preset in the editors."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from gbnf_lab.constraints.dialects import Dialect, Source, read_source, to_gbnf
 from gbnf_lab.errors import LabError
@@ -14,6 +15,8 @@ from gbnf_lab.grammar.syntax.parser import parse
 from gbnf_lab.session.context import SessionContext
 from gbnf_lab.storage.presets import Example
 from gbnf_lab.text import quote
+
+T = TypeVar("T")
 
 
 class PresetEditor:
@@ -59,10 +62,40 @@ class PresetEditor:
     def rename(self, old: str, new: str) -> None:
         self.apply(navigate.rename(self._parsed(), old, new.strip()))
 
-    def insert_rule(self, path: Path, name: str) -> None:
-        """Adds the grammar, schema or regex in a file as a rule."""
-        gbnf = to_gbnf(read_source(path, options=self._state.preset.grammar.options)).gbnf
+    def read_gbnf(self, path: Path) -> str:
+        """The grammar, schema or regex in a file, as GBNF."""
+        return to_gbnf(read_source(path, options=self._state.preset.grammar.options)).gbnf
+
+    def insert_rule(self, gbnf: str, name: str) -> None:
         self.apply(navigate.insert_rules(self.gbnf(), gbnf, name.strip()))
+
+    def port(self) -> None:
+        """Rewrites the schema or the tools so that every known engine takes them."""
+        from gbnf_lab.production.port.document import Ported, port
+
+        def keep(ported: Ported) -> None:
+            self.set_grammar(ported.text)
+            looser = "".join(
+                f"\nLooser at {one.pointer}: {one.message}" for one in ported.loosenings
+            )
+            self._context.tell(f"Ported. Undo in the editor takes it back.{looser}")
+
+        self.rework(port, keep)
+
+    def infer(self, samples: str) -> None:
+        """Puts a grammar for the samples in the editor, and makes them its examples."""
+
+    def rework(self, job: Callable[[Source], T], then: Callable[[T], object]) -> None:
+        """Works on the grammar in the background. An edit made meanwhile wins."""
+        source = self._state.preset.grammar
+
+        def keep(result: T) -> None:
+            if self._state.preset.grammar == source:
+                then(result)
+            else:
+                self._context.tell("The grammar was edited meanwhile, so it is left as it is.")
+
+        self._context.chores.submit(lambda: job(source), keep)
 
     def adopt_gbnf(self) -> None:
         """Puts the GBNF that a schema or regex becomes in its place."""

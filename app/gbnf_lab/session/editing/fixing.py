@@ -75,20 +75,17 @@ class Fixing:
 
     def fix_all(self) -> None:
         """Applies every sure fix of an error."""
-        source, tokenizer = self._state.preset.grammar, self._state.tokenizer
 
         def keep(result: tuple[Source, list[str]]) -> None:
             mended, titles = result
-            if self._state.preset.grammar != source:
-                self._context.tell("The grammar was edited meanwhile, so nothing was fixed.")
-            elif titles:
+            if titles:
                 self._editor.change(grammar=mended)
                 kinds = plural(len(titles), "kind")
                 self._context.tell(f"Fixed {kinds} of error. Undo in the editor takes it back.")
             else:
                 self._context.tell("No error has a sure fix. Guesses are applied one at a time.")
 
-        self._context.chores.submit(partial(mend, source, tokenizer), keep)
+        self._editor.rework(partial(mend, tokenizer=self._state.tokenizer), keep)
 
     def undo(self) -> None:
         """Takes back what the last finding's fix changed, and leaves later edits alone."""

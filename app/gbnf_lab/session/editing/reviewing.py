@@ -35,7 +35,9 @@ class Reviewing:
         return self._worker.busy
 
     def want_samples(self, wanted: bool) -> None:
-        self._sample_seed = (self._sample_seed or 1) if wanted else 0
+        if wanted != bool(self._sample_seed):
+            self._sample_seed = int(wanted)
+            self.refresh()
 
     def next_samples(self) -> None:
         self._sample_seed += 1

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gbnf_lab.constraints.dialects import Dialect
 from gbnf_lab.errors import LabError
+from gbnf_lab.generation.trace import Trace
 from gbnf_lab.session.chat.runs import Runs
 from gbnf_lab.session.chat.selection import Selection
 from gbnf_lab.session.context import SessionContext
@@ -17,6 +18,7 @@ from gbnf_lab.session.files.drafting import Drafting
 from gbnf_lab.session.files.saving import Saving
 from gbnf_lab.session.loading import open_conversation
 from gbnf_lab.session.state import Scores
+from gbnf_lab.session.traffic import TrafficLog
 from gbnf_lab.session.workers import Action, nothing
 from gbnf_lab.storage import drafts, library
 from gbnf_lab.storage.conversations import Conversation
@@ -52,11 +54,16 @@ class Opening:
 
     def open(self, name: str) -> None:
         """A preset's name, or any file that the product reads."""
-        self.open_from(partial(open_conversation, name))
+        self._open(partial(open_conversation, name))
 
-    def open_from(self, read: Callable[[], Conversation]) -> None:
-        """`read` runs in the background."""
+    def open_exchange(self, log: TrafficLog, number: int) -> None:
+        def read() -> Conversation:
+            preset, branch = log.open(number)
+            return Conversation(preset, (Trace((branch,)),))
 
+        self._open(read)
+
+    def _open(self, read: Callable[[], Conversation]) -> None:
         def show(opened: Conversation) -> None:
             preset = opened.preset
             if preset.grammar_file and not preset.path:

@@ -62,7 +62,9 @@ class Saving:
         """Saves one thing after another, and asks where for those that have no file yet."""
         preset, chat_file = self._state.preset, self.documents.chat_file
         again, unsaved = partial(self.save_all, then), self.unsaved()
-        own_grammar = None if preset.path or not is_own(preset.grammar_file) else preset.grammar_file
+        own_grammar = (
+            None if preset.path or not is_own(preset.grammar_file) else preset.grammar_file
+        )
         if not unsaved:
             then()
         elif chat_file and not (self.is_dirty and (preset.path or preset.grammar_file)):

@@ -1,33 +1,42 @@
-"""What actions have in common."""
-
-from __future__ import annotations
+"""What actions have in common: the session, the panes, and ways to ask the user."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+
+from textual.content import Content
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import user_path
-from gbnf_lab.generation.control import Control
-from gbnf_lab.generation.trace import Branch
+from gbnf_lab.session.workers import Action, nothing
+from gbnf_lab.text import inert
 from gbnf_lab.tui.dialogs.ask import Ask
-from gbnf_lab.tui.dialogs.picker import Action, Choice, Picker
+from gbnf_lab.tui.dialogs.picker import Picker, PickerEntry
+from gbnf_lab.tui.dialogs.reader import Reader
+from gbnf_lab.tui.panes.base import Host
+from gbnf_lab.tui.workspace import Workspace
 
-if TYPE_CHECKING:
-    from gbnf_lab.generation.runner import Runner
-    from gbnf_lab.tui.screen import LabScreen
+Handlers = dict[str, Action]
+"""What each command does, by its id."""
 
-T = TypeVar("T")
+
+@dataclass(frozen=True)
+class ActionContext:
+    host: Host
+    workspace: Workspace
 
 
 class Actions:
-    def __init__(self, lab: LabScreen) -> None:
-        self.lab = lab
-        self.state = lab.state
+    def __init__(self, context: ActionContext) -> None:
+        self.host, self.workspace = context.host, context.workspace
+        self.session, self.state = self.host.session, self.host.session.state
 
-    def change(self, **fields: Any) -> None:
-        self.lab.set_preset(replace(self.state.preset, **fields))
+    def tell(self, message: str) -> None:
+        self.workspace.app.clear_notifications()
+        self.workspace.notify(inert(message), markup=False, timeout=4)
+
+    def read(self, title: str, content: Content) -> None:
+        self.workspace.app.push_screen(Reader(title, content))
 
     def ask(
         self,
@@ -48,9 +57,9 @@ class Actions:
 
         def answered(answer: str | None) -> None:
             if answer is not None:
-                self.lab.attempt(lambda: take(answer))
+                self.host.attempt(lambda: take(answer))
 
-        self.lab.app.push_screen(Ask(title, text, about, lines=lines), answered)
+        self.workspace.app.push_screen(Ask(title, text, about, lines=lines), answered)
 
     def ask_path(
         self, title: str, then: Callable[[Path], object], suggestion: object = "", about: str = ""
@@ -62,42 +71,19 @@ class Actions:
             try:
                 then(user_path(name).resolve())
             except (OSError, RuntimeError) as error:
-                raise LabError(
-                    "Not a usable path", f"{getattr(error, 'strerror', error)}."
-                ) from error
+                reason = getattr(error, "strerror", error)
+                raise LabError("Not a usable path", f"{reason}.") from error
 
         self.ask(title, take, str(suggestion), about)
 
     def choose(
-        self, title: str, choices: Sequence[Choice], about: str = "", start: int = 0
+        self, title: str, entries: Sequence[PickerEntry], about: str = "", start: int = 0
     ) -> None:
         def picked(action: Action | None) -> None:
             if action:
-                self.lab.attempt(action)
+                self.host.attempt(action)
 
-        self.lab.app.push_screen(Picker(title, choices, about, start), picked)
+        self.workspace.app.push_screen(Picker(title, entries, about, start), picked)
 
     def confirm(self, title: str, about: str, label: str, action: Action) -> None:
-        self.choose(title, [Choice("Cancel", lambda: None), Choice(label, action)], about)
-
-    def with_model(
-        self, activity: str, job: Callable[[Runner, Control], T], then: Callable[[T], object]
-    ) -> None:
-        control = Control()
-
-        def done(result: T | LabError) -> None:
-            if self.state.activity == activity:
-                self.state.activity = ""
-            if not isinstance(result, LabError):
-                then(result)
-            elif not control.cancel.is_set():
-                raise result
-
-        self.state.activity = activity
-        self.lab.worker.submit(lambda runner: job(runner, control), control, done)
-
-    def reply(self) -> Branch:
-        """The selected turn's current branch."""
-        if not (branch := self.state.branch):
-            raise LabError("No reply yet", f"Press {self.lab.key('run')} to run the prompt first.")
-        return branch
+        self.choose(title, [PickerEntry("Cancel", nothing), PickerEntry(label, action)], about)

@@ -1,104 +1,88 @@
 """Commands of the grammar editor."""
 
 import contextlib
-import math
 import os
 import re
 import shlex
 import subprocess
 import tempfile
-import time
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from textual.app import SuspendNotSupported
 
-from gbnf_lab.constraints.dialects import Dialect, Source, read_source, to_gbnf
+from gbnf_lab.constraints.dialects import Dialect, read_source
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import write_text
-from gbnf_lab.grammar.diagnostics import Fix, apply_edits
-from gbnf_lab.grammar.edit import navigate
-from gbnf_lab.grammar.edit.format import format_grammar
-from gbnf_lab.grammar.syntax.nodes import Grammar
-from gbnf_lab.grammar.syntax.parser import parse
 from gbnf_lab.text import quote
-from gbnf_lab.tui.actions.base import Actions
+from gbnf_lab.tui.actions.base import Actions, Handlers
 
-TYPING_SECONDS = 0.3
 COMMENT_MARKS = {Dialect.GBNF: ("#", ""), Dialect.LARK: ("//", ""), Dialect.KBNF: ("(*", " *)")}
 
 
-class Editing(Actions):
-    _edited_at = -math.inf
+class EditingActions(Actions):
+    def handlers(self) -> Handlers:
+        editor, fixing = self.session.editor, self.session.fixing
+        return {
+            "find": partial(self._find, replacing=False),
+            "replace": partial(self._find, replacing=True),
+            "go-to-line": self._ask_line,
+            "definition": lambda: self.host.go_to(editor.definition_of(self._name())),
+            "breakpoint": self._toggle_breakpoint,
+            "rename": self._ask_rename,
+            "comment": self._toggle_comment,
+            "format": editor.format,
+            "editor": self._hand_off,
+            "gbnf": self._toggle_gbnf,
+            "adopt": editor.adopt_gbnf,
+            "insert": self._ask_insert,
+            "port": editor.port,
+            "hint": editor.add_format_hint,
+            "fix": self._fix,
+            "fix-all": fixing.fix_all,
+            "undo-fix": fixing.undo,
+        }
 
-    @property
-    def is_typing(self) -> bool:
-        return time.monotonic() - self._edited_at < TYPING_SECONDS
+    def _name(self) -> str:
+        return self.session.editor.name_at(self.workspace.grammar.cursor_offset)
 
-    def take(self, grammar: str, prompt: str) -> None:
-        preset = self.state.preset
-        if (grammar, prompt) != (preset.grammar.text, preset.prompt):
-            self.state.preset = replace(
-                preset, grammar=replace(preset.grammar, text=grammar), prompt=prompt
-            )
-            self.state.failure, self._edited_at = None, time.monotonic()
-            self.lab.light((), "")
-            self.lab.reviewing.schedule()
+    def _fix(self) -> None:
+        grammar = self.workspace.grammar
+        offset = grammar.cursor_offset if grammar.has_focus else -1
+        self.session.fixing.fix(self.workspace.selected, offset)
 
-    def set_text(self, text: str) -> None:
-        self.change(grammar=replace(self.state.preset.grammar, text=text))
+    def _find(self, *, replacing: bool) -> None:
+        self.workspace.focus_on(self.workspace.grammar)
+        self.workspace.find_bar.open(replacing=replacing)
 
-    def apply(self, fix: Fix) -> None:
-        self.set_text(apply_edits(self.state.preset.grammar.text, fix.edits))
+    def _ask_line(self) -> None:
+        grammar = self.workspace.grammar
+        count = grammar.document.line_count
 
-    def go_to(self, offset: int) -> None:
-        self.lab.show_side("grammar")
-        self.lab.grammar.go_to(offset)
-        self.lab.grammar.focus()
+        def go(answer: str) -> None:
+            if not (place := re.fullmatch(r"(\d{1,9})(?:[:,](\d{1,9}))?", answer.strip())):
+                raise LabError("Not a line", "Type a number, or line:column.")
+            row, column = min(int(place[1]), count), int(place[2] or 1)
+            self.workspace.focus_on(grammar)
+            grammar.move_cursor((max(row - 1, 0), max(column - 1, 0)), center=True)
 
-    def follow_cursor(self) -> None:
-        """The rule under the cursor lights its tokens in the output."""
-        review, editor, name = self.state.review, self.lab.grammar, ""
-        if (
-            editor.has_focus
-            and review
-            and review.grammar
-            and not review.preset.grammar.dialect.is_converted
-        ):
-            rule = navigate.rule_at(review.grammar, editor.cursor_offset)
-            name = rule.name if rule else ""
-        if name != self.state.cursor_rule:
-            self.state.cursor_rule = name
-            self.lab.output.catch_up(self.state)
+        self.ask("Go to line", go, about=f"From 1 to {count:,}, or line:column.")
 
-    def go_to_definition(self) -> None:
-        grammar, name = self._name_at_cursor()
-        if name not in grammar.rules:
-            raise LabError("No definition", f"No rule is named {quote(name)}.")
-        self.go_to(grammar.rules[name].name_span.start)
+    def _toggle_breakpoint(self) -> None:
+        rule = self.session.editor.rule_at(self.workspace.grammar.cursor_offset)
+        self.session.steering.toggle_rule_breakpoint(rule)
 
-    def toggle_breakpoint(self) -> None:
-        if not (rule := navigate.rule_at(self._parsed(), self.lab.grammar.cursor_offset)):
-            raise LabError("No rule here", "Put the cursor in the rule to break on.")
-        rules = self.state.breakpoints.rules ^ {rule.name}
-        self.state.breakpoints = replace(self.state.breakpoints, rules=rules)
-        self.lab.tell(
-            f"Runs {'now' if rule.name in rules else 'no longer'} pause on entering {rule.name}."
-        )
+    def _ask_rename(self) -> None:
+        name = self._name()
+        self.ask("Rename the rule", partial(self.session.editor.rename, name), name)
 
-    def ask_rename(self) -> None:
-        name = self._name_at_cursor()[1]
-        self.ask(
-            "Rename the rule",
-            lambda new: self.apply(navigate.rename(self._parsed(), name, new.strip())),
-            name,
-        )
+    def _toggle_gbnf(self) -> None:
+        if not self.state.preset.grammar.dialect.is_converted:
+            raise LabError("Nothing to show", "Only a JSON Schema or a regex is converted to GBNF.")
+        self.workspace.wants_gbnf = not self.workspace.gbnf.display
 
-    def format(self) -> None:
-        self.set_text(format_grammar(self._gbnf_text()))
-
-    def toggle_comment(self) -> None:
-        dialect, editor = self.state.preset.grammar.dialect, self.lab.grammar
+    def _toggle_comment(self) -> None:
+        dialect, editor = self.state.preset.grammar.dialect, self.workspace.grammar
         if dialect not in COMMENT_MARKS:
             raise LabError("No comments", f"{dialect.label} has none.")
         opener, closer = COMMENT_MARKS[dialect]
@@ -112,33 +96,18 @@ class Editing(Actions):
             changed = [f"{opener} {text}{closer}" if text.strip() else text for text in lines]
         editor.replace("\n".join(changed), (first, 0), (last, len(lines[-1])))
 
-    def adopt(self) -> None:
-        source = self.state.preset.grammar
-        if not source.dialect.is_converted:
-            raise LabError(
-                "Nothing to adopt", "Only a JSON Schema or a regex is converted to GBNF."
-            )
-        # The schema's file is not the place to save GBNF.
-        self.change(grammar=Source(to_gbnf(source).gbnf), grammar_file=None)
-        self.lab.tell("This is now GBNF. Undo brings the text back, and Settings the dialect.")
-
-    def ask_insert(self) -> None:
-        self._gbnf_text()
+    def _ask_insert(self) -> None:
+        editor = self.session.editor
+        editor.gbnf()
 
         def ask_name(path: Path) -> None:
-            gbnf = to_gbnf(read_source(path, options=self.state.preset.grammar.options)).gbnf
             suggestion = re.sub(r"[^A-Za-z0-9]+", "-", path.stem).strip("-")
-            self.ask(
-                "Name the new rule",
-                lambda name: self.apply(
-                    navigate.insert_rules(self._gbnf_text(), gbnf, name.strip())
-                ),
-                suggestion,
-            )
+            insert = partial(editor.insert_rule, editor.read_gbnf(path))
+            self.ask("Name the new rule", insert, suggestion)
 
         self.ask_path("Insert as a rule", ask_name, about="A .json, .regex or .gbnf file.")
 
-    def hand_off(self) -> None:
+    def _hand_off(self) -> None:
         source = self.state.preset.grammar
         command = os.environ.get("VISUAL") or os.environ.get("EDITOR")
         if not command:
@@ -147,25 +116,10 @@ class Editing(Actions):
             write_text(file := Path(folder, f"grammar.{source.dialect}"), source.text)
             suspended = contextlib.ExitStack()
             try:
-                suspended.enter_context(self.lab.app.suspend())
+                suspended.enter_context(self.workspace.app.suspend())
                 subprocess.run([*shlex.split(command), file], check=True)
             except (OSError, ValueError, SuspendNotSupported, subprocess.SubprocessError) as error:
                 raise LabError(f"Cannot run {quote(command)}", str(error)) from error
             finally:
                 suspended.close()  # Given the exception, Textual would not take the screen back.
-            self.set_text(read_source(file).text)
-
-    def _gbnf_text(self) -> str:
-        source = self.state.preset.grammar
-        if source.dialect is not Dialect.GBNF:
-            raise LabError("Only for GBNF", f"This is not available for {source.dialect.label}.")
-        return source.text
-
-    def _parsed(self) -> Grammar:
-        return parse(self._gbnf_text()).grammar
-
-    def _name_at_cursor(self) -> tuple[Grammar, str]:
-        grammar = self._parsed()
-        if not (name := navigate.name_at(grammar, self.lab.grammar.cursor_offset)):
-            raise LabError("No name here", "Put the cursor on a rule's name.")
-        return grammar, name
+            self.session.editor.set_grammar(read_source(file).text)

@@ -13,8 +13,8 @@ import msgspec
 from gbnf_lab.errors import LabError
 from gbnf_lab.storage.yaml_reader import parse_value
 from gbnf_lab.text import quote, shorten
-from gbnf_lab.tui.actions.base import Actions
-from gbnf_lab.tui.dialogs.picker import Choice
+from gbnf_lab.tui.actions.base import Actions, Handlers
+from gbnf_lab.tui.dialogs.picker import PickerEntry
 
 ABOUT = {
     ("system",): "The system prompt",
@@ -26,6 +26,7 @@ ABOUT = {
     ("grammar", "options", "open_objects"): "JSON Schema: allow unlisted keys",
     ("grammar", "options", "compact"): "JSON Schema: no whitespace",
     ("grammar", "options", "dot_all"): "In a pattern, . also takes newlines",
+    ("answer_rule",): "The rule that holds a case's answer",
     ("name",): "The preset's name",
     ("description",): "The preset's description",
 }
@@ -65,15 +66,22 @@ def _with(record: Any, path: tuple[str, ...], value: Any) -> Any:
     return dataclasses.replace(record, **{path[0]: inner})
 
 
-class Settings(Actions):
-    def toggle(self, name: str) -> None:
-        self.change(**{name: not getattr(self.state.preset, name)})
+class SettingActions(Actions):
+    def handlers(self) -> Handlers:
+        return {
+            "settings": self._show,
+            "accept": partial(self._toggle, "accept_prompt"),
+            "constrain": partial(self._toggle, "constrained"),
+        }
 
-    def show(self, at: int = 0) -> None:
+    def _toggle(self, name: str) -> None:
+        self.session.editor.change(**{name: not getattr(self.state.preset, name)})
+
+    def _show(self, at: int = 0) -> None:
         rarely_needed = ("grammar", "name", "description")
         rows = sorted(_settings(self.state.preset), key=lambda row: row.path[0] in rarely_needed)
         choices = [
-            Choice(
+            PickerEntry(
                 f"{row.path[-1]:<18} {shorten(row.shown, 16)}",
                 partial(self._edit, row, index),
                 row.about,
@@ -85,14 +93,16 @@ class Settings(Actions):
 
     def _edit(self, row: Setting, index: int) -> None:
         def put(value: Any) -> None:
-            self.lab.set_preset(_with(self.state.preset, row.path, value))
-            self.show(index)
+            self.session.editor.change(**vars(_with(self.state.preset, row.path, value)))
+            self._show(index)
 
         if isinstance(row.value, bool):
             put(not row.value)
         elif isinstance(row.value, StrEnum):
             self.choose(
-                row.path[-1], [Choice(one, partial(put, one)) for one in type(row.value)], row.about
+                row.path[-1],
+                [PickerEntry(one, partial(put, one)) for one in type(row.value)],
+                row.about,
             )
         else:
             many = isinstance(row.value, tuple)

@@ -7,11 +7,11 @@ from textual.binding import Binding, BindingType
 from textual.widget import Widget
 
 from gbnf_lab.tui.dialogs.base import Dialog
-from gbnf_lab.tui.panes.editor import Editor
+from gbnf_lab.tui.panes.editors.editor import Editor
 
 
 class Ask(Dialog[str]):
-    """Ctrl+J is the one line-break key, besides Enter, that every terminal delivers."""
+    """A text field. Ctrl+J breaks the line, as the one such key that every terminal delivers."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "submit", priority=True),

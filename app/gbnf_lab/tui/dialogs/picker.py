@@ -10,15 +10,14 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Input, OptionList, Static
 
+from gbnf_lab.session.workers import Action
 from gbnf_lab.text import one_line
 from gbnf_lab.tui.dialogs.base import Dialog
 from gbnf_lab.tui.panes.base import FAINT, line
 
-Action = Callable[[], object]
-
 
 @dataclass(frozen=True)
-class Choice:
+class PickerEntry:
     label: str
     action: Action
     detail: str = ""
@@ -27,7 +26,7 @@ class Choice:
 
 
 class Picker(Dialog[Action]):
-    """With `about`, it is a question and has no search."""
+    """A list to pick from. With `about`, it is a question and has no search."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("up", "move(-1)", priority=True),
@@ -37,7 +36,7 @@ class Picker(Dialog[Action]):
     ]
 
     def __init__(
-        self, title: str, choices: Sequence[Choice], about: str = "", start: int = 0
+        self, title: str, choices: Sequence[PickerEntry], about: str = "", start: int = 0
     ) -> None:
         keys = f"{'' if about else 'type to search  '}↑↓ move  enter pick  esc close"
         super().__init__(title, keys, about, large=not about)

@@ -1,1 +1,1 @@
-"""What the screen shows. A pane only reads the State."""
+"""What the screen shows. A pane only reads the session's state."""

@@ -1,100 +1,99 @@
 """The lines at the top and the bottom of the screen."""
 
+from collections.abc import Mapping
+
 from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
-from gbnf_lab.generation.request import Mode
-from gbnf_lab.text import one_line, shorten
-from gbnf_lab.tui.panes.base import DOUBT, FAINT, View, line
-from gbnf_lab.tui.state import State
+from gbnf_lab.session.state import SessionState
+from gbnf_lab.text import one_line, plural, shorten
+from gbnf_lab.tui.panes.base import DOUBT, FAINT, Pane, line
 
 # As many as fit, from the first.
 KEY_HINTS = {
-    "help": "help",
-    "palette": "commands",
+    "next-view": "view",
     "switch-side": "switch",
+    "palette": "commands",
+    "help": "help",
     "presets": "presets",
     "quit": "quit",
+    "save": "save",
     "settings": "settings",
     "models": "model",
     "step": "step",
-    "save": "save",
     "live": "live",
     "new-chat": "new chat",
 }
 
 
-def _clickable(content: Content, command: str) -> Content:
-    return content.stylize(Style.from_meta({"@click": f"screen.command('{command}')"}))
+def _clickable(content: Content, action: str) -> Content:
+    return content.stylize(Style.from_meta({"@click": f"screen.{action}"}))
 
 
-class Bar(View, Widget):
+class Bar(Pane, Widget):
     ALLOW_SELECT = False
 
-    def redraw(self, state: State) -> None:
+    def redraw(self, state: SessionState) -> None:
         self.refresh()
 
 
-class StatusBar(Bar):
-    def inputs(self, state: State) -> tuple[object, ...]:
-        return self._left(state), self._right(state), self.lab.side
+class TopBar(Bar):
+    """The views, then what is open, then what the model is doing."""
+
+    views: Mapping[str, str] = {}
+    view = ""
+
+    def inputs(self, state: SessionState) -> tuple[object, ...]:
+        return self.views, self.view, self._left(state), _right(state), bool(state.running)
 
     def render(self) -> Content:
-        state = self.lab.state
-        title = line((" gbnf-lab ", "bold $text-primary"))
-        if self.lab.is_narrow:
-            tabs = [
-                line((f" {name.title()} ", "bold reverse" if name == self.lab.side else ""))
-                for name in ("grammar", "output")
-            ]
-            title = _clickable(Content("").join(tabs), "switch-side")
-        right = line((self._right(state), DOUBT if state.activity else FAINT), " ")
-        room = max(self.size.width - right.cell_length - 1, 0)
-        return (
-            (title + line(" ", self._left(state))).truncate(room, ellipsis=True, pad=True)
-            + " "
-            + right
+        state = self.state
+        tabs = Content("").join(
+            _clickable(
+                line((f" {label} ", "bold reverse" if name == self.view else "")), f"page('{name}')"
+            )
+            for name, label in self.views.items()
         )
+        working = state.activity or state.running
+        count = f"generating: {plural(len(state.running.steps), 'token')}" if state.running else ""
+        right = line((state.activity or count or _right(state), DOUBT if working else FAINT), " ")
+        room = max(self.size.width - right.cell_length - 1, 0)
+        left = tabs + line(("  ", ""), (self._left(state), FAINT))
+        return left.truncate(room, ellipsis=True, pad=True) + " " + right
 
-    def _left(self, state: State) -> str:
-        preset, model = state.preset, state.model
-        raw = preset.mode is Mode.RAW or (model is not None and not model.has_template)
+    def _left(self, state: SessionState) -> str:
+        model = state.model
         parts = [
-            shorten(one_line(preset.name), 32) + " •" * state.dirty,
+            shorten(one_line(state.preset.name), 32) + " •" * self.host.session.saving.is_dirty,
             "live" if state.live else "",
             f"{model.name} {model.quantisation}" if model else "",
-            "raw" if raw else "chat",
-            f"temp {preset.sampling.temperature:g}",
-            f"seed {preset.sampling.seed}",
-            "lazy" if preset.activation.lazy else "",
-            "after thinking" if preset.activation.after_thinking else "",
-            "grammar last" if preset.sampling.grammar_last else "",
-            "draft" if preset.sampling.draft else "",
         ]
         return "   ".join(filter(None, parts))
 
-    @staticmethod
-    def _right(state: State) -> str:
-        if state.activity or not (branch := state.branch):
-            return state.activity or ("" if state.model else "no model")
-        speed = branch.timing.tokens_per_second
-        used = f"context {branch.prompt_tokens + len(branch.steps):,}/{branch.context:,}"
-        if branch.timing.replayed > 1:  # Past the first token, stored logits would skew the speed.
-            return f"{used}   {branch.timing.replayed:,} replayed"
-        return used + (f"   {speed:,.0f} tok/s" if speed else "")
+
+def _right(state: SessionState) -> str:
+    if state.activity or not (branch := state.branch):
+        return state.activity or ("" if state.model else "no model")
+    speed, size = branch.timing.tokens_per_second, branch.prompt_tokens + len(branch.steps)
+    parts = [f"context {size:,}/{branch.context:,}"] if branch.context else []
+    if branch.timing.replayed > 1:  # Past the first token, stored logits would skew the speed.
+        parts.append(f"{branch.timing.replayed:,} replayed")
+    elif speed:
+        parts.append(f"{speed:,.0f} tok/s")
+    return "  ".join(parts)
 
 
 class KeyBar(Bar):
-    def inputs(self, state: State) -> tuple[object, ...]:
-        return bool(state.running), self.lab.is_narrow
+    def inputs(self, state: SessionState) -> tuple[object, ...]:
+        return (bool(state.running),)
 
     def render(self) -> Content:
-        running = self.lab.state.running
-        shown = {"stop": "stop", "continue": "pause"} if running else {"run": "run"}
+        shown = {"stop": "stop", "continue": "pause"} if self.state.running else {"run": "run"}
         bar = Content("")
         for command, label in (shown | KEY_HINTS).items():
-            item = line((f" {self.lab.key(command)} ", "bold $text-accent"), f"{label} ")
+            key = self.host.keymap.label(command)
+            item = line((f" {key} ", "bold $text-accent"), f"{label} ")
             if bar.cell_length + item.cell_length <= self.size.width:
-                bar += _clickable(item, command)
+                bar += _clickable(item, f"command('{command}')")
         return bar

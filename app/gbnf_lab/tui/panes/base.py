@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, cast
+from typing import Protocol, cast
 
 from textual.content import Content
 from textual.widget import Widget
@@ -12,11 +12,10 @@ from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
 from gbnf_lab.grammar.syntax.nodes import Span
+from gbnf_lab.session.session import Session
+from gbnf_lab.session.state import SessionState
 from gbnf_lab.text import inert
-from gbnf_lab.tui.state import State
-
-if TYPE_CHECKING:
-    from gbnf_lab.tui.screen import LabScreen
+from gbnf_lab.tui.commands import Keymap
 
 GOOD, BAD, DOUBT, FAINT = "$text-success", "$text-error", "$text-warning", "$foreground 65%"
 
@@ -27,31 +26,54 @@ def line(*parts: str | tuple[str, str]) -> Content:
     return Content.assemble(*[(inert(text).replace("\t", "→"), style) for text, style in pairs])
 
 
-class View:
-    """Redraws only when what it shows has changed."""
+class Host(Protocol):
+    """What a pane may ask of the screen that holds it."""
+
+    session: Session
+    keymap: Keymap
+
+    def attempt(self, action: Callable[[], object]) -> None: ...
+
+    def action_command(self, name: str) -> None: ...
+
+    def action_page(self, name: str) -> None: ...
+
+    def catch_up(self) -> None: ...
+
+    def light(self, spans: Sequence[Span], source: str) -> None: ...
+
+    def go_to(self, offset: int) -> None: ...
+
+
+class Pane:
+    """A widget that shows part of the state, and redraws only when that part has changed."""
 
     hint = ""  # Command ids in braces become their keys.
     _drawn: tuple[object, ...] | None = None
 
     @property
-    def lab(self) -> LabScreen:
-        return cast("LabScreen", cast(Widget, self).screen)
+    def host(self) -> Host:
+        return cast(Host, cast(Widget, self).screen)
 
-    def catch_up(self, state: State) -> None:
+    @property
+    def state(self) -> SessionState:
+        return self.host.session.state
+
+    def catch_up(self, state: SessionState) -> None:
         if (inputs := self.inputs(state)) != self._drawn:
             self._drawn = inputs
             self.redraw(state)
 
-    def inputs(self, state: State) -> tuple[object, ...]:
+    def inputs(self, state: SessionState) -> tuple[object, ...]:
         raise NotImplementedError
 
-    def redraw(self, state: State) -> None:
+    def redraw(self, state: SessionState) -> None:
         raise NotImplementedError
 
 
 @dataclass(frozen=True)
-class Row:
-    """With no `enter`, spans or item, it is only text, and the cursor passes over it."""
+class ListRow:
+    """One entry of a list. With no `enter`, spans or item, the cursor passes over it."""
 
     content: Content
     item: object = None
@@ -66,26 +88,34 @@ class Row:
         return line(self.lead) + Content("\n" + " " * indent).join(lines)
 
 
-class ListPage(View, OptionList):
-    """Rows that light spans of the grammar, and do something on Enter."""
+class ListPage(Pane, OptionList):
+    """A list whose rows light spans of the grammar, and act on Enter."""
 
     def __init__(self) -> None:
         super().__init__(markup=False, compact=True)
-        self._rows: list[Row] = []
+        self._rows: list[ListRow] = []
 
     @property
-    def row(self) -> Row | None:
+    def row(self) -> ListRow | None:
         return None if self.highlighted is None else self._rows[self.highlighted]
 
-    def rows(self, state: State) -> Iterable[Row]:
+    @property
+    def item(self) -> object:
+        return self.row.item if self.row else None
+
+    def select(self, item: object) -> None:
+        self.catch_up(self.state)
+        self.highlighted = next((at for at, r in enumerate(self._rows) if r.item == item), None)
+
+    def rows(self, state: SessionState) -> Iterable[ListRow]:
         raise NotImplementedError
 
-    def source(self, state: State) -> str:
+    def source(self, state: SessionState) -> str:
         """The text that the rows' spans index."""
         return state.gbnf
 
-    def redraw(self, state: State) -> None:
-        before = self.highlighted
+    def redraw(self, state: SessionState) -> None:
+        before, selected = self.highlighted, self.item
         self._rows = list(self.rows(state))
         active = [at for at, r in enumerate(self._rows) if r.enter or r.spans or r.item is not None]
         with self.prevent(OptionList.OptionHighlighted):
@@ -93,8 +123,9 @@ class ListPage(View, OptionList):
                 Option(row.laid_out(self.size.width - 1), disabled=at not in active)
                 for at, row in enumerate(self._rows)
             )
+            same = [at for at in active if selected is not None and self._rows[at].item == selected]
             if self.has_focus and active:
-                self.highlighted = min(active, key=lambda at: abs(at - (before or 0)))
+                self.highlighted = min(same or active, key=lambda at: abs(at - (before or 0)))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         # OptionList crashes on paging where a small terminal leaves it no room.
@@ -102,7 +133,7 @@ class ListPage(View, OptionList):
 
     def on_resize(self) -> None:
         self._drawn = None
-        self.catch_up(self.lab.state)
+        self.catch_up(self.state)
 
     def on_focus(self) -> None:
         if self.highlighted is None:
@@ -111,13 +142,13 @@ class ListPage(View, OptionList):
             self.on_option_list_option_highlighted()
 
     def on_option_list_option_highlighted(self) -> None:
-        if self.row:
-            self.lab.light(self.row.spans, self.source(self.lab.state))
+        if self.row and self.has_focus:
+            self.host.light(self.row.spans, self.source(self.state))
 
     def on_option_list_option_selected(self) -> None:
         if self.row and self.row.enter:
-            self.lab.attempt(self.row.enter)
+            self.host.attempt(self.row.enter)
 
 
-def note(text: str) -> Row:
-    return Row(line((text, FAINT)))
+def note(text: str) -> ListRow:
+    return ListRow(line((text, FAINT)))

@@ -1,0 +1,1 @@
+"""The pages that judge a grammar without a model."""

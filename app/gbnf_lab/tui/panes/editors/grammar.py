@@ -1,0 +1,113 @@
+"""The grammar editor, and the GBNF that a schema or regex becomes."""
+
+import re
+
+from gbnf_lab.constraints.dialects import Dialect
+from gbnf_lab.constraints.highlight import highlighter
+from gbnf_lab.generation.replay.abilities import grammar_source
+from gbnf_lab.grammar.diagnostics import Severity
+from gbnf_lab.session.state import SessionState
+from gbnf_lab.text import one_line, plural, shorten
+from gbnf_lab.tui.commands import bindings
+from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, Pane, line
+from gbnf_lab.tui.panes.editors.editor import Editor
+
+MAX_UNDERLINES = 200
+GBNF_HINT = "{find} find  {go-to-line} line  {definition} definition  {rename} rename"
+_DEFINITION = re.compile(r"^[ \t]*([\w-]+)(?:\[.*\])?[ \t]*:", re.MULTILINE)
+_WORD_SO_FAR = re.compile(r"[\w-]+\Z")
+
+
+class GrammarPane(Pane, Editor):
+    BINDINGS = bindings("grammar")
+
+    def __init__(self, source: str) -> None:
+        super().__init__(source, id="grammar", classes="pane", show_line_numbers=True)
+
+    def inputs(self, state: SessionState) -> tuple[object, ...]:
+        preset, grammar = state.preset, state.review and state.review.grammar
+        marks = state.problems, state.breakpoints.rules and grammar, state.breakpoints.rules
+        return preset.grammar.dialect, preset.constrained, state.verdict, *marks
+
+    def redraw(self, state: SessionState) -> None:
+        dialect = state.preset.grammar.dialect
+        self.hint = (
+            GBNF_HINT if dialect is Dialect.GBNF else "{find} find  {go-to-line} line  {save} save"
+        )
+        if self.highlighter is not (wanted := highlighter(dialect)):
+            self.highlighter = wanted
+            self.repaint()
+        self.border_title = line(f"Grammar · {dialect.label} · ", _badge(state))
+        if problems := state.problems:
+            marks = [
+                (one.span, one.severity.value) for one in problems.diagnostics[:MAX_UNDERLINES]
+            ]
+            self.mark("1 problems", marks, problems.source.text)
+        grammar = state.review.grammar if state.review and dialect is Dialect.GBNF else None
+        rules = [grammar.rules.get(name) for name in state.breakpoints.rules] if grammar else []
+        stops = [(rule.name_span, "breakpoint") for rule in rules if rule]
+        self.mark("2 breakpoints", stops, grammar.source if grammar else "")
+
+    def update_suggestion(self) -> None:
+        """Offers the rest of a rule's name; the right arrow takes it."""
+        self.suggestion = ""
+        row, column = self.cursor_location
+        text = self.document[row]
+        word = _WORD_SO_FAR.search(text[max(column - 80, 0) : column])
+        if not word or not self.highlighter or text[column : column + 1].isalnum():
+            return
+        if any(end == column and kind == "reference" for _, end, kind in self.highlighter(text)):
+            names = [name for name in _DEFINITION.findall(self.text) if name.startswith(word[0])]
+            self.suggestion = min(names, key=len, default="")[len(word[0]) :]
+
+    def watch_selection(self) -> None:
+        self.suggestion = ""
+
+
+def _badge(state: SessionState) -> tuple[str, str]:
+    problems = state.problems
+    if not state.preset.constrained:
+        return "switched off", DOUBT
+    if not problems:
+        return "checking", FAINT
+    if errors := problems.errors:
+        return f"✗ {plural(len(errors), 'error')}: {one_line(errors[0].message[:100])}", BAD
+    warnings = sum(one.severity is Severity.WARNING for one in problems.diagnostics)
+    tail = f" · {plural(warnings, 'warning')}" if warnings else ""
+    grammar = state.review and state.review.grammar
+    verdict = (
+        state.verdict[1]
+        if state.verdict and grammar and state.verdict[0] == grammar.source
+        else None
+    )
+    if verdict and verdict.loads is False:
+        return f"✗ llama.cpp refuses it: {shorten(verdict.detail, 100)}", BAD
+    # An engine converts a schema with its own code, so our GBNF says nothing of it.
+    loads = verdict and verdict.loads and not problems.source.dialect.is_converted
+    return ("✓ llama.cpp loads it" if loads else "✓ valid") + tail, DOUBT if warnings else GOOD
+
+
+class GbnfPane(Pane, Editor):
+    """The GBNF that holds a reply or an example, where that is not the text in the editor."""
+
+    hint = "{adopt} edit this GBNF instead"
+
+    def __init__(self) -> None:
+        super().__init__(
+            id="gbnf", classes="pane", read_only=True, show_line_numbers=True, show_cursor=False
+        )
+        self.highlighter = highlighter(Dialect.GBNF)
+        self.follows_reply = False
+
+    def inputs(self, state: SessionState) -> tuple[object, ...]:
+        if self.follows_reply and state.gbnf:
+            engines = state.branch and grammar_source(state.branch) == "engine"
+            return "The engine's own grammar" if engines else "The reply's GBNF", state.gbnf
+        grammar = state.review.grammar if state.review else None
+        return "As GBNF", grammar.source if grammar else "# Nothing until the problems are fixed."
+
+    def redraw(self, state: SessionState) -> None:
+        title, text = map(str, self.inputs(state))
+        self.border_title = title
+        if text != self.source:
+            self.open(text)

@@ -1,0 +1,1 @@
+"""The inspector's pages, which explain the selected reply."""

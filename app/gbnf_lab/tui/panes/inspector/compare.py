@@ -1,0 +1,84 @@
+"""Two branches side by side."""
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from gbnf_lab.doctor.summary import summarise
+from gbnf_lab.generation.trace import Branch, Step, divergence
+from gbnf_lab.session.editing.review import BEFORE_REPLY
+from gbnf_lab.session.state import SessionState
+from gbnf_lab.text import quote
+from gbnf_lab.tui.commands import bindings
+from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, Pane, line
+from gbnf_lab.tui.panes.reply.transcript import END_SIGN
+
+BEFORE, AFTER = 60, 400  # Tokens shown around the first difference.
+
+
+class ComparePage(Pane, VerticalScroll):
+    hint = "{compare-free} compare with no grammar  {undo-fix} undo a fix"
+    BINDINGS = bindings("findings", "compare-free")
+
+    def compose(self) -> ComposeResult:
+        yield Static(id="verdict")
+        with Horizontal():
+            yield Static(id="first")
+            yield Static(id="second")
+
+    def on_mount(self) -> None:
+        self.call_later(self.host.catch_up)
+
+    def inputs(self, state: SessionState) -> tuple[object, ...]:
+        return state.branch, state.other, state.review and state.review.misfits
+
+    def redraw(self, state: SessionState) -> None:
+        verdict, first, second = self.query(Static)
+        if not (state.branch and state.other):
+            text = (
+                f"Press {self.host.keymap.label('compare-free')} here to compare with no grammar."
+            )
+            verdict.update(line((f"{text} In Branches, any two can be compared.", FAINT)))
+            first.update()
+            second.update()
+            return
+        fork = divergence(state.other.steps, state.branch.steps)
+        same = fork == len(state.other.steps) == len(state.branch.steps)
+        verdict.update(line("The same tokens." if same else f"They part at token {fork + 1} (»)."))
+        first.update(_side(state, state.other, fork))
+        second.update(_side(state, state.branch, fork))
+
+
+def _side(state: SessionState, branch: Branch, fork: int) -> Content:
+    assert state.trace
+    number = next(at for at, one in enumerate(state.trace.branches, 1) if one is branch)
+    misfit, start = state.misfit(branch), max(fork - BEFORE, 0)
+    parts: list[str | tuple[str, str]] = [
+        (f"{number} {branch.label or 'run'}\n", "bold"),
+        ("…" if start else branch.request.prefill, FAINT),
+    ]
+    for index, step in enumerate(branch.steps[start : fork + AFTER], start):
+        if index == fork:
+            parts.append(("»", f"bold {DOUBT}"))
+        broken = misfit and index == misfit.index
+        parts.append(
+            (_text(step), f"bold underline {BAD}" if broken else FAINT if index < fork else "")
+        )
+    parts.append(("…" * (len(branch.steps) > fork + AFTER) + f"\n\n{summarise(branch)}", FAINT))
+    if misfit:
+        place = (
+            "the prompt or prefill" if misfit.index == BEFORE_REPLY else f"token {misfit.index + 1}"
+        )
+        where = f"{place}, {quote(misfit.token.text)}"
+        parts.append((f"\n✗ breaks the grammar at {where}: {misfit.refusal.reason}", BAD))
+    parts += [(f"\n! {finding.code}", DOUBT) for finding in state.findings_of(branch)]
+    return line(*parts)
+
+
+def _text(step: Step) -> str:
+    return (
+        END_SIGN
+        if step.token.is_end
+        else step.text.replace("\n", "↵\n" if not step.text.isspace() else "↵")
+    )

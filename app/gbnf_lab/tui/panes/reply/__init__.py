@@ -1,0 +1,1 @@
+"""The conversation, and the verdict on the selected reply."""

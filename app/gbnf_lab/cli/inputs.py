@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-import dataclasses
-import math
 import sys
-from typing import TYPE_CHECKING, Any, TypeVar
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from gbnf_lab.cli.console import Progress
+from gbnf_lab.api import Lab
+from gbnf_lab.cli import console
 from gbnf_lab.cli.options import ModelFlags, RequestFlags, SchemaFlags
-from gbnf_lab.constraints.dialects import Source, build
-from gbnf_lab.constraints.protocol import Constraint, Tokenizer, VocabularyNeededError
+from gbnf_lab.constraints.dialects import Source, diagnose
+from gbnf_lab.constraints.protocol import Constraint, Tokenizer
 from gbnf_lab.errors import LabError
-from gbnf_lab.files import MEGABYTE, read_stream, shortest_path
+from gbnf_lab.files import MEGABYTE, read_stream
 from gbnf_lab.generation.request import Mode
-from gbnf_lab.models.protocol import ModelOptions
+from gbnf_lab.grammar.diagnostics import GrammarError, Severity
+from gbnf_lab.models.protocol import ModelOptions, Progress
+from gbnf_lab.session import loading
+from gbnf_lab.session.loading import grammar_name
+from gbnf_lab.storage.conversations import Conversation
 from gbnf_lab.storage.library import open_target
 from gbnf_lab.storage.presets import Preset
 from gbnf_lab.storage.settings import Settings, load_settings
@@ -23,106 +27,85 @@ if TYPE_CHECKING:
     from gbnf_lab.generation.runner import Runner
 
 MAX_TEXT_BYTES = 64 * MEGABYTE
-
-Record = TypeVar("Record")
-
-
-def overlay(record: Record, flags: object) -> Record:
-    """The dataclass, with each field that a flag of the same name sets."""
-    values: dict[str, Any] = {}
-    for field in dataclasses.fields(record):  # type: ignore[arg-type]
-        if (value := getattr(flags, field.name, None)) is not None:
-            if isinstance(value, float) and math.isnan(value):
-                raise LabError(f"Invalid {field.name}", "It is not a number.")
-            values[field.name] = tuple(value) if isinstance(value, list) else value
-    return dataclasses.replace(record, **values)  # type: ignore[type-var]
+_NOT_SETTINGS = ("preset", "grammar", "dialect", "no_grammar", "raw")
 
 
 def with_schema_flags(source: Source, flags: SchemaFlags) -> Source:
-    return dataclasses.replace(source, options=overlay(source.options, flags))
+    return loading.with_settings(Preset(grammar=source), vars(flags)).grammar
 
 
 def read_stdin() -> str:
     return read_stream(sys.stdin.buffer, "standard input", MAX_TEXT_BYTES)
 
 
-def preset_from(flags: RequestFlags, schema: SchemaFlags, base: Preset | None = None) -> Preset:
-    preset = base or (open_target(flags.preset, flags.dialect) if flags.preset else Preset())
+def conversation_from(
+    flags: RequestFlags, schema: SchemaFlags, base: Conversation | None = None
+) -> Conversation:
+    """What the command names, or else `base`, with the options laid over its preset."""
+    if not base:
+        named = flags.preset and loading.open_conversation(flags.preset, flags.dialect)
+        base = named or Conversation(Preset())
+    preset = base.preset
     if flags.grammar:
         given = open_target(str(flags.grammar), flags.dialect)
-        preset = dataclasses.replace(
+        preset = replace(
             preset, grammar=given.grammar, grammar_file=given.grammar_file, constrained=True
         )
-    prompt = preset.prompt if flags.prompt is None else flags.prompt
-    if flags.prompt == "-":
-        prompt = piped_prompt()
-    activation = overlay(preset.activation, flags)
-    if flags.lazy is None and (flags.triggers or flags.trigger_patterns or flags.trigger_tokens):
-        activation = dataclasses.replace(activation, lazy=True)
-    return dataclasses.replace(
-        preset,
-        grammar=with_schema_flags(preset.grammar, schema),
-        constrained=preset.constrained and not flags.no_grammar,
-        prompt=prompt,
-        mode=preset.mode if flags.raw is None else Mode.RAW if flags.raw else Mode.CHAT,
-        system=preset.system if flags.system is None else flags.system,
-        prefill=preset.prefill if flags.prefill is None else flags.prefill,
-        accept_prompt=preset.accept_prompt if flags.accept_prompt is None else flags.accept_prompt,
-        sampling=overlay(preset.sampling, flags),
-        activation=activation,
-    )
+    settings = {key: value for key, value in vars(flags).items() if key not in _NOT_SETTINGS}
+    settings |= vars(schema) | {
+        "prompt": _piped_prompt() if flags.prompt == "-" else flags.prompt,
+        "mode": None if flags.raw is None else Mode.RAW if flags.raw else Mode.CHAT,
+        "constrained": False if flags.no_grammar else None,
+    }
+    return replace(base, preset=loading.with_settings(preset, settings))
 
 
-def piped_prompt() -> str:
-    """Less the final line break, which `echo` and editors add unasked."""
+def runnable(flags: RequestFlags, schema: SchemaFlags) -> Conversation:
+    """Like `conversation_from`, for a command that needs a grammar and a prompt."""
+    if not (flags.preset or flags.grammar or flags.no_grammar):
+        raise LabError("No grammar", "Name a preset, or pass --grammar FILE or --no-grammar.")
+    work = conversation_from(flags, schema)
+    preset = work.preset
+    has_prompt = preset.prompt or preset.path or preset.prefill or preset.original or work.turns
+    if flags.prompt is not None or has_prompt:
+        return work
+    if sys.stdin.isatty() or not (prompt := _piped_prompt()):
+        raise LabError("No prompt", "Pass --prompt TEXT, or pipe one in.")
+    return replace(work, preset=replace(preset, prompt=prompt))
+
+
+def _piped_prompt() -> str:
+    """Standard input less the final line break, which `echo` and editors add unasked."""
     return read_stdin().replace("\r\n", "\n").removesuffix("\n")
 
 
-def runnable_preset(flags: RequestFlags, schema: SchemaFlags) -> Preset:
-    if not (flags.preset or flags.grammar or flags.no_grammar):
-        raise LabError("No grammar", "Name a preset, or pass --grammar FILE or --no-grammar.")
-    preset = preset_from(flags, schema)
-    if flags.prompt is None and not (preset.prompt or preset.path or preset.prefill):
-        if sys.stdin.isatty() or not (prompt := piped_prompt()):
-            raise LabError("No prompt", "Pass --prompt TEXT, or pipe one in.")
-        return dataclasses.replace(preset, prompt=prompt)
-    return preset
-
-
-def grammar_name(preset: Preset) -> str:
-    """What line numbers are counted in."""
-    return (
-        str(shortest_path(preset.grammar_file))
-        if preset.grammar_file
-        else f"{preset.path or preset.name} (grammar)"
-    )
+def check_grammar(preset: Preset) -> None:
+    """Before the model loads: errors end the command, and warnings say what to watch for."""
+    diagnostics = diagnose(preset.grammar) if preset.constrained else []
+    if errors := [one for one in diagnostics if one.severity is Severity.ERROR]:
+        raise GrammarError(preset.grammar.text, errors)
+    warnings = [one for one in diagnostics if one.severity is Severity.WARNING]
+    console.show_diagnostics(grammar_name(preset), preset.grammar.text, warnings)
 
 
 def settings_from(flags: ModelFlags) -> Settings:
-    if flags.model and flags.server:
-        raise LabError("Two models", "Pass --model or --server, not both.")
-    return load_settings().overridden(overlay(ModelOptions(), flags))
+    return load_settings().overridden(ModelOptions(**vars(flags)))
+
+
+def open_lab(flags: ModelFlags, progress: Progress) -> Lab:
+    return Lab(**vars(flags), progress=progress)
 
 
 def load_runner(flags: ModelFlags) -> Runner:
-    from gbnf_lab.generation.runner import Runner
-    from gbnf_lab.models.loading import load_model
-
-    with Progress() as progress:
-        return Runner(load_model(settings_from(flags).model, progress))
+    with console.Progress() as progress:
+        return open_lab(flags, progress).load()
 
 
 def load_tokenizer(model: str | None) -> Tokenizer:
-    from gbnf_lab.models.loading import load_vocabulary
-
-    with Progress() as progress:
-        return load_vocabulary(settings_from(ModelFlags(model)).model, progress)
+    with console.Progress() as progress:
+        return loading.load_tokenizer(model, progress)
 
 
 def text_constraint(source: Source, model: str | None) -> tuple[Constraint, Tokenizer | None]:
-    """Loads a vocabulary only if the grammar names tokens."""
-    try:
-        return build(source), None
-    except VocabularyNeededError:
-        tokenizer = load_tokenizer(model)
-        return build(source, tokenizer), tokenizer
+    with console.Progress() as progress:
+        return loading.text_constraint(source, model, progress)

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from gbnf_lab.doctor.examine import examine, succeeded
+from gbnf_lab.doctor.examine import cannot_start, examine, succeeded
 from gbnf_lab.doctor.finding import Finding
+from gbnf_lab.errors import LabError
 from gbnf_lab.generation.control import Control, Plan
 from gbnf_lab.generation.request import Request
-from gbnf_lab.generation.trace import Branch
+from gbnf_lab.generation.trace import Branch, StopReason
 
 if TYPE_CHECKING:
     from gbnf_lab.generation.runner import Runner
@@ -23,6 +24,10 @@ class RunOutcome:
     @classmethod
     def of(cls, branch: Branch) -> RunOutcome:
         return cls(branch, examine(branch))
+
+    @classmethod
+    def not_started(cls, error: LabError) -> RunOutcome:
+        return cls(Branch(Request(None, ""), StopReason.NOT_STARTED), [cannot_start(error, None)])
 
     @property
     def succeeded(self) -> bool:

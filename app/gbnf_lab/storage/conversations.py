@@ -3,6 +3,7 @@
 import os
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
 import msgspec
@@ -49,7 +50,7 @@ def save_conversation(conversation: Conversation, path: Path, *, with_paths: boo
     """Paths are left out of a file that may be shared, where they would also aim its next save."""
     preset = conversation.preset
     if not with_paths:
-        preset = replace(preset, path=None, grammar_file=None)
+        preset = _without_paths(replace(preset, cases=preset.all_cases()))
     document = _Document(FORMAT, VERSION, preset, [_pack(turn) for turn in conversation.turns])
     data = msgspec.json.encode(document, enc_hook=_write_path)
     if len(data) > MAX_BYTES:
@@ -74,10 +75,15 @@ def load_conversation(path: Path, *, with_paths: bool = False) -> Conversation:
         ) from error
     preset = document.preset
     return Conversation(
-        preset if with_paths else replace(preset, path=None, grammar_file=None),
+        preset if with_paths else _without_paths(preset),
         turns,
         path.resolve(),
     )
+
+
+def _without_paths(preset: Preset) -> Preset:
+    paths: dict[str, Any] = {k: None for k, value in vars(preset).items() if isinstance(value, Path)}
+    return replace(preset, **paths)
 
 
 def _write_path(path: Path) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
+from gbnf_lab.errors import LabError
 from gbnf_lab.files import MEGABYTE, read_text, user_path
 from gbnf_lab.models.protocol import MODEL_LIMITS, ModelOptions
 from gbnf_lab.places import config_folder
@@ -17,7 +18,9 @@ class Settings:
     keys: dict[str, str] = field(default_factory=dict)
 
     def overridden(self, given: ModelOptions) -> "Settings":
-        """Naming a model or a server on the command line replaces both."""
+        """These settings under the given ones. Naming a model or a server replaces both."""
+        if given.model and given.server:
+            raise LabError("Two models", "Name a model or a server, not both.")
         base = (
             replace(self.model, model=None, server=None)
             if given.model or given.server

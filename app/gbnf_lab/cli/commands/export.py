@@ -8,7 +8,7 @@ import typer
 from gbnf_lab.cli import console
 from gbnf_lab.cli.options import ModelFlags, RequestFlags, SchemaFlags
 from gbnf_lab.export.formats import Format
-from gbnf_lab.files import write_text
+from gbnf_lab.files import require_distinct, write_text
 
 
 def command(
@@ -22,31 +22,26 @@ def command(
 ) -> None:
     """Write a set-up as a grammar, command or script, or a run as an HTML page."""
     from gbnf_lab.cli import inputs
-    from gbnf_lab.cli.streaming import check_grammar
-    from gbnf_lab.export.programs import export_program
-    from gbnf_lab.session.exports import export_run
-    from gbnf_lab.storage.conversations import is_conversation, load_conversation
+    from gbnf_lab.evaluate.inputs import cases_of
+    from gbnf_lab.session.exports import export_run, export_setup
+    from gbnf_lab.session.loading import files_of, grammar_name, request_of
+    from gbnf_lab.session.outcome import RunOutcome, run_request
 
-    saved = None
-    if flags.preset and is_conversation(Path(flags.preset)):
-        saved = load_conversation(Path(flags.preset))
-    if saved or to is Format.GBNF:
-        preset = inputs.preset_from(flags, schema, saved.preset if saved else None)
+    work = (inputs.conversation_from if to is Format.GBNF else inputs.runnable)(flags, schema)
+    if output:
+        named = Path(flags.preset or ""), flags.grammar, Path(model.model or "")
+        require_distinct(output, (*files_of(work.preset), work.path, *named))
+    if to is Format.HTML and work.turns:
+        text = export_run(RunOutcome.of(work.turns[-1].branch))
     else:
-        preset = inputs.runnable_preset(flags, schema)
-    saved_run = saved.turns[-1].branch if to is Format.HTML and saved and saved.turns else None
-    if not saved_run:
-        with console.errors_in(inputs.grammar_name(preset)):
-            check_grammar(preset)
-    if saved_run:
-        text = export_run(saved_run)
-    elif to is Format.HTML:
-        from gbnf_lab.generation.loop import generate
-
-        text = export_run(generate(inputs.load_runner(model), preset.request))
-    else:
-        runner = None if to is Format.GBNF else inputs.load_runner(model)
-        text = export_program(to, preset.request, runner, inputs.settings_from(model).model.server)
+        with console.errors_in(grammar_name(work.preset)):
+            inputs.check_grammar(work.preset)
+        if to is Format.HTML:
+            text = export_run(run_request(inputs.load_runner(model), request_of(work)))
+        else:
+            runner = None if to is Format.GBNF else inputs.load_runner(model)
+            case = next(iter(cases_of(work.preset)), None) if runner else None
+            text = export_setup(to, work, case, runner, inputs.settings_from(model).model.server)
     if output:
         write_text(output, text)
     else:

@@ -2,13 +2,41 @@
 
 import typer
 
+from gbnf_lab.cli import console
 from gbnf_lab.cli.options import Json, ModelFlags, RequestFlags, SchemaFlags
+from gbnf_lab.errors import LabError
 
 
 def command(
     flags: RequestFlags, schema: SchemaFlags, model: ModelFlags, as_json: Json = False
 ) -> None:
-    """Stream one reply. Exits with 0 only if it completes the grammar."""
-    from gbnf_lab.cli.streaming import run_and_report
+    """Stream one reply. Exits with 0 only if it completes the grammar.
 
-    raise typer.Exit(run_and_report(flags, schema, model, as_json=as_json))
+    With --server, an application's request is sent as it is, and its reply is explained.
+    """
+    from gbnf_lab.cli import inputs
+    from gbnf_lab.cli.replies import ReplyPrinter, show_outcome
+    from gbnf_lab.session.loading import grammar_name, request_of
+    from gbnf_lab.session.outcome import RunOutcome
+    from gbnf_lab.session.reports import run_report
+
+    name = "grammar"
+    try:
+        work = inputs.runnable(flags, schema)
+        name, request = grammar_name(work.preset), request_of(work)
+        printer = ReplyPrinter(request, silent=as_json)
+        with console.Progress() as progress:
+            lab = inputs.open_lab(model, progress)
+            if not (request.original and lab.options.server):  # The engine has the last word.
+                inputs.check_grammar(work.preset)
+            lab.load()
+        outcome = lab.run_request(request, printer.show)
+    except LabError as error:
+        console.show_error(error, name)
+        if as_json:
+            console.result_json(run_report(RunOutcome.not_started(error)))
+        raise typer.Exit(error.exit_status) from error
+    if as_json:
+        console.result_json(run_report(outcome))
+    printer.finish(outcome.branch)
+    raise typer.Exit(show_outcome(outcome))

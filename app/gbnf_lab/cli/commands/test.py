@@ -1,11 +1,15 @@
 """`gbnf-lab test`"""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from gbnf_lab.cli import console
 from gbnf_lab.cli.options import Json, ModelFlags
+from gbnf_lab.files import require_distinct
+from gbnf_lab.text import inert, plural
 
 
 def command(
@@ -19,8 +23,26 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Check presets against their examples, for CI."""
-    from gbnf_lab.cli.suites import Tester
+    from gbnf_lab.cli.inputs import open_lab
+    from gbnf_lab.evaluate.junit import write_junit
+    from gbnf_lab.session.suites import SuiteRunner
 
-    tester = Tester(model, generate, min_complete)
-    tester.run(targets)
-    raise typer.Exit(tester.report(junit, as_json=as_json))
+    with console.Progress() as progress, open_lab(model, progress) as lab:
+        tests = SuiteRunner(lab.load, model.model, generate, min_complete, progress)
+        tests.run(targets)
+    if junit:
+        require_distinct(junit, tests.files)
+        write_junit(junit, [suite.as_junit() for suite in tests.suites])
+    failed = sum(len(suite.failures) for suite in tests.suites)
+    passed = sum(len(suite.cases) for suite in tests.suites) - failed
+    if as_json:
+        suites = [dataclasses.asdict(suite) for suite in tests.suites]
+        console.result_json({"presets": suites, "passed": passed, "failed": failed})
+        raise typer.Exit(tests.exit_status)
+    for suite in tests.suites:
+        mark = "✗" if suite.failures else "✓"
+        console.result(f"{mark} {inert(suite.preset)}: {plural(len(suite.cases), 'check')}")
+        for line in [f"{case.name}: {case.failure}" for case in suite.failures] + suite.remarks():
+            console.result(f"    {inert(line)}")
+    console.result(f"{passed} passed, {failed} failed")
+    raise typer.Exit(tests.exit_status)

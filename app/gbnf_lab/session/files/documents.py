@@ -5,6 +5,7 @@ from pathlib import Path
 
 from gbnf_lab.constraints.dialects import read_source
 from gbnf_lab.files import write_text
+from gbnf_lab.session.loading import files_of
 from gbnf_lab.storage.library import is_bundled, open_target
 from gbnf_lab.storage.preset_writer import save_preset
 from gbnf_lab.storage.presets import Preset, load_preset
@@ -55,7 +56,7 @@ class Documents:
         return {path: now for path, now in stamps.items() if now and now != self._stamps[path]}
 
     def holds(self, path: Path) -> bool:
-        files = (*_files(self.saved), self.chat_file, self.saved.cases_file)
+        files = (*files_of(self.saved), self.chat_file)
         return path.exists() and any(f and f.exists() and f.samefile(path) for f in files)
 
     def would_overwrite(self, path: Path) -> bool:
@@ -111,8 +112,9 @@ class Documents:
         file = linked_grammar(preset, path)
         if file and (preset.grammar.text != self.saved.grammar.text or not file.exists()):
             self.save_grammar(preset, file)
-        preset = replace(preset, path=path, grammar_file=file, request_file=None)
-        save_preset(preset, path)
-        self.saved = preset
+        preset = replace(preset, grammar_file=file, request_file=None)
+        # From the text of its old file, whose comments a copy of the user's own preset keeps.
+        save_preset(preset if is_own(preset.path) else replace(preset, path=path), path)
+        self.saved = preset = replace(preset, path=path)
         self._stamps = {path: _stamp(path)} | ({file: self._stamps.get(file)} if file else {})
         return preset

@@ -17,9 +17,10 @@ from gbnf_lab.models.protocol import ModelOptions
 from gbnf_lab.storage.conversations import Conversation
 from gbnf_lab.storage.settings import Settings
 from gbnf_lab.tui.app import LabApp
-from tests.driving import drive, preset
+from tests.driving import drive
 from tests.oracle import vocabulary_path
 from tests.scripted import ScriptedModel
+from tests.sessions import preset
 
 TOKENS = 10_000
 EDITS = 200

@@ -9,7 +9,8 @@ from pathlib import Path
 from gbnf_lab.models.loading import load_model
 from gbnf_lab.models.protocol import ModelOptions
 from gbnf_lab.storage.library import open_target
-from tests.driving import drive, preset
+from tests.driving import drive
+from tests.sessions import preset
 
 FOLDER = Path(__file__).parent
 BROKEN = """\

@@ -3,26 +3,19 @@
 import asyncio
 import contextlib
 import time
-from dataclasses import replace
 
-from gbnf_lab.constraints.dialects import Source
+from textual import events
+
 from gbnf_lab.errors import LabError
-from gbnf_lab.generation.request import Sampling
 from gbnf_lab.storage.conversations import Conversation
-from gbnf_lab.storage.presets import Preset
 from gbnf_lab.storage.settings import Settings
 from gbnf_lab.tui.app import LabApp
-
-
-def preset(grammar='root ::= "yes" | "no"\n', prompt="Well?", **fields):
-    fields.setdefault("sampling", Sampling(temperature=0))
-    return replace(Preset(grammar=Source(grammar), prompt=prompt), **fields)
 
 
 class Driver:
     def __init__(self, pilot):
         self.pilot, self.app, self.lab = pilot, pilot.app, pilot.app.lab
-        self.state = self.lab.state
+        self.state, self.session, self.panes = self.lab.state, self.lab.session, self.lab.workspace
 
     async def until(self, condition, seconds=60):
         deadline = time.monotonic() + seconds
@@ -47,6 +40,13 @@ class Driver:
         await self.pilot.press(*("enter" if key == "\n" else key for key in text))
         await self.settle()
 
+    async def burst(self, *keys):
+        """All at once, as over a slow link."""
+        for key in keys:
+            self.app.post_message(events.Key(key, key if len(key) == 1 else None))
+        await self.pilot.pause(0)
+        await self.settle()
+
     async def answer(self, text):
         """Fills in the open question."""
         self.app.screen.editor.change_to(str(text))
@@ -67,7 +67,7 @@ class Driver:
         await self.settle()
 
     async def edit_grammar(self, text):
-        self.lab.grammar.change_to(text)
+        self.panes.grammar.change_to(text)
         await self.pilot.pause(0)
         await self.settle()
 
@@ -81,23 +81,21 @@ class Driver:
         return " ".join(" ".join(line.text for line in lines).split())
 
     def _busy(self):
-        return self.lab.worker.busy or self.lab.reviewing.busy or self.state.running
+        return self.app.key_queue.busy or self.session.busy
 
 
 @contextlib.asynccontextmanager
-async def drive(start, model=None, size=(120, 36), settings=None, loader=None, crash=False):
+async def drive(start, model=None, size=(120, 36), settings=None, loader=None, traffic=None):
     def load(*_):
         if model is None:
             raise LabError("No model", "None was given.")
         return model
 
     start = start if isinstance(start, Conversation) else Conversation(start)
-    app = LabApp(start, settings or Settings(), loader or load)
+    app = LabApp(start, settings or Settings(), loader or load, traffic)
     async with app.run_test(size=size, notifications=True) as pilot:
         driver = Driver(pilot)
         await driver.until(lambda: driver.state.review)
         if not loader:
             await driver.settle()
         yield driver
-        if not crash:
-            driver.lab.drafting.forget()

@@ -12,8 +12,9 @@ from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.storage.presets import Example, Preset
 from gbnf_lab.storage.settings import Settings
 from gbnf_lab.tui.commands import COMMANDS, key_label
-from tests.driving import drive, preset
+from tests.driving import drive
 from tests.scripted import ScriptedModel
+from tests.sessions import preset
 
 GREETING = 'root ::= greeting "!"\ngreeting ::= "hi" | "hello"\n'
 
@@ -22,7 +23,7 @@ GREETING = 'root ::= greeting "!"\ngreeting ::= "hi" | "hello"\n'
 async def editing(start, **options):
     start = preset(start) if isinstance(start, str) else start
     async with drive(start, ScriptedModel(), **options) as driver:
-        driver.lab.grammar.focus()
+        driver.panes.grammar.focus()
         await driver.settle()
         yield driver
 
@@ -38,14 +39,14 @@ async def test_without_a_model_it_is_still_an_editor():
 async def test_a_fix_is_one_key_and_can_be_undone():
     async with editing(broken := "root :== [0-9]\n") as driver:
         await driver.press("f7")
-        assert driver.lab.grammar.source == "root ::= [0-9]\n"
+        assert driver.panes.grammar.source == "root ::= [0-9]\n"
         await driver.press("ctrl+z")
-        assert (driver.lab.grammar.source, len(driver.state.problems.errors)) == (broken, 1)
+        assert (driver.panes.grammar.source, len(driver.state.problems.errors)) == (broken, 1)
 
 
 async def test_new_marks_clear_text_areas_line_cache():
     async with editing(GREETING) as driver:
-        editor = driver.lab.grammar
+        editor = driver.panes.grammar
         editor.render_line(1)
         editor.mark("test", [(Span(22, 25), "error")], GREETING)
         assert [part.text for part in editor.render_line(1) if part.style.underline] == ["gre"]
@@ -53,20 +54,20 @@ async def test_new_marks_clear_text_areas_line_cache():
 
 async def test_definition_rename_comment_and_completion():
     async with editing(GREETING) as driver:
-        driver.lab.grammar.go_to(10)
+        driver.panes.grammar.go_to(10)
         await driver.press("f12")
-        assert driver.lab.grammar.cursor_location == (1, 0)
+        assert driver.panes.grammar.cursor_location == (1, 0)
         await driver.press("ctrl+b")
         await driver.answer("word")
-        driver.lab.grammar.go_to(len('root ::= word "!"'))
+        driver.panes.grammar.go_to(len('root ::= word "!"'))
         await driver.type(" w")
         await driver.press("right", "down", "ctrl+underscore")
-        assert driver.lab.grammar.source == 'root ::= word "!" word\n# word ::= "hi" | "hello"\n'
+        assert driver.panes.grammar.source == 'root ::= word "!" word\n# word ::= "hi" | "hello"\n'
 
 
 async def test_examples_are_judged_again_on_each_edit():
     async with editing(preset(GREETING, examples=(Example("hi!"), Example("hel")))) as driver:
-        page = driver.text_of(driver.lab.checks.page)
+        page = driver.text_of(driver.panes.checks.page)
         assert '"lo!"' in page
         assert 'No example covers 1 alternative: line 2 "hello"' in page
         await driver.edit_grammar(GREETING.replace('"hi"', '"ho"'))
@@ -94,7 +95,7 @@ async def test_a_schema_shows_its_gbnf_which_can_be_adopted():
         assert "root ::=" in driver.text
         await driver.command("adopt")
         assert driver.state.preset.grammar.dialect is Dialect.GBNF
-        assert driver.lab.grammar.source.count("up") == 1
+        assert driver.panes.grammar.source.count("up") == 1
 
 
 async def test_a_schema_is_inserted_as_a_rule(tmp_path):
@@ -118,9 +119,9 @@ async def test_the_hand_off_to_an_editor_keeps_undo(monkeypatch):
     async with editing(GREETING) as driver:
         monkeypatch.setattr(driver.app, "suspend", contextlib.nullcontext)
         await driver.command("editor")
-        assert driver.lab.grammar.source == f"{GREETING}# More."
+        assert driver.panes.grammar.source == f"{GREETING}# More."
         await driver.press("ctrl+z")
-        assert driver.lab.grammar.source == GREETING
+        assert driver.panes.grammar.source == GREETING
 
 
 async def test_a_refused_setting_comes_back_with_the_reason():
@@ -136,7 +137,7 @@ async def test_a_refused_setting_comes_back_with_the_reason():
 async def test_keys_can_be_remapped():
     async with editing("root::=[a]", settings=Settings(keys={"format": "F11"})) as driver:
         await driver.press("f11")
-        assert driver.lab.grammar.source == "root ::= [a]\n"
+        assert driver.panes.grammar.source == "root ::= [a]\n"
     with pytest.raises(LabError, match="Did you mean format"):
         async with editing(GREETING, settings=Settings(keys={"fromat": "f11"})):
             pass
@@ -152,21 +153,21 @@ def test_the_manual_lists_every_command_with_its_key():
 async def test_rows_that_were_drawn_before_follow_later_edits():
     async with drive(preset('root ::= a\na ::= "1"\nb ::= "2"\n')) as driver:
         await driver.edit_grammar('root ::= a\n\na ::= "1"\nb ::= "3"\n')
-        assert '2 │ │3 a ::= "1" │ │4 b ::= "3"' in driver.text_of(driver.lab.grammar)
+        assert '2 │ │3 a ::= "1" │ │4 b ::= "3"' in driver.text_of(driver.panes.grammar)
 
 
 async def test_paging_a_list_that_has_no_room():
     async with drive(preset("root ::= 'a' 'b'"), size=(20, 5)) as driver:
         await driver.page("problems")
         await driver.press("down", "pagedown", "pageup")
-        assert driver.app.is_running and not driver.lab.checks.page.size.height
+        assert driver.app.is_running and not driver.panes.checks.page.size.height
 
 
 async def test_an_error_without_a_fix_comes_before_a_warning_with_one():
     source = 'root ::= "a" [ \\n]* flag'
     async with drive(preset(source), ScriptedModel()) as driver:
         await driver.press("f7")
-        assert (driver.lab.grammar.source, driver.lab.grammar.cursor_offset) == (
+        assert (driver.panes.grammar.source, driver.panes.grammar.cursor_offset) == (
             source,
             source.index("flag"),
         )

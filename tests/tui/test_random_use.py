@@ -10,8 +10,9 @@ from textual import events
 from gbnf_lab.generation.request import Sampling
 from gbnf_lab.storage.presets import Example
 from gbnf_lab.tui.commands import COMMANDS
-from tests.driving import drive, preset
+from tests.driving import drive
 from tests.scripted import ScriptedModel
+from tests.sessions import preset
 
 SEEDS = range(*map(int, os.environ.get("RANDOM_USE_SEEDS", "3").split()))
 ACTIONS = 150
@@ -62,8 +63,8 @@ async def test_no_crash_no_hang_and_no_lost_edit(seed, tmp_path, monkeypatch):
         while driver.app.screen is not driver.lab:
             await driver.press("escape")
         driver.lab.show_side("grammar")
-        driver.lab.grammar.focus()
+        driver.panes.grammar.focus()
         await driver.type("Z")
-        assert "Z" in driver.lab.grammar.source == driver.state.preset.grammar.text
-        assert driver.lab.prompt.source == driver.state.preset.prompt
+        assert "Z" in driver.panes.grammar.source == driver.state.preset.grammar.text
+        assert driver.panes.prompt.source == driver.state.preset.prompt
         assert [fault for fault in faults if fault.title == "Internal error"] == []

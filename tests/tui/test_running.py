@@ -5,8 +5,9 @@ import threading
 from gbnf_lab.generation.request import Sampling
 from gbnf_lab.generation.trace import StopReason
 from gbnf_lab.storage.library import FIRST_PRESET, open_target
-from tests.driving import drive, preset
+from tests.driving import drive
 from tests.scripted import ScriptedModel
+from tests.sessions import preset
 
 PAIR = 'root ::= key "=" value\nkey ::= [a-z]{2}\nvalue ::= [0-9]{2}\n'
 ENDLESS = preset("root ::= [a-z]*\n", sampling=Sampling(temperature=0, max_tokens=5000))
@@ -31,7 +32,7 @@ async def test_a_findings_fix_is_one_key_and_can_be_undone(model):
             True,
         )
         await driver.command("undo-fix")
-        assert (driver.lab.grammar.source, driver.state.branch.text) == (
+        assert (driver.panes.grammar.source, driver.state.branch.text) == (
             start.grammar.text,
             "Paris",
         )
@@ -81,24 +82,24 @@ async def test_step_rewind_and_force_make_branches():
 async def test_clicking_a_token_lights_the_span_that_took_it():
     async with drive(preset(PAIR), ScriptedModel("ab=12")) as driver:
         await driver.press("ctrl+r")
-        await driver.pilot.click(driver.lab.output, offset=(10, 1))
+        await driver.pilot.click(driver.panes.output, offset=(10, 1))
         await driver.settle()
         assert driver.state.step.text == "1"
-        lit = [part.text for part in driver.lab.grammar.render_line(2) if part.style.underline]
+        lit = [part.text for part in driver.panes.grammar.render_line(2) if part.style.underline]
         assert "".join(lit) == "[0-9]"
 
 
 async def test_a_breakpoint_is_set_in_the_editor():
     async with drive(preset(PAIR), ScriptedModel("ab=12")) as driver:
         await driver.press("f6", "f6", "down", "down", "f9", "ctrl+r")
-        assert "entered rule value" in driver.text_of(driver.lab.output)
+        assert "entered rule value" in driver.text_of(driver.panes.output)
 
 
 async def test_an_edit_marks_where_the_reply_stops_fitting_and_resume_goes_on():
     async with drive(preset(PAIR), ScriptedModel("ab=12")) as driver:
         await driver.press("ctrl+r")
         await driver.edit_grammar(PAIR.replace("[0-9]{2}", '"17"'))
-        assert 'The edited grammar refuses "2"' in driver.text_of(driver.lab.output)
+        assert 'The edited grammar refuses "2"' in driver.text_of(driver.panes.output)
         await driver.press("f5")
         assert driver.state.branch.text == "ab=17"
 
@@ -126,9 +127,9 @@ async def test_why_not_and_odds():
     async with drive(preset(), model) as driver:
         await driver.press("ctrl+r", "f6", "home", "w")
         await driver.answer("no")
-        assert "The model gave it 25%" in driver.text_of(driver.lab.inspector.page)
+        assert "The model gave it 25%" in driver.text_of(driver.panes.inspector.page)
         await driver.command("odds")
-        assert "75%" in driver.text_of(driver.lab.inspector.page)
+        assert "75%" in driver.text_of(driver.panes.inspector.page)
 
 
 async def test_turns_keep_their_own_grammars_and_can_be_edited_or_deleted():
@@ -162,7 +163,7 @@ async def test_a_schema_is_offered_for_the_prompt():
     async with drive(start := open_target("extract-event"), ScriptedModel()) as driver:
         assert "never sees the schema" in driver.text
         await driver.command("hint")
-        assert start.grammar.text.strip() in driver.lab.prompt.source
+        assert start.grammar.text.strip() in driver.panes.prompt.source
 
 
 async def test_a_reply_that_was_mostly_overruled_is_also_shown_plain():

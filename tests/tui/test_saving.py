@@ -9,8 +9,9 @@ from benchmarks.terminal import COMMAND, Terminal
 from gbnf_lab.storage.conversations import Conversation, load_conversation, save_conversation
 from gbnf_lab.storage.library import open_target
 from gbnf_lab.storage.presets import load_preset
-from tests.driving import drive, preset
+from tests.driving import drive
 from tests.scripted import ScriptedModel
+from tests.sessions import preset
 
 CTRL_R = "\x12"
 
@@ -31,14 +32,14 @@ async def test_saving_a_grammar_changes_only_what_was_typed(file):
 async def test_a_change_on_disk_is_loaded_unless_it_would_overwrite_an_edit(file):
     async with drive(open_target(str(file)), ScriptedModel()) as driver:
         file.write_text('root ::= "b"')
-        await driver.until(lambda: driver.lab.grammar.source == 'root ::= "b"')
+        await driver.until(lambda: driver.panes.grammar.source == 'root ::= "b"')
         await driver.edit_grammar('root ::= "mine"')
         file.write_text('root ::= "theirs"')
         await driver.until(lambda: "Your edits are kept" in driver.text)
         await driver.press("ctrl+s")
         assert "Replace the file?" in driver.text
         await driver.pick("Cancel")
-        assert "mine" in driver.lab.grammar.source
+        assert "mine" in driver.panes.grammar.source
         assert "theirs" in file.read_text()
 
 
@@ -61,7 +62,7 @@ async def test_the_picker_searches_previews_and_asks_before_leaving_an_edit():
         assert driver.state.preset.name == "Chess opening"
         await driver.command("recover")
         await driver.pick("Recover")
-        assert driver.lab.prompt.source == "xWell?"
+        assert driver.panes.prompt.source == "xWell?"
 
 
 async def test_a_saved_conversation_is_inspected_without_the_model(tmp_path):
@@ -96,7 +97,7 @@ async def test_work_comes_back_after_kill_9(generating):
     async with drive(preset(), ScriptedModel()) as driver:
         await driver.until(lambda: "Unsaved work" in driver.text)
         await driver.pick("Recover")
-        assert driver.lab.prompt.source == "Please: Count."
+        assert driver.panes.prompt.source == "Please: Count."
         assert bool(driver.state.steps) == generating
 
 
@@ -112,7 +113,7 @@ async def test_saving_first_saves_everything_and_then_goes_on(file, tmp_path):
         await driver.pick("Save it first")
         await driver.answer(tmp_path / "kept")
         await driver.answer(tmp_path / "talk")
-        assert driver.lab.grammar.source.startswith("start:")
+        assert driver.panes.grammar.source.startswith("start:")
     kept = load_preset(tmp_path / "kept.yaml")
     assert (kept.name, kept.grammar_file, kept.examples[0].text) == ("kept", file, "b")
     assert '"b"' in file.read_text()
@@ -121,7 +122,7 @@ async def test_saving_first_saves_everything_and_then_goes_on(file, tmp_path):
 
 async def test_saving_a_grammar_says_what_its_file_cannot_hold(file):
     async with drive(open_target(str(file)), ScriptedModel()) as driver:
-        driver.lab.prompt.change_to("Hello")
+        driver.panes.prompt.change_to("Hello")
         await driver.press("ctrl+s")
         [note] = driver.app._notifications
         assert "Not saved: the prompt or settings." in note.message
@@ -131,7 +132,7 @@ async def test_a_reopened_conversation_saves_to_its_own_file(tmp_path):
     save_conversation(Conversation(preset()), path := tmp_path / "talk.chat.json")
     async with drive(load_conversation(path), ScriptedModel("yes")) as driver:
         await driver.press("x", "ctrl+r", "ctrl+s")
-        assert not driver.lab.saving.unsaved()
+        assert not driver.session.saving.unsaved()
         assert load_conversation(path).turns[0].branch.request.prompt == "xWell?"
         save_conversation(Conversation(preset()), path)
         await driver.press("ctrl+s")

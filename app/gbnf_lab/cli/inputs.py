@@ -19,7 +19,7 @@ from gbnf_lab.models.protocol import ModelOptions, Progress
 from gbnf_lab.session import loading
 from gbnf_lab.session.loading import grammar_name
 from gbnf_lab.storage.conversations import Conversation
-from gbnf_lab.storage.library import open_target
+from gbnf_lab.storage.library import open_grammar
 from gbnf_lab.storage.presets import Preset
 from gbnf_lab.storage.settings import Settings, load_settings
 
@@ -47,7 +47,7 @@ def conversation_from(
         base = named or Conversation(Preset())
     preset = base.preset
     if flags.grammar:
-        given = open_target(str(flags.grammar), flags.dialect)
+        given = open_grammar(str(flags.grammar), flags.dialect)
         preset = replace(
             preset, grammar=given.grammar, grammar_file=given.grammar_file, constrained=True
         )

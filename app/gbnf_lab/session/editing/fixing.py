@@ -129,7 +129,7 @@ class Fixing:
         elif problem.code == "path-as-grammar":
             named = preset.grammar.text[slice(*problem.span)].strip("'\"")
             folder = preset.grammar_file.parent if preset.grammar_file else Path()
-            self._opening.open(str(folder / user_path(named)))
+            self._opening.open_grammar(folder / user_path(named))
         else:
             self._context.emit(Unfixable(problem))
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from gbnf_lab.constraints.dialects import Dialect
+from gbnf_lab.constraints.dialects import Dialect, read_source
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.trace import Trace
 from gbnf_lab.session.chat.runs import Runs
@@ -55,6 +55,15 @@ class Opening:
     def open(self, name: str) -> None:
         """A preset's name, or any file that the product reads."""
         self._open(partial(open_conversation, name))
+
+    def open_grammar(self, path: Path) -> None:
+        """Only ever as text, for a name that a file gave and the user did not."""
+
+        def read() -> Conversation:
+            source = read_source(path)
+            return Conversation(Preset(path.name, grammar=source, grammar_file=path.resolve()))
+
+        self._open(read)
 
     def open_exchange(self, log: TrafficLog, number: int) -> None:
         def read() -> Conversation:

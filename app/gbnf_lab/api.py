@@ -139,7 +139,9 @@ class Lab:
         context: int | None = None,
         progress: Progress = lambda *_: None,
     ) -> None:
-        given = ModelOptions(os.fspath(model) if model else None, server, threads, gpu_layers, context)
+        given = ModelOptions(
+            os.fspath(model) if model else None, server, threads, gpu_layers, context
+        )
         self.options = load_settings().overridden(given).model
         self._progress = progress
         self._runner: Runner | None = None
@@ -172,13 +174,15 @@ class Lab:
         on_step: Callable[[Step], None] = lambda _: None,
         **settings: object,
     ) -> Reply:
-        """Generates one reply. `settings` are a preset's keys, such as `system` or `temperature`."""
+        """Generates one reply. `settings` are preset keys, such as `system` or `temperature`."""
         work = _conversation(grammar)
         preset = loading.with_settings(work.preset, {"prompt": prompt, **settings})
         outcome = self.run_request(loading.request_of(replace(work, preset=preset)), on_step)
         if (branch := outcome.branch).stop_reason is StopReason.CANCELLED:
             raise KeyboardInterrupt  # A program's loop must not go on as if nothing had happened.
-        return Reply(branch.text, branch.complete, branch.stop_reason, outcome.findings, branch.steps)
+        return Reply(
+            branch.text, branch.complete, branch.stop_reason, outcome.findings, branch.steps
+        )
 
     def run_request(self, request: Request, on_step: Callable[[Step], None]) -> RunOutcome:
         """`run` for the package's own use, with everything that was recorded."""

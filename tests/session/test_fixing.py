@@ -48,7 +48,10 @@ def test_with_cases_a_fix_is_measured_before_it_is_kept():
         assert (lab.state.branch.text, lab.state.preset.prompt) == (" yes", start.prompt)
         lab.do(lab.scoring.score)
         change = lab.state.scores.change
-        assert [[one.index for one in some] for some in (change.fixed, change.broken)] == [[0, 1], [2]]
+        assert [[one.index for one in some] for some in (change.fixed, change.broken)] == [
+            [0, 1],
+            [2],
+        ]
 
 
 def test_a_fix_that_harms_is_not_recommended():

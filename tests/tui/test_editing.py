@@ -9,6 +9,7 @@ import pytest
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.syntax.nodes import Span
+from gbnf_lab.storage.library import open_target
 from gbnf_lab.storage.presets import Example, Preset
 from gbnf_lab.storage.settings import Settings
 from gbnf_lab.tui.commands import COMMANDS, key_label
@@ -23,7 +24,8 @@ GREETING = 'root ::= greeting "!"\ngreeting ::= "hi" | "hello"\n'
 async def editing(start, **options):
     start = preset(start) if isinstance(start, str) else start
     async with drive(start, ScriptedModel(), **options) as driver:
-        driver.panes.grammar.focus()
+        driver.panes.show("checks")
+        driver.panes.focus_on(driver.panes.grammar)
         await driver.settle()
         yield driver
 
@@ -85,7 +87,7 @@ async def test_a_sample_is_kept_with_one_key():
 async def test_the_prompt_shows_how_far_it_is_accepted():
     async with drive(preset(GREETING, "", accept_prompt=True), ScriptedModel()) as driver:
         await driver.type("hi")
-        assert '✓ accepted, next "!"' in driver.text
+        assert '✓ fits the grammar, next "!"' in driver.text
         await driver.type("?")
         assert driver.state.review.prompt_misfit.offset == 2
 
@@ -143,6 +145,45 @@ async def test_keys_can_be_remapped():
             pass
 
 
+async def test_every_command_has_a_handler():
+    async with drive(preset()) as driver:
+        assert set(driver.lab.handlers) == set(COMMANDS)
+
+
+async def test_find_replace_and_go_to_line():
+    async with editing(GREETING) as driver:
+        await driver.burst("ctrl+f", *"GREET")
+        assert "not found" in driver.text
+        await driver.burst("ctrl+u", *"greeting", "enter")
+        assert ("2 of 2" in driver.text, driver.panes.grammar.selection.start) == (True, (1, 0))
+        await driver.burst("tab", *"word", "enter")
+        assert driver.panes.grammar.source == GREETING.replace("greeting ::=", "word ::=")
+        await driver.burst("ctrl+a", "escape", "ctrl+g", *"2:11", "enter", "o")
+        assert driver.panes.grammar.source == 'root ::= word "!"\nword ::= "ohi" | "hello"\n'
+
+
+async def test_keys_in_a_burst_take_effect_in_order(tmp_path):
+    (file := tmp_path / "a.gbnf").write_text("")
+    async with editing(open_target(str(file))) as driver:
+        await driver.burst(*"# ab", "backspace", "c", "left", "x", "ctrl+s", "y")
+        assert (file.read_text(), driver.panes.grammar.source) == ("# axc", "# axyc")
+
+
+async def test_a_new_example_is_the_selected_one():
+    async with editing(preset(GREETING, examples=(Example("hi!"),))) as driver:
+        await driver.page("examples")
+        await driver.burst("a", *"yo", "enter", "space")
+        assert driver.state.preset.examples == (Example("hi!"), Example("yo", accept=False))
+
+
+async def test_pasted_lines_become_several_examples():
+    async with editing(GREETING) as driver:
+        await driver.command("add-example")
+        await driver.answer("hi!\n\nhello!\n")
+        await driver.pick("2 examples")
+        assert driver.state.preset.examples == (Example("hi!"), Example("hello!"))
+
+
 def test_the_manual_lists_every_command_with_its_key():
     page = " ".join((Path(__file__).parents[2] / "docs" / "playground.md").read_text().split())
     for command in COMMANDS.values():
@@ -152,6 +193,7 @@ def test_the_manual_lists_every_command_with_its_key():
 
 async def test_rows_that_were_drawn_before_follow_later_edits():
     async with drive(preset('root ::= a\na ::= "1"\nb ::= "2"\n')) as driver:
+        await driver.press("escape")
         await driver.edit_grammar('root ::= a\n\na ::= "1"\nb ::= "3"\n')
         assert '2 │ │3 a ::= "1" │ │4 b ::= "3"' in driver.text_of(driver.panes.grammar)
 

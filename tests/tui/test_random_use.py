@@ -3,12 +3,15 @@
 import os
 import random
 import time
+from dataclasses import replace
 
 import pytest
 from textual import events
 
 from gbnf_lab.generation.request import Sampling
+from gbnf_lab.storage.cases import Case
 from gbnf_lab.storage.presets import Example
+from gbnf_lab.tui.actions.reactions import Reactions
 from gbnf_lab.tui.commands import COMMANDS
 from tests.driving import drive
 from tests.scripted import ScriptedModel
@@ -27,6 +30,10 @@ SIZES = [(20, 5), (40, 12), (80, 24), (99, 30), (120, 36), (160, 48)]
 def slow_load(*_):
     time.sleep(0.3)
     return ScriptedModel("ab,🐢[x]Sure\n" * 20, delay=0.003)
+
+
+def spying(read, seen):
+    return lambda self, title, content: seen.append((title, content.plain)) or read(self, title, content)
 
 
 async def act(driver, draw):
@@ -51,20 +58,22 @@ async def test_no_crash_no_hang_and_no_lost_edit(seed, tmp_path, monkeypatch):
         monkeypatch.delenv(name, raising=False)
     draw = random.Random(seed)
     start = preset(GRAMMAR, examples=(Example("a,[b]"),), sampling=Sampling(max_tokens=120))
+    if seed % 2:
+        cases = tuple(Case((("text", text),), '"ab"') for text in "xyz")
+        start = replace(start, prompt="Say {{text}}", cases=cases)
     async with drive(start, loader=slow_load) as driver:
-        faults = []
-        complain = driver.lab.complain
-        monkeypatch.setattr(driver.lab, "complain", lambda e: faults.append(e) or complain(e))
+        errors = []
+        monkeypatch.setattr(driver.app, "exit", lambda: None)  # The palette can quit too.
+        monkeypatch.setattr(Reactions, "read", spying(Reactions.read, errors))
         for _ in range(ACTIONS):
             await act(driver, draw)
-            if driver.app._exit:  # The palette can quit too.
-                return
+            assert driver.app.is_running
         await driver.settle()
         while driver.app.screen is not driver.lab:
             await driver.press("escape")
-        driver.lab.show_side("grammar")
-        driver.panes.grammar.focus()
+        await driver.pilot.resize_terminal(120, 36)
+        driver.lab.go_to(0)
         await driver.type("Z")
         assert "Z" in driver.panes.grammar.source == driver.state.preset.grammar.text
         assert driver.panes.prompt.source == driver.state.preset.prompt
-        assert [fault for fault in faults if fault.title == "Internal error"] == []
+        assert [text for title, text in errors if title == "Internal error"] == []

@@ -4,7 +4,9 @@ import threading
 
 from gbnf_lab.generation.request import Sampling
 from gbnf_lab.generation.trace import StopReason
+from gbnf_lab.storage.cases import Case
 from gbnf_lab.storage.library import FIRST_PRESET, open_target
+from gbnf_lab.tui.workspace import VIEWS
 from tests.driving import drive
 from tests.scripted import ScriptedModel
 from tests.sessions import preset
@@ -17,7 +19,7 @@ async def test_one_key_shows_the_real_model_being_overruled(model):
     async with drive(open_target(FIRST_PRESET), model) as driver:
         await driver.press("ctrl+r")
         struck = driver.state.steps[0].overruled.token.text
-        assert f"{struck}›{{" in driver.text
+        assert f"╰{struck}" in driver.text
         assert "✓ complete" in driver.text
         await driver.until(lambda: "llama.cpp loads it" in driver.text)
 
@@ -31,7 +33,7 @@ async def test_a_findings_fix_is_one_key_and_can_be_undone(model):
             " Athens",
             True,
         )
-        await driver.command("undo-fix")
+        await driver.press("u")
         assert (driver.panes.grammar.source, driver.state.branch.text) == (
             start.grammar.text,
             "Paris",
@@ -92,14 +94,14 @@ async def test_clicking_a_token_lights_the_span_that_took_it():
 async def test_a_breakpoint_is_set_in_the_editor():
     async with drive(preset(PAIR), ScriptedModel("ab=12")) as driver:
         await driver.press("f6", "f6", "down", "down", "f9", "ctrl+r")
-        assert "entered rule value" in driver.text_of(driver.panes.output)
+        assert "entered rule value" in driver.text_of(driver.panes.verdict)
 
 
 async def test_an_edit_marks_where_the_reply_stops_fitting_and_resume_goes_on():
     async with drive(preset(PAIR), ScriptedModel("ab=12")) as driver:
         await driver.press("ctrl+r")
         await driver.edit_grammar(PAIR.replace("[0-9]{2}", '"17"'))
-        assert 'The edited grammar refuses "2"' in driver.text_of(driver.panes.output)
+        assert 'The edited grammar refuses "2"' in driver.text_of(driver.panes.verdict)
         await driver.press("f5")
         assert driver.state.branch.text == "ab=17"
 
@@ -137,7 +139,8 @@ async def test_turns_keep_their_own_grammars_and_can_be_edited_or_deleted():
         await driver.press("ctrl+r")
         await driver.edit_grammar('root ::= "no"')
         await driver.type("And? ")
-        await driver.press("ctrl+r")
+        assert "^R try again  ^J continue the chat" in driver.text
+        await driver.press("ctrl+j")
         assert [turn.branch.text for turn in driver.state.turns] == ["yes", "no"]
         assert driver.state.branch.prompt_text == "user: Well?\nassistant: yes\nuser: And? Well?\n"
         await driver.press("f6", "e")
@@ -154,7 +157,7 @@ async def test_markup_and_escape_sequences_stay_text():
     async with drive(start, ScriptedModel(nasty, words=["[/nope]"]), size=(160, 48)) as driver:
         await driver.press("ctrl+r")
         assert "model  [bold]x[/nope] \\x1B[2J" in driver.text
-        for page in ("problems", "samples", "token", "findings", "branches", "rules"):
+        for page in ("problems", "samples", "token", "findings", "branches", "rules", *VIEWS[:4]):
             await driver.page(page)
             assert "\x1b" not in driver.text
 
@@ -163,10 +166,32 @@ async def test_a_schema_is_offered_for_the_prompt():
     async with drive(start := open_target("extract-event"), ScriptedModel()) as driver:
         assert "never sees the schema" in driver.text
         await driver.command("hint")
-        assert start.grammar.text.strip() in driver.panes.prompt.source
+        assert driver.panes.prompt.source.startswith(start.prompt)
+        assert '"date"' in driver.panes.prompt.source
 
 
-async def test_a_reply_that_was_mostly_overruled_is_also_shown_plain():
+async def test_a_reply_that_was_mostly_overruled_reads_plainly():
     async with drive(preset('root ::= "a" "b" "c" "d"'), ScriptedModel("wxyz")) as driver:
         await driver.press("ctrl+r")
-        assert "reads  abcd" in driver.text
+        assert "model abcd∎ ╰w ╰z ╰x" in driver.text_of(driver.panes.output)
+
+
+async def test_a_small_terminal_shows_the_grammar_the_verdict_and_the_fix(model):
+    async with drive(open_target(FIRST_PRESET), model, size=(80, 24)) as driver:
+        assert "root    ::=" in driver.text
+        await driver.press("ctrl+r")
+        assert all(part in driver.text for part in ("root    ::=", "✓ complete", "F7 Show"))
+
+
+async def test_cases_are_listed_failures_first_and_open_in_the_debugger():
+    cases = Case((("text", "ice"),), '"yes"'), Case((("text", "fire"),), '"no"')
+    async with drive(preset(prompt="Is {{text}} cold?", cases=cases), ScriptedModel("yes")) as driver:
+        await driver.page("cases")
+        await driver.press("ctrl+r")
+        listed = driver.text_of(driver.panes.cases)
+        assert "50%" in listed and listed.index("✗ fire") < listed.index("✓ ice")
+        await driver.edit_grammar('root ::= "no"')
+        await driver.press("ctrl+r")
+        assert "1 fixed, 1 broken" in driver.text_of(driver.panes.cases)
+        await driver.press("home", "enter")
+        assert (driver.panes.view, driver.state.branch.request.prompt) == ("reply", "Is ice cold?")

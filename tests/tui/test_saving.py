@@ -1,5 +1,6 @@
 """Nothing is lost: to a save, a change on disk, or a crash."""
 
+import contextlib
 import os
 import sys
 
@@ -47,7 +48,7 @@ async def test_a_bundled_preset_is_saved_as_a_copy(tmp_path):
     async with drive(open_target("contact-card"), ScriptedModel()) as driver:
         await driver.press("end", "space", "ctrl+s")
         await driver.answer(tmp_path / "copy")
-        assert not driver.state.dirty
+        assert not driver.session.saving.is_dirty
     saved, bundled = load_preset(tmp_path / "copy.yaml"), open_target("contact-card")
     assert (saved.prompt, saved.grammar) == (f"{bundled.prompt} ", bundled.grammar)
 
@@ -146,3 +147,13 @@ def test_a_grammar_file_that_does_not_exist_yet_is_made_by_saving(tmp_path):
         terminal.send("\x13")
         terminal.wait_for("Saved")
     assert path.read_text() == "yes|no\n"
+
+
+def test_text_typed_in_one_burst_with_save_and_quit_is_saved(file):
+    with Terminal([*COMMAND, file]) as terminal:
+        terminal.wait_for("Grammar")
+        terminal.send("# typed\r\x13\x11")
+        while terminal.process.poll() is None:
+            with contextlib.suppress(OSError):
+                terminal.idle(0.1)
+    assert file.read_bytes().startswith(b"# typed\r\n")

@@ -41,7 +41,8 @@ def show_outcome(outcome: RunOutcome) -> int:
         console.say(branch.notice, "note")
     console.say(summarise(branch) + (f" · {describe_timing(branch)}" if branch.steps else ""))
     for finding in outcome.findings:
-        fix = f"\n  fix: {finding.remedy.title}" if finding.remedy else ""
+        remedy = finding.remedy
+        fix = f"\n  fix: {remedy.title}. {remedy.caveat}".rstrip(". ") if remedy else ""
         is_placed = finding.spans and grammar and grammar.text == branch.gbnf
         place = "\n" + console.excerpt(branch.gbnf, finding.spans[0]) if is_placed else ""
         console.say(finding.message + place + fix, finding.code)

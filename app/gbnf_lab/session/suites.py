@@ -45,7 +45,9 @@ class Suite:
         lines = [f"warning: {warning}" for warning in self.warnings]
         if self.completion_rate is None:
             return lines
-        lines.append(f"{percent(self.completion_rate)} complete, {plural(len(self.answers), 'answer')}")
+        lines.append(
+            f"{percent(self.completion_rate)} complete, {plural(len(self.answers), 'answer')}"
+        )
         shown = list(self.answers.items())[:SHOWN_ANSWERS]
         lines += [f"{count:>5} × {quote(shorten(text, 70))}" for text, count in shown]
         return lines + [f"{count:>5} × finding {code}" for code, count in self.findings.items()]

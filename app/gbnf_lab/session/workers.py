@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NoReturn, TypeVar
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.control import Cancelled, Control
 from gbnf_lab.models.protocol import Model, ModelOptions, Progress
+from gbnf_lab.runtime import interruptible
 
 if TYPE_CHECKING:
     from gbnf_lab.generation.runner import Runner
@@ -37,7 +38,7 @@ def report(error: LabError) -> NoReturn:
 
 
 class Worker:
-    """A thread that runs jobs in order. With `latest_only`, a waiting job gives way to a newer."""
+    """A thread that runs jobs in order. With `latest_only`, a job gives way to a newer."""
 
     def __init__(self, post: Post, *, latest_only: bool = False) -> None:
         self._post = post
@@ -69,11 +70,16 @@ class Worker:
             self._unhandled -= 1
             result()
 
+        def give_way() -> None:
+            if outdated.is_set():
+                raise Cancelled
+
         def run() -> Action:
             try:
-                return nothing if outdated.wait(pause) else partial(then, job())
+                with interruptible(give_way):
+                    return nothing if outdated.wait(pause) else partial(then, job())
             except Cancelled:
-                return partial(failed, CANCELLED)
+                return nothing if outdated.is_set() else partial(failed, CANCELLED)
             except Exception as error:  # A fault of ours must not take the user's work with it.
                 return partial(failed, _explained(error))
 

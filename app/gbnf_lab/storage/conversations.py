@@ -82,7 +82,9 @@ def load_conversation(path: Path, *, with_paths: bool = False) -> Conversation:
 
 
 def _without_paths(preset: Preset) -> Preset:
-    paths: dict[str, Any] = {k: None for k, value in vars(preset).items() if isinstance(value, Path)}
+    paths: dict[str, Any] = {
+        k: None for k, value in vars(preset).items() if isinstance(value, Path)
+    }
     return replace(preset, **paths)
 
 

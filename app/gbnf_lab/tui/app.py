@@ -50,7 +50,7 @@ class LabApp(App[None], inherit_bindings=False):
             await super().on_event(event)
 
     def on_mount(self) -> None:
-        self.run_worker(self.key_queue.serve)
+        self.run_worker(self.key_queue.serve())
         if self._keys:
             self.set_keymap(self._keys)
 

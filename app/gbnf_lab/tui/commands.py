@@ -126,6 +126,7 @@ _KEY_NAMES = {
     "right_square_bracket": "]",
     "ctrl+underscore": "^/",
     "ctrl+up": "^↑",
+    "escape": "esc",
 }
 # The screen's keys come before a pane's, but for those that a pane uses for something else.
 _PANE_KEYS = {command.key for command in _ALL if command.key and command.scope != ANYWHERE}

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import sys
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, NoReturn
 
 from textual import events
 from textual.app import App
@@ -36,7 +36,7 @@ class KeyQueue:
         self._unhandled += 1
         self._keys.put_nowait(event)
 
-    async def serve(self) -> None:
+    async def serve(self) -> NoReturn:
         while True:
             await self._handle(await self._keys.get())
             # The key bubbles up to the app. Its binding may then post messages or open a dialog.

@@ -109,7 +109,7 @@ class Workspace(Container):
         moved, self.view = view != self.view, view
         if tabbed:
             tabbed.turn_to(name)
-        if moved or focus:
+        if moved:
             self._maximised = None
         if focus or (had_focus and moved):
             self.focus_on(tabbed.page if tabbed else self._main_pane)
@@ -119,10 +119,11 @@ class Workspace(Container):
         self.show(names[(names.index(self.view) + 1) % len(names)])
 
     def switch_side(self) -> None:
-        self._maximised = None
         self.focus_on(self.grammar if self.screen.focused is self._main_pane else self._main_pane)
 
     def focus_on(self, widget: Widget) -> None:
+        if self._maximised not in widget.ancestors_with_self:
+            self._maximised = None
         self._arrange(widget)
         self.screen.set_focus(widget)
 
@@ -203,13 +204,12 @@ class Workspace(Container):
         for pane, on in shown.items():
             pane.display = bool(on)
         self.strip.display = has_reply and not cramped
-        self.verdict.explains = not (
-            self.inspector.display and self.inspector.current == "findings"
-        )
+        self.output.explains = not self.inspector.display
         self.update_classes(
             {
                 "narrow": narrow and not self._maximised,
                 "in-view": in_view,
+                "replied": has_reply,
                 "maximised": bool(self._maximised),
             }
         )

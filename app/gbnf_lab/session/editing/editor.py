@@ -109,13 +109,13 @@ class PresetEditor:
         self._context.tell("This is now GBNF. Undo brings the text back, and Settings the dialect.")
 
     def add_format_hint(self) -> None:
-        from gbnf_lab.doctor.hints import with_format_hint
+        from gbnf_lab.doctor.variants import with_format_hint
 
-        if not (request := with_format_hint(self._state.preset.request)):
+        if not (remedy := with_format_hint(self._state.preset.request)):
             raise LabError(
                 "Nothing to add", "The prompt has it already, or the grammar gives no samples."
             )
-        self.change(prompt=request.prompt)
+        self.change(prompt=remedy.request.prompt)
 
     def add_examples(self, *examples: Example) -> None:
         """They go last, and replace those with the same text."""

@@ -10,6 +10,7 @@ from gbnf_lab.session.state import SessionState
 from gbnf_lab.text import one_line, plural, shorten
 from gbnf_lab.tui.panes.base import DOUBT, FAINT, Pane, line
 
+WIDTH_FOR_CONTEXT = 100
 # As many as fit, from the first.
 KEY_HINTS = {
     "next-view": "view",
@@ -45,7 +46,7 @@ class TopBar(Bar):
     view = ""
 
     def inputs(self, state: SessionState) -> tuple[object, ...]:
-        return self.views, self.view, self._left(state), _right(state), bool(state.running)
+        return self.views, self.view, self._left(state), self._right(state), bool(state.running)
 
     def render(self) -> Content:
         state = self.state
@@ -57,7 +58,7 @@ class TopBar(Bar):
         )
         working = state.activity or state.running
         count = f"generating: {plural(len(state.running.steps), 'token')}" if state.running else ""
-        right = line((state.activity or count or _right(state), DOUBT if working else FAINT), " ")
+        right = line((state.activity or count or self._right(state), DOUBT if working else FAINT), " ")
         room = max(self.size.width - right.cell_length - 1, 0)
         left = tabs + line(("  ", ""), (self._left(state), FAINT))
         return left.truncate(room, ellipsis=True, pad=True) + " " + right
@@ -71,17 +72,17 @@ class TopBar(Bar):
         ]
         return "   ".join(filter(None, parts))
 
-
-def _right(state: SessionState) -> str:
-    if state.activity or not (branch := state.branch):
-        return state.activity or ("" if state.model else "no model")
-    speed, size = branch.timing.tokens_per_second, branch.prompt_tokens + len(branch.steps)
-    parts = [f"context {size:,}/{branch.context:,}"] if branch.context else []
-    if branch.timing.replayed > 1:  # Past the first token, stored logits would skew the speed.
-        parts.append(f"{branch.timing.replayed:,} replayed")
-    elif speed:
-        parts.append(f"{speed:,.0f} tok/s")
-    return "  ".join(parts)
+    def _right(self, state: SessionState) -> str:
+        if state.activity or not (branch := state.branch):
+            return state.activity or ("" if state.model else "no model")
+        speed, used = branch.timing.tokens_per_second, branch.prompt_tokens + len(branch.steps)
+        roomy = self.size.width >= WIDTH_FOR_CONTEXT
+        parts = [f"context {used:,}/{branch.context:,}"] if branch.context and roomy else []
+        if branch.timing.replayed > 1:  # Past the first token, stored logits would skew the speed.
+            parts.append(f"{branch.timing.replayed:,} replayed")
+        elif speed:
+            parts.append(f"{speed:,.0f} tok/s")
+        return "  ".join(parts)
 
 
 class KeyBar(Bar):

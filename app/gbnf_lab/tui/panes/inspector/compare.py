@@ -5,6 +5,7 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
+from gbnf_lab.doctor.guesses import doubt_after_fix
 from gbnf_lab.doctor.summary import summarise
 from gbnf_lab.generation.trace import Branch, Step, divergence
 from gbnf_lab.session.editing.review import BEFORE_REPLY
@@ -31,21 +32,29 @@ class ComparePage(Pane, VerticalScroll):
         self.call_later(self.host.catch_up)
 
     def inputs(self, state: SessionState) -> tuple[object, ...]:
-        return state.branch, state.other, state.review and state.review.misfits
+        return (
+            state.branch,
+            state.other,
+            bool(state.streaming),
+            state.review and state.review.misfits,
+        )
 
     def redraw(self, state: SessionState) -> None:
         verdict, first, second = self.query(Static)
-        if not (state.branch and state.other):
+        if state.streaming or not (state.branch and state.other):
             text = (
                 f"Press {self.host.keymap.label('compare-free')} here to compare with no grammar."
             )
-            verdict.update(line((f"{text} In Branches, any two can be compared.", FAINT)))
+            text += " In Branches, any two can be compared."
+            verdict.update(line(("Running…" if state.streaming else text, FAINT)))
             first.update()
             second.update()
             return
         fork = divergence(state.other.steps, state.branch.steps)
         same = fork == len(state.other.steps) == len(state.branch.steps)
-        verdict.update(line("The same tokens." if same else f"They part at token {fork + 1} (»)."))
+        parting = "The same tokens." if same else f"They part at token {fork + 1} (»)."
+        doubt = "" if state.cases else doubt_after_fix(state.branch)
+        verdict.update(line(parting, (f" {doubt}", DOUBT)))
         first.update(_side(state, state.other, fork))
         second.update(_side(state, state.branch, fork))
 

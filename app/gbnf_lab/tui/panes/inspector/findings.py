@@ -7,7 +7,7 @@ from gbnf_lab.doctor.finding import Rank
 from gbnf_lab.doctor.summary import describe_timing
 from gbnf_lab.session.state import SessionState
 from gbnf_lab.tui.commands import bindings
-from gbnf_lab.tui.panes.base import BAD, DOUBT, GOOD, ListPage, ListRow, line, note
+from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, ListPage, ListRow, line, note
 
 
 class FindingsPage(ListPage):
@@ -24,6 +24,7 @@ class FindingsPage(ListPage):
                 (f"{finding.code}\n", f"bold {BAD if finding.rank is Rank.FAILURE else DOUBT}"),
                 finding.message,
                 (f"\n{self.host.keymap.label('fix')} {remedy.title}" if remedy else "", GOOD),
+                (f"\n{remedy.caveat}" if remedy and not state.cases else "", FAINT),
             )
             show = None if finding.step is None else partial(self._visit, finding.step)
             yield ListRow(content, finding, finding.spans, show)

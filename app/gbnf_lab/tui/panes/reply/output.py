@@ -19,7 +19,7 @@ from gbnf_lab.generation.trace import Branch, Step
 from gbnf_lab.session.state import SessionState
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import Pane
-from gbnf_lab.tui.panes.reply.transcript import PENDING_SIGN, Cell, Rows, TurnRows
+from gbnf_lab.tui.panes.reply.transcript import NOTE_ROWS, PENDING_SIGN, Cell, Rows, TurnRows
 from gbnf_lab.tui.styles import palette
 
 
@@ -40,12 +40,14 @@ class Output(Pane, ScrollView, can_focus=True):
         self._blocks: list[TurnBlock] = []
         self.cursor_rule = ""  # Its tokens are lit.
         self.show_rejected = True
+        self.explains = False  # The findings' messages follow the reply, for want of an inspector.
         self._starts = [0]
-        self._welcome: list[list[Cell]] = []
+        self._closing: list[list[Cell]] = []
         self._shown_selection: tuple[int, int | None] = (0, None)
 
     def on_resize(self) -> None:
         self.catch_up(self.state)
+        self._reveal_selection()
 
     def inputs(self, state: SessionState) -> tuple[object, ...]:
         appearance = (
@@ -54,6 +56,7 @@ class Output(Pane, ScrollView, can_focus=True):
             self.cursor_rule,
             self.show_rejected,
             self.size.width,
+            self.explains and state.findings,
         )
         misfits = state.review and state.review.misfits
         welcome = not state.turns and (state.preset.description, state.preset.grammar.dialect)
@@ -77,12 +80,11 @@ class Output(Pane, ScrollView, can_focus=True):
             else:
                 blocks.append(self._finished(state, turn, state.turns[turn].branch))
         self._blocks = blocks
-        self._welcome = self._welcome_rows(state)
+        self._closing = self._closing_rows(state)
         self._measure(follow=following)
-        selection = state.turn, state.step_index
-        if selection != self._shown_selection and (y := self._row_of(*selection)) is not None:
-            self.scroll_to_region(Region(0, y, 1, 1), animate=False, immediate=True)
-        self._shown_selection = selection
+        if (selection := (state.turn, state.step_index)) != self._shown_selection:
+            self._shown_selection = selection
+            self._reveal_selection()
         self.refresh()
 
     def stream(self, state: SessionState) -> None:
@@ -145,7 +147,7 @@ class Output(Pane, ScrollView, can_focus=True):
         turn = bisect_right(self._starts, y) - 1
         row = y - self._starts[turn]
         if turn == len(self._blocks):
-            return turn, self._welcome[row] if row < len(self._welcome) else []
+            return turn, self._closing[row] if row < len(self._closing) else []
         body, notes, _ = self._blocks[turn]
         if row == body.current and body.pending:
             return turn, [*body.rows[row], Cell(PENDING_SIGN, "faint", body.pending)]
@@ -160,9 +162,18 @@ class Output(Pane, ScrollView, can_focus=True):
             return None
         return self._starts[turn] + self._blocks[turn].body.row_of[index]
 
+    def _reveal_selection(self) -> None:
+        """With the rows of notes under it. Of a long turn, the reply gets the room, not the prompt."""
+        if (y := self._row_of(*self._shown_selection)) is None:
+            return
+        if not self._shown_selection[1]:
+            self.scroll_to(y=y, animate=False, immediate=True)
+        height = min(1 + NOTE_ROWS, self.size.height)
+        self.scroll_to_region(Region(0, y, 1, height), animate=False, immediate=True)
+
     def _measure(self, *, follow: bool) -> None:
         self._starts = [0, *accumulate(len(b.body.rows) + len(b.notes) for b in self._blocks)]
-        size = Size(0, self._starts[-1] + len(self._welcome))
+        size = Size(0, self._starts[-1] + len(self._closing))
         # While everything fits there is nothing to scroll, and a new size would cost a layout.
         if max(size.height, self.virtual_size.height) > self.size.height:
             self.virtual_size = size
@@ -187,6 +198,8 @@ class Output(Pane, ScrollView, can_focus=True):
             notes.prose("", branch.text, "text")  # An engine that gave no tokens.
         if turn != state.turn:  # The selected turn's verdict stands under the pane.
             notes.prose("", summarise(branch), "faint")
+        elif branch.notice:
+            notes.prose("", branch.notice, "faint")
         misfit = state.misfit(branch) if branch.request.grammar else None
         body = self._body(turn, branch.request, branch.steps)
         return TurnBlock(
@@ -195,17 +208,19 @@ class Output(Pane, ScrollView, can_focus=True):
             misfit.index if misfit else None,
         )
 
-    def _welcome_rows(self, state: SessionState) -> list[list[Cell]]:
+    def _closing_rows(self, state: SessionState) -> list[list[Cell]]:
         rows = Rows(self._width)
-        if not self._blocks:
+        for finding in state.findings if self.explains and not state.running else ():
+            rows.prose("", f"{finding.code}: {finding.message}", "doubt")
+        if not (self._blocks or state.failure):
             key = self.host.keymap.label
             if state.preset.description:
                 rows.prose("", f"{state.preset.description}\n", "text")
             rows.prose("", f"Press {key('run')} to run the prompt under the grammar.", "label")
             rows.prose(
                 "",
-                "\nA token is shaded where the grammar refused much of what the model wanted, and "
-                "a refused first choice is struck out below it.",
+                "\nA token is shaded where the grammar rejected much of what the model wanted, and "
+                "a rejected first choice is struck out below it.",
                 "faint",
             )
             if state.preset.grammar.dialect is Dialect.JSON and not state.preset.original:

@@ -10,7 +10,7 @@ from textual.widget import Widget
 from gbnf_lab.session.state import SessionState
 from gbnf_lab.tui.panes.base import DOUBT, FAINT, Pane
 
-LABEL = "refused "
+LABEL = "rejected "
 LEVELS = "▁▂▃▄▅▆▇█"
 
 

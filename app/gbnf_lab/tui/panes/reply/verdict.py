@@ -10,14 +10,12 @@ from gbnf_lab.generation.trace import Branch
 from gbnf_lab.session.editing.review import BEFORE_REPLY
 from gbnf_lab.session.state import SessionState
 from gbnf_lab.text import plural, quote
-from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, Pane, line
+from gbnf_lab.tui.panes.base import BAD, DOUBT, GOOD, Pane, line
 
 Part = tuple[str, str]
 
 
 class VerdictBar(Pane, Static):
-    explains = True  # If not, the inspector is there to give a finding's message.
-
     def inputs(self, state: SessionState) -> tuple[object, ...]:
         return tuple(self._lines(state))
 
@@ -40,10 +38,6 @@ class VerdictBar(Pane, Static):
                 fix = f" · {self.host.keymap.label('fix')} {finding.remedy.title}"
             others = f" (and {plural(more, 'other')})" if more else ""
             yield f"! {finding.code}{others}{fix}", f"bold {colour}"
-            if self.explains:
-                yield finding.message, ""
-        if branch and branch.notice:
-            yield branch.notice, FAINT
 
     def _ending(self, branch: Branch, state: SessionState) -> Iterator[Part]:
         key = self.host.keymap.label("continue")

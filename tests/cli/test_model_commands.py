@@ -72,3 +72,45 @@ def test_export_writes_a_page(lab):
 def test_models_lists_the_default_one(lab, model_path):
     found = {one["path"]: one for one in lab("models", "--json").json["models"]}
     assert found[str(model_path)]["quantisation"] == "Q8_0"
+
+
+def test_run_reports_the_prompt_and_the_grammar_that_it_used(lab, file):
+    report = lab("run", "-g", file("a.gbnf", MOODS), *CHARLIE, "--json").json
+    used = report["prompt_text"], report["grammar"], report["grammar_source"]
+    assert used == (CHARLIE[-1], MOODS, "gbnf-lab")
+
+
+@pytest.mark.parametrize("kind", ["curl", "html"])
+def test_an_exported_conversation_has_its_turns_but_not_a_deleted_one(lab, kind):
+    saved = Path(__file__).parents[1] / "storage/formats/conversation-1-deleted.chat.json"
+    exported = lab("export", saved, "--to", kind).out
+    assert ("Name a city." in exported, "hunter2" in exported) == (True, False)
+    assert kind == "html" or "Name a fruit." in exported
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["export", "p.yaml", "-o", "p.yaml"],
+        ["export", "p.yaml", "-o", "./a.gbnf"],
+        ["export", "-g", "a.gbnf", "-o", "a.gbnf"],
+        ["test", ".", "--junit", "p.yaml"],
+    ],
+)
+def test_no_command_writes_over_its_input(lab, file, arguments):
+    texts = {"p.yaml": "grammar_file: a.gbnf\n", "a.gbnf": MOODS}
+    for name, text in texts.items():
+        file(name, text)
+    assert lab(*arguments).status == 2
+    assert {name: Path(name).read_text() for name in texts} == texts
+
+
+def test_a_share_that_is_no_number_is_wrong_usage(lab):
+    assert lab("test", "sentiment", "--min-complete", "nan").status == 2
+
+
+def test_an_example_that_only_the_schema_refuses_fails(lab, file):
+    schema = '{"type":"array","items":{"enum":["a","b"]},"uniqueItems":true}'
+    text = f"dialect: json\ngrammar: '{schema}'\nexamples:\n  accept: ['[\"a\",\"a\"]', '[\"a\"]']\n"
+    result = lab("test", file("p.yaml", text), "--json")
+    assert (result.status, result.json["passed"], result.json["failed"]) == (1, 2, 1)

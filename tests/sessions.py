@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from gbnf_lab.constraints.dialects import Source
 from gbnf_lab.generation.request import Sampling
-from gbnf_lab.session.events import Failure
+from gbnf_lab.session.core.events import Failure
 from gbnf_lab.session.session import Session
 from gbnf_lab.storage.conversations import Conversation
 from gbnf_lab.storage.presets import Preset

@@ -32,7 +32,9 @@ def test_a_file_is_a_grammar(tmp_path):
 
 
 def test_a_text_that_only_the_schema_refuses_is_no_match():
-    result = gbnf_lab.match({"type": "array", "items": {"type": "integer"}, "uniqueItems": True}, "[1,1]")
+    result = gbnf_lab.match(
+        {"type": "array", "items": {"type": "integer"}, "uniqueItems": True}, "[1,1]"
+    )
     assert (bool(result), result.verdict) == (False, "invalid")
 
 

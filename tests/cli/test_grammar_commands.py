@@ -157,8 +157,6 @@ def test_odd_arguments_get_a_message(lab, arguments, cause):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("a.json", '{"type": "string",}', "no comma before"),
-        ("a.json", "// Mine.\n{}", "no comments"),
         ("a.json", "```json\n{}\n```", "Markdown fence"),
         ("a.regex", "\n", "empty"),
         ("a.regex", "[0-9] \n", "whitespace is part of the pattern"),

@@ -111,6 +111,8 @@ def test_a_share_that_is_no_number_is_wrong_usage(lab):
 
 def test_an_example_that_only_the_schema_refuses_fails(lab, file):
     schema = '{"type":"array","items":{"enum":["a","b"]},"uniqueItems":true}'
-    text = f"dialect: json\ngrammar: '{schema}'\nexamples:\n  accept: ['[\"a\",\"a\"]', '[\"a\"]']\n"
+    text = (
+        f"dialect: json\ngrammar: '{schema}'\nexamples:\n  accept: ['[\"a\",\"a\"]', '[\"a\"]']\n"
+    )
     result = lab("test", file("p.yaml", text), "--json")
     assert (result.status, result.json["passed"], result.json["failed"]) == (1, 2, 1)

@@ -7,7 +7,7 @@ import pytest
 from gbnf_lab.export.formats import Format
 from gbnf_lab.models.protocol import Message
 from gbnf_lab.places import data_folder
-from gbnf_lab.session.events import FileKind
+from gbnf_lab.session.core.events import FileKind
 from gbnf_lab.session.loading import open_conversation, request_of
 from tests.scripted import ScriptedModel
 from tests.sessions import preset, session

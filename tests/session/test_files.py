@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gbnf_lab.session.events import FileKind, PathQuestion
+from gbnf_lab.session.core.events import FileKind, PathQuestion
 from gbnf_lab.storage.library import open_target
 from gbnf_lab.storage.presets import Example, load_preset
 from tests.scripted import ScriptedModel

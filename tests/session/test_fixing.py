@@ -1,6 +1,6 @@
 """Fixes, their measured effect on cases, and taking them back."""
 
-from gbnf_lab.session.events import FixQuestion
+from gbnf_lab.session.core.events import FixQuestion
 from gbnf_lab.storage.cases import Case
 from gbnf_lab.storage.library import open_target
 from tests.scripted import ScriptedModel

@@ -10,8 +10,8 @@ from gbnf_lab.generation.loop import generate
 from gbnf_lab.generation.request import Request, Sampling
 from gbnf_lab.generation.runner import Runner
 from gbnf_lab.models.protocol import Message
-from gbnf_lab.session.chat.turns import RunKind
-from gbnf_lab.session.events import RunEnded
+from gbnf_lab.session.core.events import RunEnded
+from gbnf_lab.session.core.turns import RunKind
 from tests.scripted import ScriptedModel
 from tests.sessions import preset, session
 

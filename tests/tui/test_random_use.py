@@ -33,7 +33,9 @@ def slow_load(*_):
 
 
 def spying(read, seen):
-    return lambda self, title, content: seen.append((title, content.plain)) or read(self, title, content)
+    return lambda self, title, content: (
+        seen.append((title, content.plain)) or read(self, title, content)
+    )
 
 
 async def act(driver, draw):

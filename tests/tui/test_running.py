@@ -185,7 +185,9 @@ async def test_a_small_terminal_shows_the_grammar_the_verdict_and_the_fix(model)
 
 async def test_cases_are_listed_failures_first_and_open_in_the_debugger():
     cases = Case((("text", "ice"),), '"yes"'), Case((("text", "fire"),), '"no"')
-    async with drive(preset(prompt="Is {{text}} cold?", cases=cases), ScriptedModel("yes")) as driver:
+    async with drive(
+        preset(prompt="Is {{text}} cold?", cases=cases), ScriptedModel("yes")
+    ) as driver:
         await driver.page("cases")
         await driver.press("ctrl+r")
         listed = driver.text_of(driver.panes.cases)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from gbnf_lab.export.formats import Format
 from gbnf_lab.export.page import export_page
 from gbnf_lab.export.programs import export_program
-from gbnf_lab.session.chat.turns import last_turn, request_at
+from gbnf_lab.session.core.turns import last_turn, request_at
 from gbnf_lab.session.outcome import RunOutcome
 from gbnf_lab.storage.cases import Case
 from gbnf_lab.storage.conversations import Conversation

@@ -14,7 +14,7 @@ from gbnf_lab.evaluate.inputs import first_request
 from gbnf_lab.files import read_text, shortest_path, user_path
 from gbnf_lab.generation.request import Request
 from gbnf_lab.models.protocol import ModelOptions, Progress
-from gbnf_lab.session.chat.turns import last_turn, request_at, without_deleted_text
+from gbnf_lab.session.core.turns import last_turn, request_at, without_deleted_text
 from gbnf_lab.storage.conversations import Conversation, is_conversation, load_conversation
 from gbnf_lab.storage.library import open_target
 from gbnf_lab.storage.presets import MAX_PRESET_BYTES, Preset

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from gbnf_lab.errors import LabError
 from gbnf_lab.models.protocol import Model, ModelOptions
 from gbnf_lab.session.chat.runs import Runs
-from gbnf_lab.session.context import SessionContext
-from gbnf_lab.session.workers import CANCELLED
+from gbnf_lab.session.core.context import SessionContext
+from gbnf_lab.session.core.workers import CANCELLED
 from gbnf_lab.storage.settings import Settings
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from gbnf_lab.evaluate.inputs import cases_of, with_case
 from gbnf_lab.generation.activation.answer import reply_parts
 from gbnf_lab.generation.control import Control
 from gbnf_lab.session.chat.conversation import Chat
-from gbnf_lab.session.context import SessionContext
-from gbnf_lab.session.state import Scores
+from gbnf_lab.session.core.context import SessionContext
+from gbnf_lab.session.core.state import Scores
 from gbnf_lab.storage.cases import Case
 from gbnf_lab.storage.presets import Preset
 

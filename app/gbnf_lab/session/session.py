@@ -5,26 +5,26 @@ import queue
 from gbnf_lab.errors import LabError
 from gbnf_lab.models.loading import load_model
 from gbnf_lab.session.chat.conversation import Chat
-from gbnf_lab.session.chat.engines import EngineCommands
 from gbnf_lab.session.chat.live import LiveMode
 from gbnf_lab.session.chat.questions import Questions
 from gbnf_lab.session.chat.runs import Runs
 from gbnf_lab.session.chat.selection import Selection
 from gbnf_lab.session.chat.steering import Steering
-from gbnf_lab.session.chat.turns import last_turn
-from gbnf_lab.session.context import SessionContext
+from gbnf_lab.session.core.context import SessionContext
+from gbnf_lab.session.core.events import Emit, Failure
+from gbnf_lab.session.core.state import SessionState
+from gbnf_lab.session.core.turns import last_turn
+from gbnf_lab.session.core.workers import Action, Loader, ModelWorker, Worker, nothing
 from gbnf_lab.session.editing.editor import PresetEditor
 from gbnf_lab.session.editing.fixing import Fixing
 from gbnf_lab.session.editing.reviewing import Reviewing
-from gbnf_lab.session.events import Emit, Failure
+from gbnf_lab.session.engines import EngineCommands
 from gbnf_lab.session.files.drafting import Drafting
 from gbnf_lab.session.files.exporting import Exporting
 from gbnf_lab.session.files.opening import Opening
 from gbnf_lab.session.files.saving import Saving
 from gbnf_lab.session.models import Models
 from gbnf_lab.session.scoring import Scoring
-from gbnf_lab.session.state import SessionState
-from gbnf_lab.session.workers import Action, Loader, ModelWorker, Worker, nothing
 from gbnf_lab.storage.conversations import Conversation
 from gbnf_lab.storage.settings import Settings
 

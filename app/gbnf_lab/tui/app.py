@@ -7,8 +7,8 @@ from textual.app import App
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.models.loading import load_model
+from gbnf_lab.session.core.workers import Loader
 from gbnf_lab.session.traffic import TrafficLog
-from gbnf_lab.session.workers import Loader
 from gbnf_lab.storage.conversations import Conversation
 from gbnf_lab.storage.settings import Settings, settings_path
 from gbnf_lab.text import nearest, quote

@@ -11,10 +11,10 @@ from textual.timer import Timer
 
 from gbnf_lab.constraints.protocol import spans_of
 from gbnf_lab.grammar.syntax.nodes import Span
-from gbnf_lab.session.events import Event
+from gbnf_lab.session.core.events import Event
+from gbnf_lab.session.core.workers import Loader, nothing
 from gbnf_lab.session.session import TICK_SECONDS, Session
 from gbnf_lab.session.traffic import TrafficLog
-from gbnf_lab.session.workers import Loader, nothing
 from gbnf_lab.storage.conversations import Conversation
 from gbnf_lab.storage.settings import Settings
 from gbnf_lab.tui.actions.base import ActionContext

@@ -9,7 +9,7 @@ from textual.widget import Widget
 from gbnf_lab.grammar.diagnostics import Severity
 from gbnf_lab.grammar.edit.navigate import rule_at
 from gbnf_lab.grammar.syntax.nodes import Span
-from gbnf_lab.session.state import SessionState
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.tui.panes.base import ListPage, Pane
 from gbnf_lab.tui.panes.cases import CasesPage
 from gbnf_lab.tui.panes.checks.examples import ExamplesPage

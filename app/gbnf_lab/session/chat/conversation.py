@@ -5,7 +5,8 @@ from dataclasses import replace
 from gbnf_lab.generation.control import Plan
 from gbnf_lab.session.chat.runs import Runs
 from gbnf_lab.session.chat.selection import Selection
-from gbnf_lab.session.chat.turns import (
+from gbnf_lab.session.core.context import SessionContext
+from gbnf_lab.session.core.turns import (
     RunKind,
     RunOrder,
     last_turn,
@@ -13,8 +14,7 @@ from gbnf_lab.session.chat.turns import (
     request_at,
     without_turn,
 )
-from gbnf_lab.session.context import SessionContext
-from gbnf_lab.session.workers import nothing
+from gbnf_lab.session.core.workers import nothing
 from gbnf_lab.storage import history
 
 SEEDS = 2**32 - 1

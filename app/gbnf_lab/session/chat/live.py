@@ -2,8 +2,8 @@
 
 from gbnf_lab.generation.request import Request
 from gbnf_lab.session.chat.runs import Runs
-from gbnf_lab.session.chat.turns import RunKind, RunOrder, last_turn
-from gbnf_lab.session.context import SessionContext
+from gbnf_lab.session.core.context import SessionContext
+from gbnf_lab.session.core.turns import RunKind, RunOrder, last_turn
 
 
 class LiveMode:

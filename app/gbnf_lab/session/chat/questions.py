@@ -9,8 +9,8 @@ from gbnf_lab.generation.control import Control
 from gbnf_lab.generation.request import ODDS_BUDGET
 from gbnf_lab.models.protocol import Prompt
 from gbnf_lab.session.chat.selection import Selection
-from gbnf_lab.session.chat.turns import request_to_steer
-from gbnf_lab.session.context import SessionContext
+from gbnf_lab.session.core.context import SessionContext
+from gbnf_lab.session.core.turns import request_to_steer
 
 if TYPE_CHECKING:
     from gbnf_lab.generation.odds import Odds

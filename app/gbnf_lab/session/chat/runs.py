@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.session.chat.selection import Selection
-from gbnf_lab.session.chat.turns import ActiveRun, RunKind, RunOrder, last_turn, place
-from gbnf_lab.session.context import SessionContext
-from gbnf_lab.session.events import RunEnded, RunStarted
-from gbnf_lab.session.workers import Action, nothing
+from gbnf_lab.session.core.context import SessionContext
+from gbnf_lab.session.core.events import RunEnded, RunStarted
+from gbnf_lab.session.core.turns import ActiveRun, RunKind, RunOrder, last_turn, place
+from gbnf_lab.session.core.workers import Action, nothing
 
 if TYPE_CHECKING:
     from gbnf_lab.generation.runner import Runner

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from gbnf_lab.generation.trace import StopReason
-from gbnf_lab.session.chat.turns import RunOrder, Turns, last_turn, with_turn
-from gbnf_lab.session.state import SessionState
+from gbnf_lab.session.core.state import SessionState
+from gbnf_lab.session.core.turns import RunOrder, Turns, last_turn, with_turn
 
 HOT_SPOT_MASS = 0.5
 

@@ -8,9 +8,9 @@ from gbnf_lab.generation.request import Request
 from gbnf_lab.session.chat.conversation import Chat
 from gbnf_lab.session.chat.runs import Runs
 from gbnf_lab.session.chat.selection import Selection
-from gbnf_lab.session.chat.turns import RunKind, RunOrder, request_to_steer
-from gbnf_lab.session.context import SessionContext
-from gbnf_lab.session.events import ComparisonReady
+from gbnf_lab.session.core.context import SessionContext
+from gbnf_lab.session.core.events import ComparisonReady
+from gbnf_lab.session.core.turns import RunKind, RunOrder, request_to_steer
 from gbnf_lab.text import quote, shorten
 
 

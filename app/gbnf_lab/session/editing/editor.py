@@ -1,5 +1,6 @@
 """Changes to the preset in the editors."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -9,14 +10,17 @@ from gbnf_lab.constraints.dialects import Dialect, Source, read_source, to_gbnf
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.diagnostics import Fix, apply_edits
 from gbnf_lab.grammar.edit import navigate
+from gbnf_lab.grammar.edit.complete import completions
 from gbnf_lab.grammar.edit.format import format_grammar
+from gbnf_lab.grammar.parsing.parser import parse
 from gbnf_lab.grammar.syntax.nodes import Grammar
-from gbnf_lab.grammar.syntax.parser import parse
-from gbnf_lab.session.context import SessionContext
+from gbnf_lab.session.core.context import SessionContext
 from gbnf_lab.storage.presets import Example
 from gbnf_lab.text import quote
 
 T = TypeVar("T")
+_DEFINITION = re.compile(r"^[ \t]*([\w-]+)(?:\[.*\])?[ \t]*:", re.MULTILINE)  # In Lark or KBNF.
+_WORD_SO_FAR = re.compile(r"[\w-]*\Z")
 
 
 class PresetEditor:
@@ -58,6 +62,16 @@ class PresetEditor:
         if not (rule := self._parsed().rules.get(name)):
             raise LabError("No definition", f"No rule is named {quote(name)}.")
         return rule.name_span.start
+
+    def complete_name(self, offset: int, then: Callable[[str], object]) -> None:
+        """The likeliest rest of the name that ends at the offset, found in the background."""
+        source = self._state.preset.grammar
+
+        def job() -> str:
+            is_current = self._state.preset.grammar is source  # Else a later key has asked again.
+            return _rest_of_name(source, offset) if is_current else ""
+
+        self._context.chores.submit(job, then)
 
     def rename(self, old: str, new: str) -> None:
         self.apply(navigate.rename(self._parsed(), old, new.strip()))
@@ -131,3 +145,12 @@ class PresetEditor:
 
     def _parsed(self) -> Grammar:
         return parse(self.gbnf()).grammar
+
+
+def _rest_of_name(source: Source, offset: int) -> str:
+    typed = _WORD_SO_FAR.findall(source.text[max(offset - 80, 0) : offset])[0]
+    if source.dialect is Dialect.GBNF:
+        names = [one.name for one in completions(parse(source.text).grammar, offset)]
+    else:
+        names = [name for name in _DEFINITION.findall(source.text) if name.startswith(typed)]
+    return "" if typed in names else next(iter(names), "")[len(typed) :]

@@ -15,11 +15,11 @@ from gbnf_lab.files import user_path
 from gbnf_lab.grammar.diagnostics import Diagnostic, Severity, locate
 from gbnf_lab.session.chat.runs import Runs
 from gbnf_lab.session.chat.selection import Selection
-from gbnf_lab.session.chat.turns import RunKind, RunOrder, last_turn
-from gbnf_lab.session.context import SessionContext
+from gbnf_lab.session.core.context import SessionContext
+from gbnf_lab.session.core.events import FixQuestion, Unfixable
+from gbnf_lab.session.core.turns import RunKind, RunOrder, last_turn
 from gbnf_lab.session.editing.editor import PresetEditor
 from gbnf_lab.session.editing.reviewing import Reviewing
-from gbnf_lab.session.events import FixQuestion, Unfixable
 from gbnf_lab.session.files.opening import Opening
 from gbnf_lab.session.scoring import Scoring
 from gbnf_lab.storage.presets import Preset

@@ -6,9 +6,9 @@ from functools import partial
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.diagnostics import Diagnostic
 from gbnf_lab.models.local.probe import ParserVerdict, Probe
-from gbnf_lab.session.context import SessionContext
-from gbnf_lab.session.editing.review import Problems, Review, Reviewer, find_problems
-from gbnf_lab.session.workers import Worker
+from gbnf_lab.session.core.context import SessionContext
+from gbnf_lab.session.core.review import Problems, Review, Reviewer, find_problems
+from gbnf_lab.session.core.workers import Worker
 from gbnf_lab.storage.presets import Preset
 
 PAUSE_SECONDS = 0.015  # Enough to take a burst of keys, or a paste, as one edit.

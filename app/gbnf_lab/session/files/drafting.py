@@ -4,10 +4,10 @@ import time
 from functools import partial
 
 from gbnf_lab.errors import LabError
-from gbnf_lab.session.chat.turns import Turns, place
-from gbnf_lab.session.context import SessionContext
+from gbnf_lab.session.core.context import SessionContext
+from gbnf_lab.session.core.turns import Turns, place
+from gbnf_lab.session.core.workers import Action, Worker
 from gbnf_lab.session.files.saving import Saving
-from gbnf_lab.session.workers import Action, Worker
 from gbnf_lab.storage.conversations import Conversation
 from gbnf_lab.storage.drafts import Draft
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from gbnf_lab.export.formats import Format
-from gbnf_lab.session.context import SessionContext
+from gbnf_lab.session.core.context import SessionContext
 from gbnf_lab.session.models import Models
 from gbnf_lab.storage.conversations import Conversation
 

@@ -11,15 +11,15 @@ from gbnf_lab.errors import LabError
 from gbnf_lab.generation.trace import Trace
 from gbnf_lab.session.chat.runs import Runs
 from gbnf_lab.session.chat.selection import Selection
-from gbnf_lab.session.context import SessionContext
-from gbnf_lab.session.events import Opened, UnsavedQuestion
+from gbnf_lab.session.core.context import SessionContext
+from gbnf_lab.session.core.events import Opened, UnsavedQuestion
+from gbnf_lab.session.core.state import Scores
+from gbnf_lab.session.core.workers import Action, nothing
 from gbnf_lab.session.files.documents import Documents, Stamp
 from gbnf_lab.session.files.drafting import Drafting
 from gbnf_lab.session.files.saving import Saving
 from gbnf_lab.session.loading import open_conversation
-from gbnf_lab.session.state import Scores
 from gbnf_lab.session.traffic import TrafficLog
-from gbnf_lab.session.workers import Action, nothing
 from gbnf_lab.storage import drafts, library
 from gbnf_lab.storage.conversations import Conversation
 from gbnf_lab.storage.presets import Preset

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import shortest_path, write_text
-from gbnf_lab.session.context import SessionContext
-from gbnf_lab.session.events import FileKind, PathQuestion, ReplaceQuestion
+from gbnf_lab.session.core.context import SessionContext
+from gbnf_lab.session.core.events import FileKind, PathQuestion, ReplaceQuestion
+from gbnf_lab.session.core.workers import Action, nothing
 from gbnf_lab.session.files.documents import Documents, is_own, linked_grammar
-from gbnf_lab.session.workers import Action, nothing
 from gbnf_lab.storage import conversations
 from gbnf_lab.storage.conversations import Conversation
 from gbnf_lab.storage.presets import SUFFIXES

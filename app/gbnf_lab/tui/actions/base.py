@@ -8,7 +8,7 @@ from textual.content import Content
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import user_path
-from gbnf_lab.session.workers import Action, nothing
+from gbnf_lab.session.core.workers import Action, nothing
 from gbnf_lab.text import inert
 from gbnf_lab.tui.dialogs.ask import Ask
 from gbnf_lab.tui.dialogs.picker import Picker, PickerEntry

@@ -11,9 +11,9 @@ from textual.content import Content
 from gbnf_lab.constraints.dialects import Dialect
 from gbnf_lab.errors import LabError
 from gbnf_lab.export.formats import Format
-from gbnf_lab.session.events import FileKind
+from gbnf_lab.session.core.events import FileKind
+from gbnf_lab.session.core.workers import nothing
 from gbnf_lab.session.files.opening import LeftDraft
-from gbnf_lab.session.workers import nothing
 from gbnf_lab.storage import library
 from gbnf_lab.storage.presets import load_preset
 from gbnf_lab.text import file_size, plural, shorten

@@ -3,10 +3,10 @@
 from typing import assert_never
 
 from gbnf_lab.doctor.finding import Rank
-from gbnf_lab.session import events
-from gbnf_lab.session.chat.turns import RunKind, RunOrder
-from gbnf_lab.session.events import FileKind
-from gbnf_lab.session.workers import nothing
+from gbnf_lab.session.core import events
+from gbnf_lab.session.core.events import FileKind
+from gbnf_lab.session.core.turns import RunKind, RunOrder
+from gbnf_lab.session.core.workers import nothing
 from gbnf_lab.tui.actions.base import Actions
 from gbnf_lab.tui.dialogs.picker import PickerEntry
 from gbnf_lab.tui.panes.base import line

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from gbnf_lab.constraints.protocol import spans_of
 from gbnf_lab.errors import LabError
 from gbnf_lab.models.protocol import Prompt
-from gbnf_lab.session.workers import Action
+from gbnf_lab.session.core.workers import Action
 from gbnf_lab.storage import history
 from gbnf_lab.storage.yaml_reader import parse_value
 from gbnf_lab.text import one_line, percent, plural, shorten

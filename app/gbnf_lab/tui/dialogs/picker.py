@@ -10,7 +10,7 @@ from textual.content import Content
 from textual.widget import Widget
 from textual.widgets import Input, OptionList, Static
 
-from gbnf_lab.session.workers import Action
+from gbnf_lab.session.core.workers import Action
 from gbnf_lab.text import one_line
 from gbnf_lab.tui.dialogs.base import Dialog
 from gbnf_lab.tui.panes.base import FAINT, line

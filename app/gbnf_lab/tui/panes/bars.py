@@ -6,7 +6,7 @@ from textual.content import Content
 from textual.style import Style
 from textual.widget import Widget
 
-from gbnf_lab.session.state import SessionState
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.text import one_line, plural, shorten
 from gbnf_lab.tui.panes.base import DOUBT, FAINT, Pane, line
 
@@ -58,7 +58,9 @@ class TopBar(Bar):
         )
         working = state.activity or state.running
         count = f"generating: {plural(len(state.running.steps), 'token')}" if state.running else ""
-        right = line((state.activity or count or self._right(state), DOUBT if working else FAINT), " ")
+        right = line(
+            (state.activity or count or self._right(state), DOUBT if working else FAINT), " "
+        )
         room = max(self.size.width - right.cell_length - 1, 0)
         left = tabs + line(("  ", ""), (self._left(state), FAINT))
         return left.truncate(room, ellipsis=True, pad=True) + " " + right

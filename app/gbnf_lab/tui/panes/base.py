@@ -12,8 +12,8 @@ from textual.widgets import OptionList
 from textual.widgets.option_list import Option
 
 from gbnf_lab.grammar.syntax.nodes import Span
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.session.session import Session
-from gbnf_lab.session.state import SessionState
 from gbnf_lab.text import inert
 from gbnf_lab.tui.commands import Keymap
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from gbnf_lab.evaluate.results import CaseResult
-from gbnf_lab.session.state import Scores, SessionState
+from gbnf_lab.session.core.state import Scores, SessionState
 from gbnf_lab.storage.cases import Case
 from gbnf_lab.text import one_line, plural, shorten
 from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, ListPage, ListRow, line, note

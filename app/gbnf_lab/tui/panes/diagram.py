@@ -7,7 +7,7 @@ from textual.containers import ScrollableContainer
 from textual.widgets import Static
 
 from gbnf_lab.grammar.syntax.nodes import Span
-from gbnf_lab.session.state import SessionState
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.tui.panes.base import Pane
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
 
-from gbnf_lab.session.state import SessionState
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.session.traffic import TrafficEntry, TrafficLog
 from gbnf_lab.text import one_line, shorten
 from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, ListPage, ListRow, line, note

@@ -11,8 +11,8 @@ from gbnf_lab.constraints.judge import Verdict
 from gbnf_lab.constraints.protocol import spans_of
 from gbnf_lab.grammar.diagnostics import locate
 from gbnf_lab.grammar.syntax.nodes import Span
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.session.examples import JudgedExample
-from gbnf_lab.session.state import SessionState
 from gbnf_lab.text import one_line, plural, quote, shorten
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, ListPage, ListRow, line, note

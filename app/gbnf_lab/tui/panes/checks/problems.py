@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from gbnf_lab.grammar.diagnostics import Severity, locate
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.session.editing.fixing import offer_for
-from gbnf_lab.session.state import SessionState
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, ListPage, ListRow, line, note
 

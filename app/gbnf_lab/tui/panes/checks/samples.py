@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gbnf_lab.session.state import SessionState
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.text import one_line, shorten
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import FAINT, ListPage, ListRow, line, note

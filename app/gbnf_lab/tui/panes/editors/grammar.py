@@ -1,21 +1,18 @@
 """The grammar editor, and the GBNF that a schema or regex becomes."""
 
-import re
-
 from gbnf_lab.constraints.dialects import Dialect
 from gbnf_lab.constraints.highlight import highlighter
 from gbnf_lab.generation.replay.abilities import grammar_source
 from gbnf_lab.grammar.diagnostics import Severity
-from gbnf_lab.session.state import SessionState
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.text import one_line, plural, shorten
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, Pane, line
-from gbnf_lab.tui.panes.editors.editor import Editor
+from gbnf_lab.tui.panes.editors.editor import MAX_HIGHLIGHTED, Editor
 
 MAX_UNDERLINES = 200
 GBNF_HINT = "{find} find  {go-to-line} line  {definition} definition  {rename} rename"
-_DEFINITION = re.compile(r"^[ \t]*([\w-]+)(?:\[.*\])?[ \t]*:", re.MULTILINE)
-_WORD_SO_FAR = re.compile(r"[\w-]+\Z")
+NAME_KINDS = ("reference", "definition")
 
 
 class GrammarPane(Pane, Editor):
@@ -48,17 +45,19 @@ class GrammarPane(Pane, Editor):
         stops = [(rule.name_span, "breakpoint") for rule in rules if rule]
         self.mark("2 breakpoints", stops, grammar.source if grammar else "")
 
-    def update_suggestion(self) -> None:
+    def on_text_area_changed(self) -> None:
         """Offers the rest of a rule's name; the right arrow takes it."""
         self.suggestion = ""
-        row, column = self.cursor_location
-        text = self.document[row]
-        word = _WORD_SO_FAR.search(text[max(column - 80, 0) : column])
-        if not word or not self.highlighter or text[column : column + 1].isalnum():
-            return
-        if any(end == column and kind == "reference" for _, end, kind in self.highlighter(text)):
-            names = [name for name in _DEFINITION.findall(self.text) if name.startswith(word[0])]
-            self.suggestion = min(names, key=len, default="")[len(word[0]) :]
+        (row, column), source, offset = self.cursor_location, self.source, self.cursor_offset
+        words = self.highlighter(self.document[row][:MAX_HIGHLIGHTED]) if self.highlighter else []
+
+        def offer(rest: str) -> None:
+            if (self.source, self.cursor_offset) == (source, offset):
+                self.suggestion = rest
+
+        at_name = any(end == column and kind in NAME_KINDS for _, end, kind in words)
+        if at_name and self.has_focus:
+            self.host.attempt(lambda: self.host.session.editor.complete_name(offset, offer))
 
     def watch_selection(self) -> None:
         self.suggestion = ""

@@ -3,7 +3,7 @@
 from gbnf_lab.constraints.protocol import list_terminals
 from gbnf_lab.generation.request import Mode
 from gbnf_lab.grammar.syntax.nodes import Span
-from gbnf_lab.session.state import SessionState
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.text import one_line, plural, quote, shorten
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import BAD, FAINT, GOOD, Pane, line

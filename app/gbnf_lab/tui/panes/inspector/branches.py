@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from gbnf_lab.generation.trace import Branch, Trace, divergence
-from gbnf_lab.session.state import SessionState
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.text import one_line, plural, shorten
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import FAINT, GOOD, ListPage, ListRow, line, note

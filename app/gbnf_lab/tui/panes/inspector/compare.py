@@ -8,8 +8,8 @@ from textual.widgets import Static
 from gbnf_lab.doctor.guesses import doubt_after_fix
 from gbnf_lab.doctor.summary import summarise
 from gbnf_lab.generation.trace import Branch, Step, divergence
-from gbnf_lab.session.editing.review import BEFORE_REPLY
-from gbnf_lab.session.state import SessionState
+from gbnf_lab.session.core.review import BEFORE_REPLY
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.text import quote
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, Pane, line

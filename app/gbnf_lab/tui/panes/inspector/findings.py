@@ -5,7 +5,7 @@ from functools import partial
 
 from gbnf_lab.doctor.finding import Rank
 from gbnf_lab.doctor.summary import describe_timing
-from gbnf_lab.session.state import SessionState
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, ListPage, ListRow, line, note
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gbnf_lab.doctor.summary import describe_odds
-from gbnf_lab.session.state import SessionState
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.text import percent, quote, shorten
 from gbnf_lab.tui.panes.base import FAINT, GOOD, ListPage, ListRow, line, note
 from gbnf_lab.tui.styles import bar

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from gbnf_lab.generation.trace import mass_by_rule
-from gbnf_lab.session.state import SessionState
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.text import shorten
 from gbnf_lab.tui.panes.base import DOUBT, ListPage, ListRow, line, note
 from gbnf_lab.tui.styles import bar

@@ -9,7 +9,7 @@ from textual.content import Content
 from gbnf_lab.constraints.protocol import Terminal, list_terminals, spans_of
 from gbnf_lab.generation.trace import Candidate, Step
 from gbnf_lab.grammar.diagnostics import locate
-from gbnf_lab.session.state import SessionState
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.text import one_line, percent, quote, shorten
 from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, ListPage, ListRow, line, note
 from gbnf_lab.tui.styles import bar

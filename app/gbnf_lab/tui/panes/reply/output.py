@@ -16,7 +16,7 @@ from gbnf_lab.constraints.dialects import Dialect
 from gbnf_lab.doctor.summary import summarise
 from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.trace import Branch, Step
-from gbnf_lab.session.state import SessionState
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import Pane
 from gbnf_lab.tui.panes.reply.transcript import NOTE_ROWS, PENDING_SIGN, Cell, Rows, TurnRows
@@ -42,7 +42,7 @@ class Output(Pane, ScrollView, can_focus=True):
         self.show_rejected = True
         self.explains = False  # The findings' messages follow the reply, for want of an inspector.
         self._starts = [0]
-        self._closing: list[list[Cell]] = []
+        self._last_rows: list[list[Cell]] = []
         self._shown_selection: tuple[int, int | None] = (0, None)
 
     def on_resize(self) -> None:
@@ -80,7 +80,7 @@ class Output(Pane, ScrollView, can_focus=True):
             else:
                 blocks.append(self._finished(state, turn, state.turns[turn].branch))
         self._blocks = blocks
-        self._closing = self._closing_rows(state)
+        self._last_rows = self._closing_rows(state)
         self._measure(follow=following)
         if (selection := (state.turn, state.step_index)) != self._shown_selection:
             self._shown_selection = selection
@@ -147,7 +147,7 @@ class Output(Pane, ScrollView, can_focus=True):
         turn = bisect_right(self._starts, y) - 1
         row = y - self._starts[turn]
         if turn == len(self._blocks):
-            return turn, self._closing[row] if row < len(self._closing) else []
+            return turn, self._last_rows[row] if row < len(self._last_rows) else []
         body, notes, _ = self._blocks[turn]
         if row == body.current and body.pending:
             return turn, [*body.rows[row], Cell(PENDING_SIGN, "faint", body.pending)]
@@ -173,7 +173,7 @@ class Output(Pane, ScrollView, can_focus=True):
 
     def _measure(self, *, follow: bool) -> None:
         self._starts = [0, *accumulate(len(b.body.rows) + len(b.notes) for b in self._blocks)]
-        size = Size(0, self._starts[-1] + len(self._closing))
+        size = Size(0, self._starts[-1] + len(self._last_rows))
         # While everything fits there is nothing to scroll, and a new size would cost a layout.
         if max(size.height, self.virtual_size.height) > self.size.height:
             self.virtual_size = size

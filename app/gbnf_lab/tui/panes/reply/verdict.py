@@ -7,8 +7,8 @@ from textual.widgets import Static
 from gbnf_lab.doctor.finding import Rank
 from gbnf_lab.doctor.summary import summarise
 from gbnf_lab.generation.trace import Branch
-from gbnf_lab.session.editing.review import BEFORE_REPLY
-from gbnf_lab.session.state import SessionState
+from gbnf_lab.session.core.review import BEFORE_REPLY
+from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.text import plural, quote
 from gbnf_lab.tui.panes.base import BAD, DOUBT, GOOD, Pane, line
 

@@ -10,7 +10,7 @@ from gbnf_lab.errors import LabError
 from gbnf_lab.evaluate.inputs import request_for
 from gbnf_lab.generation.control import Breakpoints
 from gbnf_lab.generation.replay.abilities import why_no_steering
-from gbnf_lab.session.chat.turns import last_turn, request_at
+from gbnf_lab.session.core.turns import last_turn, request_at
 
 if TYPE_CHECKING:
     from gbnf_lab.constraints.protocol import Tokenizer
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from gbnf_lab.generation.why_not import WhyNot
     from gbnf_lab.models.local.probe import ParserVerdict
     from gbnf_lab.models.protocol import ModelInfo
-    from gbnf_lab.session.chat.turns import ActiveRun, Turns
-    from gbnf_lab.session.editing.review import Problems, Review
+    from gbnf_lab.session.core.review import Problems, Review
+    from gbnf_lab.session.core.turns import ActiveRun, Turns
     from gbnf_lab.session.traffic import TrafficLog
     from gbnf_lab.storage.cases import Case
     from gbnf_lab.storage.presets import Preset

@@ -7,7 +7,7 @@ from gbnf_lab.errors import LabError
 from gbnf_lab.session.chat.conversation import Chat
 from gbnf_lab.session.chat.runs import Runs
 from gbnf_lab.session.chat.steering import Steering
-from gbnf_lab.session.context import SessionContext
+from gbnf_lab.session.core.context import SessionContext
 from gbnf_lab.session.models import Models
 
 

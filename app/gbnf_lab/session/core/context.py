@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, TypeVar
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.control import Control
-from gbnf_lab.session.events import Emit, Notice
-from gbnf_lab.session.state import SessionState
-from gbnf_lab.session.workers import Action, ModelWorker, Post, Worker, nothing
+from gbnf_lab.session.core.events import Emit, Notice
+from gbnf_lab.session.core.state import SessionState
+from gbnf_lab.session.core.workers import Action, ModelWorker, Post, Worker, nothing
 
 if TYPE_CHECKING:
     from gbnf_lab.generation.runner import Runner

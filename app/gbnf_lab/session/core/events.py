@@ -7,8 +7,8 @@ from pathlib import Path
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.diagnostics import Diagnostic
-from gbnf_lab.session.chat.turns import RunOrder
-from gbnf_lab.session.workers import Action
+from gbnf_lab.session.core.turns import RunOrder
+from gbnf_lab.session.core.workers import Action
 
 
 @dataclass(frozen=True)

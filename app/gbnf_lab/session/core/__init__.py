@@ -1,0 +1,1 @@
+"""What the parts of a session share: its state, its events and its threads."""

@@ -89,9 +89,7 @@ class PresetEditor:
 
         def keep(ported: Ported) -> None:
             self.set_grammar(ported.text)
-            looser = "".join(
-                f"\nLooser at {one.pointer}: {one.message}" for one in ported.loosenings
-            )
+            looser = "".join(f"\n{one.message}" for one in ported.loosenings)
             self._context.tell(f"Ported. Undo in the editor takes it back.{looser}")
 
         self.rework(port, keep)

@@ -5,6 +5,7 @@ from functools import partial
 
 from gbnf_lab.doctor.finding import Rank
 from gbnf_lab.doctor.summary import describe_timing
+from gbnf_lab.generation.replay.abilities import describe_triggers
 from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, ListPage, ListRow, line, note
@@ -29,6 +30,8 @@ class FindingsPage(ListPage):
             show = None if finding.step is None else partial(self._visit, finding.step)
             yield ListRow(content, finding, finding.spans, show)
             yield note("")
+        if state.branch and (triggers := describe_triggers(state.branch)):
+            yield note(triggers)
         if state.branch and not state.findings:
             yield ListRow(line(("✓ Nothing wrong with this run.", GOOD)))
         if not state.branch:

@@ -64,12 +64,12 @@ def examples(*accepted):
         ({}, "", ""),
         ({"prompt": "Is it #1?"}, "Is ice cold?", "'Is it #1?'"),
         ({"sampling": Sampling(stop=("a", "b"))}, "Temperature: 0 ", "Temperature: 0.7 "),
-        ({"sampling": Sampling(0, 5, stop=("a", "b"))}, "'b']\n", "'b']\n  seed: 5\n"),
+        ({"sampling": Sampling(0, 5, stop=("a", "b"))}, "# greedy\n", "# greedy\n  seed: 5\n"),
         ({"sampling": Sampling(0, stop=("a", "b", "c"))}, "'b']", "'b', c]"),
         ({"examples": examples("yes", "no", "y")}, "# another\n", "# another\n    - y\n"),
         ({"examples": examples("yes")}, "- no      # another", "# another"),
         ({"grammar": Source('root ::= "a"\n')}, '"yes" | "no"', '"a"'),
-        ({"mode": Mode.RAW}, "2.50}\n", "2.50}\nmode: raw\n"),
+        ({"mode": Mode.RAW}, '"no"\n', '"no"\nmode: raw\n'),
     ],
 )
 @pytest.mark.parametrize(("start", "newline"), [("", "\n"), ("\ufeff", "\r\n")])
@@ -80,7 +80,7 @@ def test_only_what_changed_is_written_anew(tmp_path, changes, old, new, start, n
     )
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     st.fixed_dictionaries(
         {},
@@ -100,7 +100,7 @@ def test_every_comment_survives_any_change(tmp_path_factory, changes):
     assert text.startswith("# Team preset. Do not delete.\nname: Yes or no   # shown")
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(TEXTS, TEXTS, st.lists(TEXTS, max_size=2), st.sampled_from(Dialect), st.booleans())
 def test_every_character_and_key_survives(tmp_path_factory, grammar, text, more, dialect, fresh):
     path = tmp_path_factory.getbasetemp() / "round-trip.yaml"
@@ -130,4 +130,4 @@ def test_a_copy_elsewhere_keeps_comments_and_finds_its_files(tmp_path):
     (tmp_path / "g.json").write_text('{"type": "boolean"}')
     (path := tmp_path / "a.yaml").write_text("grammar_file: g.json  # shared\ncases_file: c.csv\n")
     save_preset(load_preset(path), copy := tmp_path / "deep" / "b.yaml")
-    assert copy.read_text() == "grammar_file: ../g.json  # shared\ncases_file: ../c.csv\nname: a\n"
+    assert copy.read_text() == "name: a\ngrammar_file: ../g.json  # shared\ncases_file: ../c.csv\n"

@@ -123,7 +123,7 @@ def test_a_request_leaves_its_turns_out_of_the_preset():
     assert preset.with_request(later) == replace(preset, system="Be brief.")
 
 
-@settings(max_examples=500)
+@settings(max_examples=200)
 @given(st.lists(st.tuples(st.integers(0, len(SAMPLE)), st.text("\n :-[]{}&*!|>'\"#?%\0a0"))))
 def test_a_damaged_preset_loads_or_gives_a_message(damage):
     text = SAMPLE

@@ -4,6 +4,7 @@ import bisect
 import difflib
 import re
 import textwrap
+from collections import defaultdict
 from typing import Any
 
 import yaml
@@ -85,11 +86,11 @@ class _Patcher:
         self._newline = _newline_of(text)
 
     def mapping(self, node: Written, before: Members, after: Members) -> None:
-        added = changes(before, after)
+        places: dict[str, int] = {}
         entries = list(zip(node.children[::2], node.children[1::2], strict=True))
         for index, (key, value) in enumerate(entries):
             name = key.text if key.text in before else key.text.lower().replace("-", "_")
-            added.pop(name, None)
+            places[name] = 2 * index + 2
             if name not in after:
                 if name in before:
                     self._remove(node, key.start, value.end, last=index == len(entries) - 1)
@@ -98,8 +99,15 @@ class _Patcher:
                 if isinstance(new, dict) and not value.text and not value.has_alias:
                     new = changes(before.get(name) or {}, new)
                 self._replace(node, key, value, new)
-        if added:
-            self._insert(node, len(node.children), added)
+        # A new key goes after the nearest one that precedes it in `after`.
+        place, changed = 0, changes(before, after)
+        added: dict[int, Members] = defaultdict(dict)
+        for name in after:
+            place = places.get(name, place)
+            if name in changed and name not in places:
+                added[place][name] = changed[name]
+        for place, members in added.items():
+            self._insert(node, place, members)
 
     def _patched(self, node: Written, before: Any, after: Any) -> bool:
         """Edits inside the value. False if it has to be replaced whole."""

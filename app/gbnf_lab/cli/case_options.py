@@ -19,3 +19,9 @@ class CaseFlags:
         Option(min=1, max=MAX_PARALLEL, help="Cases to run at once. With 1, replies equal run's."),
     ] = None
     no_cache: Annotated[bool, Option("--no-cache", help="Neither use nor keep results.")] = False
+
+
+@dataclass(frozen=True)
+class SearchFlags:
+    effort: Annotated[int, Option(min=1, max=100, help="Search this many times as long.")] = 1
+    seed: Annotated[int, Option(help="Decides which cases are held out, and which are shown.")] = 1

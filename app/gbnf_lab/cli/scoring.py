@@ -2,13 +2,15 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from gbnf_lab.cli import console
-from gbnf_lab.cli.case_options import CaseFlags
+from gbnf_lab.cli.case_options import CaseFlags, SearchFlags
 from gbnf_lab.cli.inputs import grammar_name, load_runner
 from gbnf_lab.cli.options import ModelFlags
 from gbnf_lab.cli.streaming import check_grammar
+from gbnf_lab.errors import LabError
 from gbnf_lab.evaluate.advice import larger_model
 from gbnf_lab.evaluate.compare import compare
 from gbnf_lab.evaluate.inputs import files_read, required_cases
@@ -16,11 +18,14 @@ from gbnf_lab.evaluate.junit import write_junit
 from gbnf_lab.evaluate.report import EvaluationReport, comparison_json, comparison_lines, report_on
 from gbnf_lab.evaluate.results import Evaluation
 from gbnf_lab.evaluate.run import evaluate
+from gbnf_lab.evaluate.tuning.report import tuning_json, tuning_lines
+from gbnf_lab.evaluate.tuning.search import tune, usable_cases
 from gbnf_lab.files import require_distinct
 from gbnf_lab.generation.runner import Runner
 from gbnf_lab.storage.cases import Case
 from gbnf_lab.storage.library import open_target
-from gbnf_lab.storage.presets import Preset
+from gbnf_lab.storage.preset_writer import save_preset
+from gbnf_lab.storage.presets import SUFFIXES, Preset
 from gbnf_lab.text import inert, plural
 
 INTERRUPTED = 130
@@ -51,6 +56,43 @@ def score_and_report(
     if offer := larger_model(runner.model.info, max(report.run.accuracy for report in reports)):
         console.say(f"`gbnf-lab tune` searches for a better preset. {offer}", "note")
     return int(any(report.shortfall for report in reports))
+
+
+def tune_and_report(
+    name: str,
+    output: Path,
+    flags: CaseFlags,
+    search: SearchFlags,
+    model: ModelFlags,
+    *,
+    as_json: bool,
+) -> None:
+    preset, cases = _open(name, flags, output)
+    if output.suffix.lower() not in SUFFIXES or output.is_dir():
+        raise LabError(f"Cannot write {output}", "A preset is a file whose name ends in .yaml.")
+    if flags.cases:
+        preset = replace(preset, cases=(), cases_file=flags.cases.resolve())
+    usable_cases(preset, cases)  # Too few are refused before the model is loaded.
+    runner = load_runner(model)
+    with console.errors_in(grammar_name(preset)), console.Progress() as progress:
+        tuning = tune(
+            runner,
+            preset,
+            cases,
+            progress,
+            effort=search.effort,
+            seed=search.seed,
+            parallel=flags.parallel,
+            keep=not flags.no_cache,
+        )
+    if tuning.won:
+        save_preset(tuning.tuned.preset, output)
+    if as_json:
+        console.result_json(tuning_json(tuning, output))
+    else:
+        console.result(inert("\n".join(tuning_lines(tuning, output))))
+    if offer := larger_model(runner.model.info, tuning.after.accuracy):
+        console.say(offer, "note")
 
 
 def _open(name: str, flags: CaseFlags, output: Path | None) -> tuple[Preset, tuple[Case, ...]]:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 from gbnf_lab.constraints.dialects import Source, build, to_gbnf
 from gbnf_lab.constraints.protocol import Cursor, Tokenizer, plain
 from gbnf_lab.evaluate.answers import as_value
-from gbnf_lab.grammar.diagnostics import apply_edits
-from gbnf_lab.grammar.edit.names import mentions, renaming
+from gbnf_lab.grammar.diagnostics import apply_edits, renaming
 from gbnf_lab.grammar.load import load
+from gbnf_lab.grammar.syntax.names import mentions
 from gbnf_lab.grammar.syntax.nodes import ROOT
 from gbnf_lab.storage.presets import Preset
 

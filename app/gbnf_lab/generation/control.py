@@ -10,11 +10,13 @@ from gbnf_lab.text import percent
 
 
 class Cancelled(BaseException):
-    """Unwinds a job from wherever it stands. Like KeyboardInterrupt, it is not a failure."""
+    """The signal that unwinds a job. Like KeyboardInterrupt, it is not a failure."""
 
 
 @dataclass(frozen=True)
 class Breakpoints:
+    """Where a run pauses: at these rules, a rejected first choice, or this much rejected mass."""
+
     rules: frozenset[str] = frozenset()
     overruled: bool = False
     mass: float | None = None
@@ -35,7 +37,7 @@ class Breakpoints:
 
 @dataclass(frozen=True)
 class Plan:
-    """Rewinding, continuing, forcing and resuming are all this: keep some steps, then go on."""
+    """How a run starts and pauses: it keeps some steps of `base`, takes `forced`, and goes on."""
 
     base: Branch | None = None
     keep: int = 0
@@ -50,7 +52,7 @@ class Plan:
 
 @dataclass
 class Control:
-    """`cancel` and `pause` may be set from any thread. The callbacks run on the model's."""
+    """A caller's hold on a run. `cancel` and `pause` may be set from any thread."""
 
     on_step: Callable[[Step], None] = lambda _: None
     on_start: Callable[[Branch], None] = lambda _: None

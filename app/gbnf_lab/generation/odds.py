@@ -26,7 +26,7 @@ LEAST_SHARE = 0.02  # Of the likeliest path in a batch. The others wait for thei
 
 
 @dataclass(frozen=True)
-class Answer:
+class AnswerOdds:
     """One complete text and its probabilities."""
 
     text: str
@@ -34,11 +34,14 @@ class Answer:
     model: float  # The model's own probability for the text, as a share of all answers found.
 
 
+Answer = AnswerOdds
+
+
 @dataclass(frozen=True)
 class Odds:
     """The answers that a search found, the likeliest first."""
 
-    answers: tuple[Answer, ...]
+    answers: tuple[AnswerOdds, ...]
     unexplored: float  # Constrained probability that the search did not follow to an answer.
     model_mass: float  # The model's own probability for all these answers together.
 
@@ -65,7 +68,7 @@ def odds(runner: Runner, request: Request, budget: int, control: Control) -> Odd
         raise LabError(
             "No answers to weigh", "Odds need a grammar that holds from the first token."
         )
-    search = _Search(setup, runner.local_model.tokenizer)
+    search = _OddsSearch(setup, runner.local_model.tokenizer)
     if pool := runner.sequence_pool():
         pool.restart()
     evaluator = runner.evaluator(setup, control)
@@ -82,7 +85,7 @@ def odds(runner: Runner, request: Request, budget: int, control: Control) -> Odd
     return search.result(request.prefill)
 
 
-class _Search:
+class _OddsSearch:
     """The paths still to follow, and the answers so far. Paths that spell the same text add up."""
 
     def __init__(self, setup: Setup, vocabulary: Vocabulary) -> None:
@@ -134,7 +137,9 @@ class _Search:
     def result(self, prefill: str) -> Odds:
         total = sum(self._own.values())
         answers = [
-            Answer(prefill + text.decode(errors="replace"), chance, self._own[text] / (total or 1))
+            AnswerOdds(
+                prefill + text.decode(errors="replace"), chance, self._own[text] / (total or 1)
+            )
             for text, chance in self._constrained.items()
         ]
         answers.sort(key=lambda answer: (-answer.constrained, -answer.model))

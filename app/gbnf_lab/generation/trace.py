@@ -13,6 +13,8 @@ from gbnf_lab.production.exchange import Exchange
 
 
 class StopReason(StrEnum):
+    """Why a reply ended, or never began."""
+
     END_TOKEN = "end-token"
     GRAMMAR_FINISHED = "grammar-finished"
     MAX_TOKENS = "max-tokens"
@@ -33,6 +35,8 @@ class StopReason(StrEnum):
 # A long reply holds these two by the hundred thousand. As structs they are small, quick to make,
 # and out of the garbage collector's sight.
 class Candidate(Struct, frozen=True, gc=False):
+    """A token that the model could have taken at a step, and why the grammar refused it."""
+
     token: Token
     probability: float  # The model's own, before the mask and all samplers.
     masked: float  # Its share of what the grammar allows.
@@ -44,6 +48,8 @@ class Candidate(Struct, frozen=True, gc=False):
 
 
 class Step(Struct, frozen=True, gc=False):
+    """One token of a reply, with what the model wanted there and what the grammar allowed."""
+
     chosen: Candidate
     text: str  # The characters that it finishes: none for an end token or a character's start.
     candidates: tuple[Candidate, ...]  # The likeliest before the mask,
@@ -84,6 +90,8 @@ class Misfit:
 
 @dataclass(frozen=True)
 class Timing:
+    """How long a run took, and on what."""
+
     seconds: float = 0.0  # From the first new token to the last.
     tokens: int = 0
     model_seconds: float = 0.0
@@ -138,6 +146,8 @@ class Branch:
 
 @dataclass(frozen=True)
 class Trace:
+    """The branches of one turn, and which of them is shown."""
+
     branches: tuple[Branch, ...]
     current: int = 0
 

@@ -12,7 +12,7 @@ from gbnf_lab.text import percent, quote
 
 @dataclass(frozen=True)
 class WhyNot:
-    """The figures are for the text's usual tokens."""
+    """What kept a text out of a reply. The figures are for its usual tokens."""
 
     text: str
     probability: float | None  # The model's own; None if a server did not list one of the tokens.

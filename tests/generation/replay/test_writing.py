@@ -36,7 +36,7 @@ BODIES = {
 }
 NUMBER = Source('{\n  "type": "integer"\n}\n', Dialect.JSON)
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers(0, 2) | st.text("a\"é\n", max_size=2),
+    st.none() | st.booleans() | st.integers(0, 2) | st.text('a"é\n', max_size=2),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("abcd"), inner),
     max_leaves=12,
 )
@@ -77,7 +77,11 @@ def test_an_image_outlives_an_edit_and_a_further_turn():
     assert edited == [{**shown, "content": [{"type": "text", "text": "Who?"}, IMAGE]}]
     history = (Message("user", "What?"), Message("assistant", "A dot."))
     later = sent(replace(request, history=history, prompt="Why?"))["messages"]
-    assert later == [shown, {"role": "assistant", "content": "A dot."}, {**ASK[0], "content": "Why?"}]
+    assert later == [
+        shown,
+        {"role": "assistant", "content": "A dot."},
+        {**ASK[0], "content": "Why?"},
+    ]
 
 
 def test_a_tool_list_of_another_shape_is_sent_in_the_apis_own():

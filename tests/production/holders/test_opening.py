@@ -18,7 +18,7 @@ from gbnf_lab.storage.library import open_grammar, open_target
 from tests.production.samples import ASK, CASES, COLOUR, TOOL, case, chat
 
 KEY = "sk-never-to-be-kept"
-BODY = json.dumps(chat(messages=[{"role": "user", "content": "It's $5 \\ \"so\""}]), indent=1)
+BODY = json.dumps(chat(messages=[{"role": "user", "content": 'It\'s $5 \\ "so"'}]), indent=1)
 LOG = (CASES / "server.log").read_text()
 LOGGED = LOG[LOG.index("json-array ::=") : LOG.index("\n2.37")]
 

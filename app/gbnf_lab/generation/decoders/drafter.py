@@ -10,7 +10,7 @@ TOKEN_COST = 0.25
 
 
 class Drafter:
-    """A model spells unfamiliar text in odd pieces, so drafts shrink when they keep missing."""
+    """The source of drafts. They shrink as they miss, as where a model spells in odd pieces."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         self._tokenizer = tokenizer

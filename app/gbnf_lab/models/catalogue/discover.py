@@ -23,6 +23,8 @@ _FILE_TYPES = {kind.value: kind.name.partition("_")[2] for kind in LlamaFileType
 
 @dataclass(frozen=True)
 class FoundModel:
+    """A model on this machine."""
+
     name: str
     path: Path  # Of a split model, its first part.
     source: str

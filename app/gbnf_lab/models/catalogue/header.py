@@ -14,6 +14,8 @@ _MAX_NAME = 64
 
 @dataclass(frozen=True)
 class Header:
+    """What a GGUF file says about its model."""
+
     architecture: str
     file_type: int | None
     context: int | None

@@ -73,7 +73,7 @@ def metadata(handle: llama.llama_model_p, key: str) -> str:
 
 
 class NativeVocabulary(Vocabulary):
-    """Owns the model handle, so that tokenizing stays safe while anything still refers to it."""
+    """A GGUF file's vocabulary. It owns the model handle, so that tokenizing always stays safe."""
 
     def __init__(self, handle: llama.llama_model_p) -> None:
         self.handle = handle

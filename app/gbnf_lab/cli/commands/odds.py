@@ -18,17 +18,17 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Weigh each complete answer, with the grammar and by the model's own probability."""
-    from gbnf_lab.cli.inputs import grammar_name, load_runner, runnable_preset
-    from gbnf_lab.cli.streaming import check_grammar
+    from gbnf_lab.cli.inputs import check_grammar, load_runner, runnable
     from gbnf_lab.doctor.summary import describe_odds
     from gbnf_lab.generation.control import Control
     from gbnf_lab.generation.odds import odds as search
+    from gbnf_lab.session.loading import grammar_name, request_of
     from gbnf_lab.text import percent, quote
 
-    preset = runnable_preset(flags, schema)
-    with console.errors_in(grammar_name(preset)):
-        check_grammar(preset)
-    found = search(load_runner(model), preset.request, budget, Control())
+    work = runnable(flags, schema)
+    with console.errors_in(grammar_name(work.preset)):
+        check_grammar(work.preset)
+    found = search(load_runner(model), request_of(work), budget, Control())
     if as_json:
         console.result_json(dataclasses.asdict(found))
         return

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gbnf_lab.constraints.protocol import Token
 from gbnf_lab.generation.activation.state import GrammarState
-from gbnf_lab.generation.decoders.protocol import TOP, TokenChoice, Weighed
+from gbnf_lab.generation.decoders.protocol import TOP, ScoredToken, TokenChoice
 
 Listed = tuple[Token, float]
 """A token with the model's own probability for it."""
@@ -19,14 +19,14 @@ def listed_choice(
     # The server rounds, so what is left can come out below the allowed tokens' own sum.
     left = max(1 - rejected, sum(chance for token, chance in listed if token not in refused))
 
-    def weighed(token: Token, probability: float) -> Weighed:
+    def scored(token: Token, probability: float) -> ScoredToken:
         possible = probability and left and token not in refused
-        return Weighed(token, probability, min(probability / left, 1.0) if possible else 0.0)
+        return ScoredToken(token, probability, min(probability / left, 1.0) if possible else 0.0)
 
     return TokenChoice(
-        chosen=weighed(*chosen) if chosen else None,
-        top=tuple(weighed(*one) for one in listed[:TOP]),
-        allowed=tuple(weighed(*one) for one in listed if one[0] not in refused)[:TOP],
+        chosen=scored(*chosen) if chosen else None,
+        top=tuple(scored(*one) for one in listed[:TOP]),
+        allowed=tuple(scored(*one) for one in listed if one[0] not in refused)[:TOP],
         rejected_mass=rejected,
         end_probability=sum(chance for token, chance in listed if token.is_end),
         exact=False,

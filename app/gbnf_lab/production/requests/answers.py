@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -14,6 +15,8 @@ from gbnf_lab.production.requests.apis import Body, member, objects_at, text_at
 from gbnf_lab.text import shorten
 
 _MOST_ERROR = 1000
+_MOST_SPLIT_BYTES = 200_000
+_WORD = re.compile(rb"\s*+\S+|\s+")
 
 
 class Logprob(NamedTuple):
@@ -169,7 +172,7 @@ class Answer:
             measured, spelled = [], b""
         held_back = said[: len(said) - len(spelled)]
         split = len(reasoning.encode())
-        unmeasured = [_unmeasured(text) for text in (held_back[:split], held_back[split:]) if text]
+        unmeasured = [*_words(held_back[:split]), *_words(held_back[split:])]
         self.pieces += _set_aside(unmeasured + measured, split)
 
 
@@ -179,6 +182,12 @@ def _set_aside(pieces: list[Piece], count: int) -> list[Piece]:
         marked.append(piece._replace(aside=max(min(count, len(piece.chosen.piece)), 0)))
         count -= len(piece.chosen.piece)
     return marked
+
+
+def _words(text: bytes) -> list[Piece]:
+    """Text with no tokens, in pieces that are small enough to point at."""
+    words = _WORD.findall(text) if len(text) < _MOST_SPLIT_BYTES else [text]
+    return list(map(_unmeasured, words))
 
 
 def _unmeasured(text: bytes) -> Piece:

@@ -1,9 +1,10 @@
 """Findings about a request that was sent to an engine as it is."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
+from gbnf_lab.constraints.dialects import Dialect
 from gbnf_lab.doctor import exchange_remedies as remedies
 from gbnf_lab.doctor.finding import Finding, Rank
 from gbnf_lab.generation.trace import Branch, StopReason
@@ -25,6 +26,20 @@ _ABOUT_GRAMMAR = re.compile(
     re.I,
 )
 _UNPARSED_REPLY = "Failed to parse input"
+_JUDGED_HERE = ("run-failed", "schema-violation", "trigger-never-fired", "dead-end")
+# The engine chooses what stands around the JSON, such as a fence, and the app never sees it.
+_ABOUT_FRAMING = ("stop-blocked", "format-unprompted", "leading-space", "special-token-leak")
+
+
+def with_exchange(branch: Branch, general: Iterable[Finding]) -> list[Finding]:
+    """The findings for a request that was sent as it is, given those of the general checks.
+
+    A request that failed at the root has no symptoms worth naming.
+    """
+    grammar = branch.request.grammar
+    is_whole_json = branch.complete and grammar and grammar.dialect is Dialect.JSON
+    skipped = _JUDGED_HERE + (_ABOUT_FRAMING if is_whole_json else ())
+    return exchange_findings(branch) or [one for one in general if one.code not in skipped]
 
 
 def exchange_findings(branch: Branch) -> list[Finding]:

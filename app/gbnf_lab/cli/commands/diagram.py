@@ -1,0 +1,42 @@
+"""`gbnf-lab diagram`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gbnf_lab.cli import console
+from gbnf_lab.cli.options import DialectOption, SchemaFlags
+from gbnf_lab.constraints.dialects import to_gbnf, unenforced
+from gbnf_lab.files import require_distinct, write_text
+from gbnf_lab.grammar.load import load
+
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="The SVG file to write.")]
+Rules = Annotated[
+    list[str] | None, typer.Option("--rule", metavar="NAME", help="Draw only this rule. Repeatable.")
+]
+
+
+def command(
+    file: Annotated[str, typer.Argument(help="A grammar, a schema, a regex or a preset.")],
+    schema: SchemaFlags,
+    output: Output = None,
+    rules: Rules = None,
+    dialect: DialectOption = None,
+) -> None:
+    """Draw a grammar as railroad diagrams, in SVG."""
+    from gbnf_lab.cli import inputs
+    from gbnf_lab.diagram.svg import grammar_svg
+    from gbnf_lab.storage.library import open_grammar
+
+    preset = open_grammar(file, dialect)
+    source = inputs.with_schema_flags(preset.grammar, schema)
+    with console.errors_in(inputs.grammar_name(preset)):
+        grammar = load(to_gbnf(source).gbnf)
+    console.show_diagnostics(inputs.grammar_name(preset), source.text, unenforced(source))
+    picture = grammar_svg(grammar, rules or ())
+    if output:
+        require_distinct(output, inputs.files_of(file, preset))
+        write_text(output, picture)
+    else:
+        console.result(picture, end="")

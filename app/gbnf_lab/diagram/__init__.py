@@ -1,0 +1,1 @@
+"""Railroad diagrams of grammars, for a terminal and as SVG."""

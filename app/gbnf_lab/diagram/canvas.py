@@ -11,11 +11,7 @@ from rich.cells import cell_len
 
 RAIL = "rail"
 # By the weight of the arms up, right, down and left, as four digits in base 3. Heavy arms are lit.
-_GLYPHS = (
-    " ╴╸╷╮┑╻┒┓╶─╾╭┬┭┎┰┱╺╼━┍┮┯┏┲┳"
-    "╵╯┙│┤┥╽┧┪╰┴┵├┼┽┟╁╅┕┶┷┝┾┿┢╆╈"
-    "╹┚┛╿┦┩┃┨┫┖┸┹┞╀╃┠╂╉┗┺┻┡╄╇┣╊╋"
-)
+_GLYPHS = " ╴╸╷╮┑╻┒┓╶─╾╭┬┭┎┰┱╺╼━┍┮┯┏┲┳╵╯┙│┤┥╽┧┪╰┴┵├┼┽┟╁╅┕┶┷┝┾┿┢╆╈╹┚┛╿┦┩┃┨┫┖┸┹┞╀╃┠╂╉┗┺┻┡╄╇┣╊╋"
 _UP, _RIGHT, _DOWN, _LEFT = range(4)
 
 Point = tuple[int, int]
@@ -25,7 +21,9 @@ class DiagramCell(NamedTuple):
     """A stretch of one row that has one style."""
 
     text: str
-    kind: str  # RAIL, or one of the highlighter's: string, class, token, reference, repeat, comment.
+    kind: (
+        str  # RAIL, or one of the highlighter's: string, class, token, reference, repeat, comment.
+    )
     is_lit: bool
 
 

@@ -24,7 +24,12 @@ from gbnf_lab.text import inert, plural, shorten
 MOST_BRANCHES = 200
 LONGEST_LABEL = 60
 _DEEPEST = 60  # In nodes. What lies deeper is shown as its source.
-_KINDS: dict[type, str] = {Literal: "string", CharClass: "class", AnyChar: "class", TokenSet: "token"}
+_KINDS: dict[type, str] = {
+    Literal: "string",
+    CharClass: "class",
+    AnyChar: "class",
+    TokenSet: "token",
+}
 
 
 @dataclass(frozen=True)
@@ -93,18 +98,14 @@ class _TrackLayer:
         is_taken = alternative.span in (route.alternatives or ())
         if route.alternatives is not None and not is_taken:
             route = NO_ROUTE
-        parts = [
-            self.lay(item, depth + 1, route, is_passed=is_taken) for item in alternative.items
-        ]
+        parts = [self.lay(item, depth + 1, route, is_passed=is_taken) for item in alternative.items]
         is_lit = is_taken or any(part.is_lit for part in parts)
         return parts[0] if len(parts) == 1 else Chain(tuple(parts), is_lit)
 
     def _repeat(self, repeat: Repeat, depth: int, is_passed: bool, route: Route) -> Track:
         if repeat.maximum == 0:
             return Chain((), is_passed)
-        track = self.lay(
-            repeat.item, depth + 1, route, is_passed=is_passed and repeat.minimum > 0
-        )
+        track = self.lay(repeat.item, depth + 1, route, is_passed=is_passed and repeat.minimum > 0)
         if repeat.maximum != 1:
             track = Circuit(track, _counts(repeat), track.is_lit)
         if repeat.minimum:

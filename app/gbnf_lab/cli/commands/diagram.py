@@ -13,7 +13,8 @@ from gbnf_lab.grammar.load import load
 
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="The SVG file to write.")]
 Rules = Annotated[
-    list[str] | None, typer.Option("--rule", metavar="NAME", help="Draw only this rule. Repeatable.")
+    list[str] | None,
+    typer.Option("--rule", metavar="NAME", help="Draw only this rule. Repeatable."),
 ]
 
 
@@ -27,6 +28,7 @@ def command(
     """Draw a grammar as railroad diagrams, in SVG."""
     from gbnf_lab.cli import inputs
     from gbnf_lab.diagram.svg import grammar_svg
+    from gbnf_lab.production.holders.holder import named_class
     from gbnf_lab.storage.library import open_grammar
 
     preset = open_grammar(file, dialect)
@@ -36,7 +38,10 @@ def command(
     console.show_diagnostics(inputs.grammar_name(preset), source.text, unenforced(source))
     picture = grammar_svg(grammar, rules or ())
     if output:
-        require_distinct(output, inputs.files_of(file, preset))
+        path = Path(named[0] if (named := named_class(file)) else file)
+        folder = (preset.grammar_file or path).parent
+        neighbours = (folder / neighbour.name for neighbour in source.neighbours)
+        require_distinct(output, [path, preset.path, preset.grammar_file, *neighbours])
         write_text(output, picture)
     else:
         console.result(picture, end="")

@@ -31,8 +31,11 @@ UNUSUAL_SHARE = 0.04  # How often a class shows that it also takes more than pri
 _UNUSUAL = ((9, 10), (0xC0, 0x17E), (0x410, 0x44F), (0x4E00, 0x4E8C), (0x1F400, 0x1F43F))
 
 
-def samples(grammar: Grammar, count: int, seed: int, speller: Speller | None = None) -> list[str]:
-    sampler = _Sampler(grammar, random.Random(seed), speller)
+def samples(
+    grammar: Grammar, count: int, seed: int, speller: Speller | None = None, *, start: str = ROOT
+) -> list[str]:
+    """Texts of the rule `start`."""
+    sampler = _Sampler(grammar, start, random.Random(seed), speller)
     texts: list[str] = []
     seen = set()
     for _ in range(count):
@@ -68,12 +71,15 @@ def _pools(members: Ranges) -> tuple[_Pool, _Pool]:
 
 
 class _Sampler:
-    def __init__(self, grammar: Grammar, rng: random.Random, speller: Speller | None) -> None:
+    def __init__(
+        self, grammar: Grammar, start: str, rng: random.Random, speller: Speller | None
+    ) -> None:
         self._rules = grammar.rules
+        self._start = grammar.rules[start]
         self._rng = rng
         self._speller = speller
         self._shortest = Shortest(grammar)
-        if self._shortest.length(self._rules[ROOT]) > MAX_TEXT:
+        if self._shortest.length(self._start) > MAX_TEXT:
             raise CheckError(
                 "No samples", f"No text of up to {MAX_TEXT:,} characters completes this grammar."
             )
@@ -90,7 +96,7 @@ class _Sampler:
                 route[parent], goal = goal, parent
         self._room = self._rng.uniform(ROOM / 4, ROOM)
         parts = []
-        pending: list[tuple[Node, bool]] = [(self._rules[ROOT], True)]
+        pending: list[tuple[Node, bool]] = [(self._start, True)]
         while pending:
             node, on_route = pending.pop()
             turn = route.get(node) if on_route else None
@@ -145,7 +151,7 @@ class _Sampler:
 
     def _routes(self) -> dict[Node, Node | None]:
         """For each node that a finished text can use, its parent on a short way from the root."""
-        parents: dict[Node, Node | None] = {self._rules[ROOT]: None}
+        parents: dict[Node, Node | None] = {self._start: None}
         pending = deque(parents)
         while pending:
             children: Sequence[Node] = ()

@@ -5,8 +5,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from gbnf_lab.grammar.diagnostics import GrammarError
+from gbnf_lab.grammar.llama.refusals import LoadCheck
 from gbnf_lab.grammar.parsing.lexer import Lexeme, Lexer
-from gbnf_lab.grammar.parsing.parser import parse
 from gbnf_lab.grammar.syntax.lexicon import join_words
 
 _INDENT = "  "
@@ -20,7 +20,7 @@ class _Line(NamedTuple):
 
 def format_grammar(source: str) -> str:
     """Evens out spaces, indents by nesting, and aligns ::= within each paragraph."""
-    if errors := parse(source).diagnostics:
+    if errors := LoadCheck(source, None).syntax_errors:
         raise GrammarError(source, errors)
     words = Lexer(source).words
     paragraphs = [

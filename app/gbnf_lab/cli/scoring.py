@@ -7,13 +7,12 @@ from pathlib import Path
 
 from gbnf_lab.cli import console
 from gbnf_lab.cli.case_options import CaseFlags, SearchFlags
-from gbnf_lab.cli.inputs import grammar_name, load_runner
+from gbnf_lab.cli.inputs import check_grammar, load_runner
 from gbnf_lab.cli.options import ModelFlags
-from gbnf_lab.cli.streaming import check_grammar
 from gbnf_lab.errors import LabError
 from gbnf_lab.evaluate.advice import larger_model
 from gbnf_lab.evaluate.compare import compare
-from gbnf_lab.evaluate.inputs import files_read, required_cases
+from gbnf_lab.evaluate.inputs import required_cases
 from gbnf_lab.evaluate.junit import write_junit
 from gbnf_lab.evaluate.report import EvaluationReport, comparison_json, comparison_lines, report_on
 from gbnf_lab.evaluate.results import Evaluation
@@ -22,6 +21,7 @@ from gbnf_lab.evaluate.tuning.report import tuning_json, tuning_lines
 from gbnf_lab.evaluate.tuning.search import tune, usable_cases
 from gbnf_lab.files import require_distinct
 from gbnf_lab.generation.runner import Runner
+from gbnf_lab.session.loading import files_of, grammar_name
 from gbnf_lab.storage.cases import Case
 from gbnf_lab.storage.library import open_target
 from gbnf_lab.storage.preset_writer import save_preset
@@ -99,7 +99,7 @@ def _open(name: str, flags: CaseFlags, output: Path | None) -> tuple[Preset, tup
     """Finds every fault that it can before the model is loaded."""
     preset = open_target(name)
     if output:
-        require_distinct(output, files_read(preset, flags.cases))
+        require_distinct(output, [*files_of(preset), *filter(None, [flags.cases])])
     with console.errors_in(grammar_name(preset)):
         check_grammar(preset)
     return preset, required_cases(preset, flags.cases)

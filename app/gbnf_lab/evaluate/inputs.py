@@ -44,12 +44,6 @@ def required_cases(preset: Preset, file: Path | None = None) -> tuple[Case, ...]
     return cases
 
 
-def files_read(preset: Preset, cases_file: Path | None = None) -> list[Path]:
-    """What scoring the preset reads, and so must not write over."""
-    files = (preset.path, preset.grammar_file, preset.chat_template_file, preset.cases_file)
-    return [file for file in (*files, cases_file) if file]
-
-
 def request_for(preset: Preset, case: Case) -> Request:
     return fill(preset.request, dict(case.variables))
 

@@ -11,7 +11,7 @@ from gbnf_lab.evaluate.compare import Comparison
 from gbnf_lab.evaluate.junit import JunitSuite, JunitTest
 from gbnf_lab.evaluate.results import CaseResult, Evaluation
 from gbnf_lab.storage.presets import Preset
-from gbnf_lab.text import one_line, percent, plural, quote, shorten
+from gbnf_lab.text import one_line, percent, plural, shorten
 
 SHOWN_CASES = 10
 MATRIX_LABELS = 12  # With more, the commonest mistakes are listed instead.
@@ -98,8 +98,8 @@ class EvaluationReport:
 
     def _baseline(self) -> list[str]:
         if commonest := self.run.commonest:
-            answer, share = commonest
-            return [f"Always answering {quote(shorten(answer, 60))} would score {percent(share)}."]
+            answer, share = one_line(shorten(commonest[0], 60)), percent(commonest[1])
+            return [f"Always giving the commonest answer, {answer}, would score {share}."]
         return ["No case has `expect`, so a reply only had to be complete and valid."]
 
     def _seen(self) -> list[str]:

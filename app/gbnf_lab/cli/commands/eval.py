@@ -1,6 +1,5 @@
 """`gbnf-lab eval`"""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +24,4 @@ def command(
     """Score presets on cases, and compare them."""
     from gbnf_lab.cli.scoring import score_and_report
 
-    if min_accuracy is not None and math.isnan(min_accuracy):
-        raise typer.BadParameter("It is not a number.", param_hint="--min-accuracy")
     raise typer.Exit(score_and_report(presets, flags, model, min_accuracy, junit, as_json=as_json))

@@ -7,7 +7,7 @@ from typing import Any
 import railroad
 from rich.cells import cell_len
 
-from gbnf_lab.diagram.tracks import Chain, Circuit, Fork, Station, Track, track_of
+from gbnf_lab.diagram.tracks import Chain, Circuit, Junction, Station, Track, track_of
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.syntax.nodes import ROOT, Grammar, Rule
 from gbnf_lab.text import nearest, plural
@@ -85,7 +85,7 @@ def _shape(track: Track, room: float, linked: Container[str]) -> _Shape:
     match track:
         case Station():
             return _box(track, linked)
-        case Fork():
+        case Junction():
             return railroad.Choice(0, *(_shape(one, inner, linked) for one in track.branches))
         case Circuit():
             counts = railroad.Comment(track.counts) if track.counts else None

@@ -3,8 +3,8 @@
 from rich.cells import cell_len, set_cell_size
 
 from gbnf_lab.diagram.canvas import RAIL, Canvas, DiagramCell
-from gbnf_lab.diagram.route import NO_ROUTE, Route
-from gbnf_lab.diagram.tracks import Chain, Circuit, Fork, Station, Track, track_of
+from gbnf_lab.diagram.route import NO_ROUTE, LitRoute
+from gbnf_lab.diagram.tracks import Chain, Circuit, Junction, Station, Track, track_of
 from gbnf_lab.grammar.syntax.nodes import Grammar, Rule
 
 _NARROWEST = 8  # With less room than this, a track is shown as an ellipsis.
@@ -15,7 +15,7 @@ _BACK = "◂"
 
 
 def draw_rule(
-    grammar: Grammar, rule: Rule, width: int, route: Route = NO_ROUTE
+    grammar: Grammar, rule: Rule, width: int, route: LitRoute = NO_ROUTE
 ) -> list[list[DiagramCell]]:
     """Rows of at most `width` cells, with the route drawn heavy. The grammar may be broken."""
     track = track_of(grammar, rule, route)
@@ -38,7 +38,7 @@ def _draw(track: Track, room: int) -> Canvas:
         return _station(Station("…", "comment", track.is_lit), room)
     if isinstance(track, Chain):
         return _chain(track, room)
-    return _fork(track, room) if isinstance(track, Fork) else _circuit(track, room)
+    return _fork(track, room) if isinstance(track, Junction) else _circuit(track, room)
 
 
 def _fitted(text: str, room: int) -> str:
@@ -72,7 +72,7 @@ def _chain(chain: Chain, room: int) -> Canvas:
     return canvas
 
 
-def _fork(fork: Fork, room: int) -> Canvas:
+def _fork(fork: Junction, room: int) -> Canvas:
     parts = [_draw(branch, room - _AROUND_BRANCHES) for branch in fork.branches]
     join = max(part.width for part in parts) + 3
     canvas, top = Canvas(join + 1, exit=parts[0].exit), 0

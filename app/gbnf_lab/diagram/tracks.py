@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from gbnf_lab.diagram.route import NO_ROUTE, Route
+from gbnf_lab.diagram.route import NO_ROUTE, LitRoute
 from gbnf_lab.grammar.syntax.lexicon import one_line
 from gbnf_lab.grammar.syntax.nodes import (
     Alternative,
@@ -50,7 +50,7 @@ class Chain:
 
 
 @dataclass(frozen=True)
-class Fork:
+class Junction:
     branches: tuple[Track, ...]
     is_lit: bool
 
@@ -64,10 +64,10 @@ class Circuit:
     is_lit: bool
 
 
-Track = Station | Chain | Fork | Circuit
+Track = Station | Chain | Junction | Circuit
 
 
-def track_of(grammar: Grammar, rule: Rule, route: Route = NO_ROUTE) -> Track:
+def track_of(grammar: Grammar, rule: Rule, route: LitRoute = NO_ROUTE) -> Track:
     return _TrackLayer(grammar.source, rule.name).lay(rule, 0, route, is_passed=False)
 
 
@@ -75,7 +75,7 @@ class _TrackLayer:
     def __init__(self, source: str, rule: str) -> None:
         self._source, self._rule = source, rule
 
-    def lay(self, node: Node, depth: int, route: Route, *, is_passed: bool) -> Track:
+    def lay(self, node: Node, depth: int, route: LitRoute, *, is_passed: bool) -> Track:
         """`is_passed` says that the route cannot have avoided the node."""
         if isinstance(node, Reference):
             is_lit = is_passed or (self._rule, node.name) in route.calls
@@ -94,7 +94,7 @@ class _TrackLayer:
         assert isinstance(node, Rule | Group)
         return _fork([self._chain(option, depth + 1, route) for option in node.alternatives])
 
-    def _chain(self, alternative: Alternative, depth: int, route: Route) -> Track:
+    def _chain(self, alternative: Alternative, depth: int, route: LitRoute) -> Track:
         is_taken = alternative.span in (route.alternatives or ())
         if route.alternatives is not None and not is_taken:
             route = NO_ROUTE
@@ -102,7 +102,7 @@ class _TrackLayer:
         is_lit = is_taken or any(part.is_lit for part in parts)
         return parts[0] if len(parts) == 1 else Chain(tuple(parts), is_lit)
 
-    def _repeat(self, repeat: Repeat, depth: int, is_passed: bool, route: Route) -> Track:
+    def _repeat(self, repeat: Repeat, depth: int, is_passed: bool, route: LitRoute) -> Track:
         if repeat.maximum == 0:
             return Chain((), is_passed)
         track = self.lay(repeat.item, depth + 1, route, is_passed=is_passed and repeat.minimum > 0)
@@ -111,7 +111,7 @@ class _TrackLayer:
         if repeat.minimum:
             return track
         bypass = Chain((), is_passed and not track.is_lit)
-        return _fork([bypass, *track.branches] if isinstance(track, Fork) else [bypass, track])
+        return _fork([bypass, *track.branches] if isinstance(track, Junction) else [bypass, track])
 
 
 def _label(text: str) -> str:
@@ -125,7 +125,7 @@ def _fork(branches: list[Track]) -> Track:
             shown.append(Station(plural(hidden, "more alternative"), "comment", is_lit=False))
         branches = shown
     is_lit = any(branch.is_lit for branch in branches)
-    return branches[0] if len(branches) == 1 else Fork(tuple(branches), is_lit)
+    return branches[0] if len(branches) == 1 else Junction(tuple(branches), is_lit)
 
 
 def _counts(repeat: Repeat) -> str:

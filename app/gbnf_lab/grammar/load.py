@@ -1,6 +1,7 @@
 """Loading a grammar exactly when llama.cpp would."""
 
 from gbnf_lab.grammar.analysis.facts import TokenResolver
+from gbnf_lab.grammar.collector import collector_paused
 from gbnf_lab.grammar.diagnostics import GrammarError
 from gbnf_lab.grammar.llama.refusals import LoadCheck
 from gbnf_lab.grammar.syntax.nodes import Grammar
@@ -8,6 +9,7 @@ from gbnf_lab.grammar.syntax.nodes import Grammar
 __all__ = ["TokenResolver", "load"]
 
 
+@collector_paused()
 def load(source: str, resolve: TokenResolver | None = None) -> Grammar:
     """The grammar, or a `GrammarError` with every reason that llama.cpp has to refuse it.
 

@@ -60,7 +60,7 @@ BY_TOKEN = replace(
     activation=Activation(lazy=True, trigger_tokens=(",",)),
 )
 BIASED = replace(
-    COUNTING, sampling=replace(GREEDY, max_tokens=3, logit_bias=("4-inf", " -inf", " Paris+14.5"))
+    COUNTING, sampling=replace(GREEDY, max_tokens=3, logit_bias=(" 4-inf", " Paris+14.5"))
 )
 # Its prompt ends inside the reasoning, which the model is made to leave at once.
 THINKING = replace(

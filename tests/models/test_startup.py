@@ -63,7 +63,7 @@ def test_forced_text_is_weighed(remote):
 @pytest.mark.parametrize(
     "settings",
     [
-        {"logit_bias": ("4-inf", "7+9")},
+        {"logit_bias": (" 4-inf", "zzz+2")},
         {"dry_multiplier": 20, "dry_allowed_length": 0, "dry_sequence_breakers": ()},
         {"xtc_probability": 1, "xtc_threshold": 0, "top_k": 2, "top_p": 1, "min_p": 0},
     ],

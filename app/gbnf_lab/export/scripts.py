@@ -136,13 +136,14 @@ def _arguments(recipe: Recipe) -> str:
 def _prompt(recipe: Recipe) -> str:
     def written(piece: str | int) -> str:
         if isinstance(piece, str):
-            return _literal(piece)
+            return "\n".join(_quoted_lines(piece))
         argument = recipe.prompt.arguments[piece]
         return f"values[{piece}]{_STRIPS.get((argument.trims_start, argument.trims_end), '')}"
 
     def tokens(stretch: Stretch, is_first: bool) -> str:
-        options = ", special=True" * stretch.special + ", first=True" * is_first
-        return f"*tokens({' + '.join(map(written, stretch.pieces))}{options}),"
+        text = "\n+ ".join(map(written, stretch.pieces))
+        arguments = [text, *["special=True"] * stretch.special, *["first=True"] * is_first]
+        return _collection("*tokens(", arguments, "),")
 
     lines = [tokens(stretch, not index) for index, stretch in enumerate(recipe.prompt.stretches)]
     return _spread("prompt = [", lines, "]")
@@ -165,8 +166,8 @@ def _literal(value: object) -> str:
         case _Code():
             return value
         case str():
-            lines = [quote(line) for line in re.findall(r".*\n|.+", value)]
-            return _spread("(", lines, ")") if len(lines) > 1 else quote(value)
+            lines = _quoted_lines(value)
+            return _spread("(", lines, ")") if len(lines) > 1 else lines[0]
         case dict():
             return _collection(
                 "{", [f"{_literal(k)}: {_literal(v)}" for k, v in value.items()], "}"
@@ -174,6 +175,10 @@ def _literal(value: object) -> str:
         case list():
             return _collection("[", list(map(_literal, value)), "]")
     return repr(value)
+
+
+def _quoted_lines(text: str) -> list[str]:
+    return [quote(line) for line in re.findall(r".*\n|.+", text) or [""]]
 
 
 def _collection(opener: str, items: list[str], closer: str) -> str:

@@ -25,14 +25,6 @@ class Setup:
     prompt: Prompt
     start: ReplyStart
 
-    @property
-    def blank(self) -> Branch:
-        return self.unstarted
-
-    @property
-    def opening(self) -> ReplyStart:
-        return self.start
-
 
 def build_prompt(model: Model, request: Request) -> Prompt:
     if (size := len(request.raw_text)) > model.info.context * MAX_CHARACTERS_PER_TOKEN:

@@ -1,5 +1,7 @@
 """Where a prompt leaves the model's reasoning, and the marks of models whose template won't say."""
 
+import weakref
+
 from gbnf_lab.constraints.protocol import Tokenizer
 from gbnf_lab.models.chat.families import GEMMA, HARMONY, MISTRAL, THINK
 from gbnf_lab.models.protocol import ReasoningMarks
@@ -13,6 +15,7 @@ _COMMON_MARKS = {
     "<|channel>": GEMMA,
     "<|channel|>": HARMONY,
 }
+_VOCABULARY_MARKS = weakref.WeakKeyDictionary[Tokenizer, ReasoningMarks | None]()
 
 
 def guess_marks(before: str, prefill: str, tokenizer: Tokenizer | None) -> ReasoningMarks | None:
@@ -20,8 +23,12 @@ def guess_marks(before: str, prefill: str, tokenizer: Tokenizer | None) -> Reaso
     for marks in _COMMON_MARKS.values():
         if ends_inside(before, marks) or prefill.lstrip().startswith(marks.opener):
             return marks
-    known = (m for name, m in _COMMON_MARKS.items() if tokenizer and tokenizer.token_named(name))
-    return next(known, None)
+    if tokenizer is None:
+        return None
+    if tokenizer not in _VOCABULARY_MARKS:
+        known = (marks for name, marks in _COMMON_MARKS.items() if tokenizer.token_named(name))
+        _VOCABULARY_MARKS[tokenizer] = next(known, None)
+    return _VOCABULARY_MARKS[tokenizer]
 
 
 def ends_inside(prompt: str, marks: ReasoningMarks) -> bool:
@@ -33,11 +40,3 @@ def may_open(text: str, marks: ReasoningMarks) -> bool:
     """Whether a reply's first token is the opener, or a telling start of it."""
     text, opener = text.strip(), marks.opener.strip()
     return text.startswith(opener) or (len(text) > 1 and opener.startswith(text))
-
-
-def open_block(prompt: str) -> ReasoningMarks | None:
-    return guess_marks(prompt, "", None)
-
-
-def block_opened_by(text: str) -> ReasoningMarks | None:
-    return guess_marks("", text, None)

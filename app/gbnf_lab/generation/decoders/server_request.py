@@ -71,7 +71,7 @@ def require_harmless(grammar: Source, tokenizer: Tokenizer, ends: frozenset[int]
     """A server runs ahead of us, and where a grammar leaves it no token, it aborts for everyone."""
     load_check = LoadCheck(to_gbnf(grammar).gbnf, tokenizer)
     facts = load_check.facts
-    if load_check.corners.cycles:
+    if load_check.beginnings.cycles:
         raise LabError("This grammar could hang the server", "It has hidden left recursion.")
     for name, rule in facts.in_use.items():
         for node in walk(rule):

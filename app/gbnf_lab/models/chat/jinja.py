@@ -8,12 +8,13 @@ from typing import Any, ClassVar, NoReturn
 import jinja2
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
-from jinja2.runtime import Context
+from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import SandboxedEnvironment
 
 Json = dict[str, Any]
 
 _DICT_ATTRIBUTES = frozenset(dir(dict))
+_LOOP_ATTRIBUTES = frozenset({"first", "last", "index", "index0"})
 
 
 def compile_template(source: str) -> jinja2.Template:
@@ -45,14 +46,16 @@ class _LenientEnvironment(SandboxedEnvironment):
     intercepted_binops = frozenset({"+"})
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        if isinstance(left, str) == isinstance(right, str):
+        if type(left) is type(right) or isinstance(left, str) == isinstance(right, str):
             return left + right
         return "".join("" if side is None else str(side) for side in (left, right))
 
     def getattr(self, obj: Any, attribute: str) -> Any:
-        # The sandbox would fail to find an attribute first, which is most of a rendering's time.
+        # The sandbox's checks of these two harmless cases would be most of a rendering's time.
         if type(obj) is dict and attribute in obj and attribute not in _DICT_ATTRIBUTES:
             return obj[attribute]
+        if type(obj) is LoopContext and attribute in _LOOP_ATTRIBUTES:
+            return getattr(obj, attribute)
         return super().getattr(obj, attribute)
 
 

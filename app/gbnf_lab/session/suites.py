@@ -100,13 +100,14 @@ class SuiteRunner:
         from gbnf_lab.generation.batch.many import generate_many
         from gbnf_lab.session.outcome import RunOutcome
 
-        request, first = first_request(preset), preset.sampling.seed
+        runner, request, first = self.runner(), first_request(preset), preset.sampling.seed
+        runner.set_up(request)  # A run that cannot start is one error, and not one for each seed.
         requests = (
             replace(request, sampling=replace(request.sampling, seed=seed))
             for seed in range(first, first + self.seeds)
         )
         completed, answers, findings = 0, Counter[str](), Counter[str]()
-        for _, branch in generate_many(self.runner(), requests):
+        for _, branch in generate_many(runner, requests):
             outcome = RunOutcome.of(branch)
             completed += outcome.succeeded
             answers[branch.text] += 1

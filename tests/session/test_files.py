@@ -66,3 +66,13 @@ def test_quitting_waits_for_a_conversation_that_is_being_saved():
         lab.perform(lambda: lab.saving.save_to(FileKind.CONVERSATION, path))
         lab.do(lab.opening.quit, lambda: seen.append(path.exists()))
         assert seen == [True]
+
+
+def test_a_schema_follows_the_file_that_its_ref_names():
+    Path("first.json").write_text('{"enum": [1]}')
+    Path("second.json").write_text('{"enum": [2]}')
+    Path("main.json").write_text('{"$ref": "first.json"}')
+    with session(open_target("main.json"), ScriptedModel()) as lab:
+        lab.do(lab.editor.set_grammar, '{"$ref": "second.json"}')
+        lab.do(lab.chat.try_prompt)
+        assert lab.state.branch.text.strip() == "2"

@@ -94,6 +94,7 @@ class Session:
     def tick(self) -> None:
         """Follows the open files, and keeps the draft of unsaved work."""
         self.perform(self.opening.follow_files)
+        self.opening.follow_neighbours()
         self._drafting.keep()
 
     def settle(self) -> None:

@@ -27,6 +27,7 @@ _STYLES = {
     "good": ("", "#9fd68a", "#22692a"),
     "bad": ("", "#ff8a8a", "#b00020"),
     "doubt": ("", "#ffd27a", "#8a5a00"),
+    "route": ("bold", "#5fd0ff", "#0b57c2"),
     "refused": ("", "#f07f7f", "#c0392b"),
     "found": ("reverse", "#e6c27a", "#8a5a00"),
     "struck": ("strike", "#f07f7f", "#c0392b"),

@@ -49,7 +49,7 @@ class Workspace(Container):
     def __init__(self, state: SessionState) -> None:
         super().__init__()
         self._state = state
-        self.view = first_view(state)
+        self.view = "traffic" if state.traffic else _first_view(state)
         self.wants_gbnf: bool | None = None  # By default, where its lines are referred to.
         self._maximised: Widget | None = None
         self._chose_checks_page = False
@@ -60,7 +60,7 @@ class Workspace(Container):
         self._reply = Vertical(self.output, self.strip, self.verdict, id="reply", classes="pane")
         self.inspector = TabbedPane(INSPECTOR, _inspector_tabs, id="inspector")
         self.checks = TabbedPane(CHECKS, _checks_tabs, id="checks")
-        self.diagram = DiagramPane(id="diagram", classes="pane")
+        self.diagram = DiagramPane()
         self.cases, self.traffic = CasesPage(), TrafficPage()
         self._reply.border_title = "Reply"
         for page, title in ((self.cases, "Cases"), (self.traffic, "Traffic")):
@@ -138,7 +138,7 @@ class Workspace(Container):
         self.prompt.open(self._state.preset.prompt)
         self._chose_checks_page = False
         self.inspector.turn_to("findings" if self._state.findings else "token")
-        self.show("reply" if self._state.turns else first_view(self._state))
+        self.show(_first_view(self._state))
 
     def light(self, spans: Sequence[Span], source: str) -> None:
         """Lights spans of a grammar's text, wherever that is shown."""
@@ -147,7 +147,6 @@ class Workspace(Container):
         for editor in (self.grammar, self.gbnf):
             marks = [(span, "lit") for span in spans] if elsewhere == (editor is self.gbnf) else []
             editor.mark("3 lit", marks, source, reveal=True)
-        self.diagram.lit = spans, source
 
     def follow_cursor(self) -> None:
         """The rule under the cursor lights its tokens in the reply, and is the one drawn."""
@@ -217,11 +216,10 @@ class Workspace(Container):
             self.screen.set_focus(next(filter(_is_shown, (self._main_pane, self.grammar)), None))
 
 
-def first_view(state: SessionState) -> str:
+def _first_view(state: SessionState) -> str:
     """Where the work on what was opened begins."""
-    if state.traffic:
-        return "traffic"
-    return "checks" if state.preset.grammar_file and not state.preset.path else "reply"
+    preset = state.preset
+    return "reply" if preset.path or preset.prompt or state.turns else "checks"
 
 
 def _is_shown(pane: object) -> bool:

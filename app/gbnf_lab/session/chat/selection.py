@@ -18,7 +18,7 @@ class Selection:
         state = self._state
         if turn != state.turn:
             state.compared = None
-        state.turn, state.why_not, state.failure = turn, None, None
+        state.turn, state.why_not, state.failure, state.example_index = turn, None, None, None
         has_token = state.steps and index is not None
         state.step_index = min(max(index or 0, 0), len(state.steps) - 1) if has_token else None
 
@@ -53,6 +53,9 @@ class Selection:
             state.turns = with_turn(state.turns, state.turn, replace(state.trace, current=index))
             state.compared = None
             self.select(state.turn, state.step_index)
+
+    def select_example(self, index: int) -> None:
+        self._state.example_index = index
 
     def compare_with(self, index: int) -> None:
         self._state.compared = index

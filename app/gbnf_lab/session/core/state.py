@@ -11,9 +11,11 @@ from gbnf_lab.evaluate.inputs import request_for
 from gbnf_lab.generation.control import Breakpoints
 from gbnf_lab.generation.replay.abilities import why_no_steering
 from gbnf_lab.session.core.turns import last_turn, request_at
+from gbnf_lab.text import quote
 
 if TYPE_CHECKING:
     from gbnf_lab.constraints.protocol import Tokenizer
+    from gbnf_lab.diagram.route import Route
     from gbnf_lab.doctor.finding import Finding
     from gbnf_lab.evaluate.compare import Comparison
     from gbnf_lab.evaluate.results import CaseResult, Evaluation
@@ -62,6 +64,7 @@ class SessionState:
     turn: int = 0
     step_index: int | None = None
     compared: int | None = None  # A branch of the selected turn; by default, the current's parent.
+    example_index: int | None = None  # If an example was selected since the token was.
     why_not: WhyNot | None = None
     odds: Odds | None = None
     weighing: bool = False
@@ -136,6 +139,19 @@ class SessionState:
         """The text that the selected steps' spans index."""
         branch = self.streaming.start if self.streaming else self.branch
         return branch.gbnf if branch else ""
+
+    @property
+    def route(self) -> tuple[Route, str]:
+        """The way through the grammar of the selected example or token, and which that is."""
+        from gbnf_lab.diagram.route import NO_ROUTE, text_route, token_route
+
+        review, index = self.review, self.example_index
+        trees = review.trees if review else ()
+        if index is not None and index < len(trees) and (tree := trees[index]):
+            return text_route(tree), f"example {index + 1}"
+        if review and review.grammar and self.step and review.grammar.source == self.gbnf:
+            return token_route(self.step.matched), f"the token {quote(self.step.token.text)}"
+        return NO_ROUTE, ""
 
     def misfit(self, branch: Branch) -> Misfit | None:
         return self.review.misfit(branch) if self.review else None

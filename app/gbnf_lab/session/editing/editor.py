@@ -94,9 +94,6 @@ class PresetEditor:
 
         self.rework(port, keep)
 
-    def infer(self, samples: str) -> None:
-        """Puts a grammar for the samples in the editor, and makes them its examples."""
-
     def rework(self, job: Callable[[Source], T], then: Callable[[T], object]) -> None:
         """Works on the grammar in the background. An edit made meanwhile wins."""
         source = self._state.preset.grammar

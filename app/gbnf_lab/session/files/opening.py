@@ -1,12 +1,13 @@
 """Opening files and drafts, and leaving what is open without losing it."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 
-from gbnf_lab.constraints.dialects import Dialect, read_source
+from gbnf_lab.constraints.dialects import Dialect, Source, read_source, with_neighbours
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.trace import Trace
 from gbnf_lab.session.chat.runs import Runs
@@ -22,7 +23,9 @@ from gbnf_lab.session.loading import open_conversation
 from gbnf_lab.session.traffic import TrafficLog
 from gbnf_lab.storage import drafts, library
 from gbnf_lab.storage.conversations import Conversation
-from gbnf_lab.storage.presets import Preset
+from gbnf_lab.storage.presets import Example, Preset
+
+NEIGHBOUR_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class Opening:
         self._saving = saving
         self._drafting = drafting
         self._reported: dict[Path, Stamp] | None = None
+        self._resolved: Source | None = None
+        self._resolve_again = 0.0
 
     def open(self, name: str) -> None:
         """A preset's name, or any file that the product reads."""
@@ -85,6 +90,22 @@ class Opening:
     def new(self, dialect: Dialect) -> None:
         preset = library.starter(dialect)
         self.leave(partial(self._show, Conversation(preset), Documents(preset)))
+
+    def infer(self, text: str) -> None:
+        """Starts a preset with a grammar for the sample outputs, which become its examples."""
+        from gbnf_lab.infer.grammar import infer_grammar
+        from gbnf_lab.infer.samples import split_samples
+
+        samples, file = split_samples(text), self._state.preset.grammar_file
+        is_new = file and not file.exists() and self._state.preset.grammar.dialect is Dialect.GBNF
+        blank = Preset(file.name, grammar_file=file) if file and is_new else Preset()
+
+        def show(grammar: Source) -> None:
+            examples = tuple(map(Example, dict.fromkeys(samples)))
+            inferred = Conversation(replace(blank, grammar=grammar, examples=examples))
+            self.leave(partial(self._show, inferred, Documents(blank)))
+
+        self._context.chores.submit(partial(infer_grammar, samples), show)
 
     def quit(self, then: Action) -> None:
         def leave() -> None:
@@ -164,6 +185,24 @@ class Opening:
         self._state.preset = preset or self._state.preset
         kept = f"{name} changed on disk. Your edits are kept."
         self._context.tell(f"Reloaded {name}." if preset else kept)
+
+    def follow_neighbours(self) -> None:
+        """Reads again the files that a schema's `$ref`s name, since either may have changed."""
+        preset, chores = self._state.preset, self._context.chores
+        source, file = preset.grammar, preset.grammar_file or preset.path
+        is_due = source is not self._resolved or time.monotonic() > self._resolve_again
+        if not (file and is_due and "$ref" in source.text) or chores.busy:
+            return
+        self._resolved, self._resolve_again = source, time.monotonic() + NEIGHBOUR_SECONDS
+
+        def keep(found: Source) -> None:
+            if self._state.preset.grammar is source and found != source:
+                documents = self._saving.documents
+                saved = replace(documents.saved.grammar, neighbours=found.neighbours)
+                documents.saved = replace(documents.saved, grammar=saved)
+                self._state.preset = replace(self._state.preset, grammar=found)
+
+        chores.submit(partial(with_neighbours, source, file.parent), keep)
 
     def _show_grammar(self, opened: Preset) -> None:
         """The prompt, the settings and the chat stay, so each turn can have its own grammar."""

@@ -73,12 +73,8 @@ class CheckActions(Actions):
         self.session.reviewing.next_samples()
 
     def _ask_samples(self) -> None:
-        def infer(text: str) -> None:
-            self.session.editor.infer(text)
-            self.workspace.show("examples")
-
         about = "Paste outputs as they should be: lines, table rows or JSON values."
-        self.ask("Infer a grammar", infer, about=about, lines=True)
+        self.ask("Infer a grammar", self.session.opening.infer, about=about, lines=True)
 
     def _selected(self) -> object:
         page = self.workspace.checks.page

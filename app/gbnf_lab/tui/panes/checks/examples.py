@@ -27,22 +27,25 @@ class ExamplesPage(ListPage):
 
     BINDINGS = bindings("examples")
     hint = "{add-example} add  enter edit  {flip-example} accept/reject  {delete-example} delete"
-    unfolded: int | None = None
 
     def inputs(self, state: SessionState) -> tuple[object, ...]:
         review = state.review
         return (
             state.preset.examples,
             review and (review.grammar, review.outcomes, review.unavailable),
-            self.unfolded,
+            state.example_index,
         )
 
     def source(self, state: SessionState) -> str:
         return state.review.grammar.source if state.review and state.review.grammar else ""
 
     def on_option_list_option_highlighted(self) -> None:
-        if self.row and isinstance(index := self.row.item, int) and index != self.unfolded:
-            self.unfolded = index
+        if (
+            self.row
+            and isinstance(index := self.row.item, int)
+            and index != self.state.example_index
+        ):
+            self.host.session.selection.select_example(index)
             self.select(index)
 
     def rows(self, state: SessionState) -> Iterator[ListRow]:
@@ -67,7 +70,7 @@ class ExamplesPage(ListPage):
             yield ListRow(
                 _describe(outcome), index, spans, edit, (sign, GOOD if outcome.passed else BAD)
             )
-            if derivation and index == self.unfolded:
+            if derivation and index == state.example_index:
                 yield from _tree_rows(derivation.tree, example.text)
         if review and review.grammar and review.uncovered:
             yield ListRow(

@@ -26,22 +26,21 @@ def command(
     dialect: DialectOption = None,
 ) -> None:
     """Draw a grammar as railroad diagrams, in SVG."""
-    from gbnf_lab.cli import inputs
+    from gbnf_lab.cli.inputs import with_schema_flags
     from gbnf_lab.diagram.svg import grammar_svg
     from gbnf_lab.production.holders.holder import named_class
+    from gbnf_lab.session.loading import files_of, grammar_name
     from gbnf_lab.storage.library import open_grammar
 
     preset = open_grammar(file, dialect)
-    source = inputs.with_schema_flags(preset.grammar, schema)
-    with console.errors_in(inputs.grammar_name(preset)):
+    source = with_schema_flags(preset.grammar, schema)
+    with console.errors_in(grammar_name(preset)):
         grammar = load(to_gbnf(source).gbnf)
-    console.show_diagnostics(inputs.grammar_name(preset), source.text, unenforced(source))
+    console.show_diagnostics(grammar_name(preset), source.text, unenforced(source))
     picture = grammar_svg(grammar, rules or ())
     if output:
         path = Path(named[0] if (named := named_class(file)) else file)
-        folder = (preset.grammar_file or path).parent
-        neighbours = (folder / neighbour.name for neighbour in source.neighbours)
-        require_distinct(output, [path, preset.path, preset.grammar_file, *neighbours])
+        require_distinct(output, [path, *files_of(preset)])
         write_text(output, picture)
     else:
         console.result(picture, end="")

@@ -122,7 +122,7 @@ def dropped_maximum(facts: Facts) -> Iterator[Diagnostic]:
             if maximum is not None and minimum <= MAX_REPEATS:
                 message = (
                     f"llama.cpp drops a maximum above {MAX_REPEATS:,} without a word, "
-                    "so this repeat has no limit."
+                    "so this repeat has no limit. Some builds, such as b9222, refuse it."
                 )
                 fix = guess(span, write_counts(minimum, PORTABLE_REPEATS))
                 # llama.cpp multiplies nested counts, and would refuse the product.

@@ -1,5 +1,0 @@
-"""A former import path."""
-
-from gbnf_lab.grammar.parsing.parser import parse
-
-__all__ = ["parse"]

@@ -19,9 +19,6 @@ class ScoredToken(NamedTuple):
     masked: float
 
 
-Weighed = ScoredToken
-
-
 @dataclass(frozen=True, slots=True)
 class TokenChoice:
     """What was chosen at one position, and from what. It names no spans, so edits can reuse it."""

@@ -10,7 +10,7 @@ from gbnf_lab.doctor import variants
 from gbnf_lab.doctor.guesses import doubt_after_fix
 from gbnf_lab.doctor.hints import format_hint
 from gbnf_lab.doctor.summary import describe_odds
-from gbnf_lab.generation.odds import Answer, Odds
+from gbnf_lab.generation.odds import AnswerOdds, Odds
 from tests.requests import ask, findings, scripted
 
 LABELS = 'root ::= "yes" | no\nno ::= "no way"\n'
@@ -76,5 +76,5 @@ def test_a_lead_in_is_no_cure_while_the_answer_stays_unlikely(chance, is_cured):
 
 @pytest.mark.parametrize(("own", "is_skew"), [(0.6, False), (0.4, True)])
 def test_taking_the_models_first_choice_is_no_skew(own, is_skew):
-    odds = Odds((Answer("a", 1, own), Answer("b", 0, 1 - own)), 0, 0.5)
+    odds = Odds((AnswerOdds("a", 1, own), AnswerOdds("b", 0, 1 - own)), 0, 0.5)
     assert ("favour" in describe_odds(odds)) is is_skew

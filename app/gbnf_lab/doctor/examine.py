@@ -1,5 +1,6 @@
 """Runs every check on a branch, and ranks what they find."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from gbnf_lab.doctor import guesses, loops, pressure, spelling, stops, values
@@ -35,12 +36,19 @@ CHECKS = (
     guesses.forced_guess,
     pressure.format_unprompted,
 )
+# The checks of an exchange with an engine take the place of these.
+_NOT_FOR_EXCHANGES = (
+    stops.run_failed,
+    stops.schema_violation,
+    stops.trigger_never_fired,
+    stops.dead_end,
+)
 
 
 def examine(branch: Branch) -> list[Finding]:
     """Most important first. A doubt about a step that another finding explains is left out."""
     by_code: dict[str, Finding] = {}
-    for finding in filter(None, (check(branch) for check in CHECKS)):
+    for finding in _check(branch):
         by_code.setdefault(finding.code, finding)
     found = sorted(by_code.values(), key=_order)
     looping = any(finding.code.endswith("-loop") for finding in found)
@@ -55,6 +63,18 @@ def examine(branch: Branch) -> list[Finding]:
         useless = looping and finding.code == "truncated"
         findings.append(replace(finding, remedy=None) if useless else finding)
     return findings
+
+
+def _check(branch: Branch) -> list[Finding]:
+    checks: Iterable[Callable[[Branch], Finding | None]] = CHECKS
+    if branch.exchange:
+        from gbnf_lab.doctor.exchange import exchange_findings
+
+        # A request that failed at the root has no symptoms worth naming.
+        if causes := list(exchange_findings(branch)):
+            return causes
+        checks = (check for check in CHECKS if check not in _NOT_FOR_EXCHANGES)
+    return list(filter(None, (check(branch) for check in checks)))
 
 
 def _order(finding: Finding) -> tuple[Rank, int]:

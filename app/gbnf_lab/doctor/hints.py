@@ -1,14 +1,12 @@
 """Telling the model about the format, which it cannot see in the grammar."""
 
 import functools
-from dataclasses import replace
 
 from gbnf_lab.constraints.dialects import Dialect, Source, build
 from gbnf_lab.constraints.gbnf.constraint import GbnfConstraint
 from gbnf_lab.constraints.protocol import plain
 from gbnf_lab.convert.schema.outline import outline
 from gbnf_lab.errors import LabError
-from gbnf_lab.generation.request import Mode, Request
 from gbnf_lab.grammar.analysis.sample import samples
 from gbnf_lab.grammar.syntax.nodes import ROOT
 from gbnf_lab.runtime import checkpoint
@@ -16,15 +14,6 @@ from gbnf_lab.runtime import checkpoint
 FEW_ANSWERS = 12
 MAX_HINT = 1000
 BLANK = "___"
-
-
-def with_format_hint(request: Request) -> Request | None:
-    """None if there is nothing to add, or the prompt has it already."""
-    if not request.grammar or not (hint := format_hint(request.grammar)) or hint in request.prompt:
-        return None
-    # A raw prompt ends where the reply begins, so there the hint goes first.
-    parts = (hint, request.prompt) if request.mode is Mode.RAW else (request.prompt, hint)
-    return replace(request, prompt="\n\n".join(filter(None, parts)))
 
 
 @functools.lru_cache(maxsize=8)

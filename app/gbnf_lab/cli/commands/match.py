@@ -28,15 +28,16 @@ def command(
     """Test one text against a grammar. Exits with 0 on a match."""
     from gbnf_lab.cli import inputs
     from gbnf_lab.constraints.dialects import to_gbnf, unenforced
+    from gbnf_lab.session.loading import grammar_name
     from gbnf_lab.storage.library import open_grammar
 
     if file and text is not None:
         raise LabError("Two texts", "Pass a file or --text, not both.")
     preset = open_grammar(grammar, dialect)
     source = inputs.with_schema_flags(preset.grammar, schema)
-    with console.errors_in(inputs.grammar_name(preset)):
+    with console.errors_in(grammar_name(preset)):
         constraint, tokenizer = inputs.text_constraint(source, model)
-    console.show_diagnostics(inputs.grammar_name(preset), source.text, unenforced(source))
+    console.show_diagnostics(grammar_name(preset), source.text, unenforced(source))
     if text is None:
         text = (
             read_text(file, inputs.MAX_TEXT_BYTES)

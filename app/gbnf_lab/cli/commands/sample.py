@@ -24,13 +24,14 @@ def command(
     from gbnf_lab.cli import inputs
     from gbnf_lab.constraints.vocabulary import speller_of
     from gbnf_lab.grammar.analysis.sample import samples
+    from gbnf_lab.session.loading import grammar_name
     from gbnf_lab.storage.library import open_grammar
 
     preset = open_grammar(grammar, dialect)
     source = inputs.with_schema_flags(preset.grammar, schema)
-    with console.errors_in(inputs.grammar_name(preset)):
+    with console.errors_in(grammar_name(preset)):
         parsed = load(to_gbnf(source).gbnf)
-    console.show_diagnostics(inputs.grammar_name(preset), source.text, unenforced(source))
+    console.show_diagnostics(grammar_name(preset), source.text, unenforced(source))
     tokenizer = inputs.load_tokenizer(model) if model and "<[" in parsed.source else None
     texts = samples(parsed, count, seed, speller_of(tokenizer))
     if as_json:

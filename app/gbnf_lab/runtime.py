@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 
-_stop_check: ContextVar[Callable[[], None]] = ContextVar("stop_check", default=lambda: None)
+_stop_checks: ContextVar[tuple[Callable[[], None], ...]] = ContextVar("stop_checks", default=())
 
 
 def tune() -> None:
@@ -19,23 +19,18 @@ def tune() -> None:
 
 @contextlib.contextmanager
 def interruptible(check: Callable[[], None]) -> Iterator[None]:
-    """Has all long work on this thread call `check` often, which ends that work by raising."""
-    token = _stop_check.set(check)
+    """Has all long work on this thread call `check` often, which ends that work by raising.
+
+    The checks of the blocks around this one stay in force.
+    """
+    token = _stop_checks.set((*_stop_checks.get(), check))
     try:
         yield
     finally:
-        _stop_check.reset(token)
+        _stop_checks.reset(token)
 
 
 def checkpoint() -> None:
     """For loops that can run long. Call it only where an exception leaves nothing half done."""
-    _stop_check.get()()
-
-
-def confine(limit: str, most: int) -> None:
-    """For a child process that may run away or crash: a cap on memory, and no core dump."""
-    with contextlib.suppress(ImportError, ValueError, OSError):  # Not every system has the limits.
-        import resource
-
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(getattr(resource, limit), (most, most))
+    for check in _stop_checks.get():
+        check()

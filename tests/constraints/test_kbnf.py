@@ -93,5 +93,5 @@ def test_a_cursor_outlives_its_compiled_grammar():
 
 def test_says_how_to_install_the_package(monkeypatch):
     monkeypatch.setitem(sys.modules, "kbnf", None)
-    with pytest.raises(LabError, match=r"pip install 'gbnf-lab\[kbnf\]'"):
+    with pytest.raises(LabError, match="pip install 'kbnf>="):
         KbnfConstraint('start ::= "a";')

@@ -1,4 +1,5 @@
-import json
+import contextlib
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -55,14 +56,13 @@ def test_survives_a_hang_and_stays_closed():
     assert probe.verdict(GOOD, None).loads is None
 
 
-def test_child_exits_when_its_parent_is_gone():
-    command = [sys.executable, "-m", "gbnf_lab.models.local.probe_child"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
-        child.stdin.write(json.dumps([EXHAUSTS_MEMORY, None]).encode() + b"\n")
-        child.stdin.flush()
-        assert child.stdout.readline().strip() == b"ready"
-        child.stdin.close()
-        assert child.wait(timeout=30) == 0
+def test_a_build_that_has_mapped_much_memory_still_answers(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import mmap\nheld = mmap.mmap(-1, 1700 << 20, mmap.MAP_PRIVATE)"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    with contextlib.closing(Probe(seconds=30)) as probe:
+        assert probe.verdict(f'root ::= "{"a" * 1_000_000}"', None) == ParserVerdict(True)
 
 
 def test_parent_never_imports_llama_cpp():

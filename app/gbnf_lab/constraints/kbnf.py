@@ -25,7 +25,8 @@ class KbnfConstraint(EngineConstraint):
     def __init__(self, source: str, tokenizer: Tokenizer | None = None) -> None:
         if not importlib.util.find_spec(PACKAGE.name):
             raise LabError(
-                "KBNF needs the kbnf package", "Install it with: pip install 'gbnf-lab[kbnf]'"
+                "KBNF needs the kbnf package",
+                "Install it beside gbnf-lab with: pip install 'kbnf>=0.4.2,<0.5'",
             )
         rewritten = Rewritten(source)
         for word in KBNF.finditer(source):

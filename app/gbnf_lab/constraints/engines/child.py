@@ -1,12 +1,9 @@
-"""The process in which an engine runs. It answers one pickled question at a time."""
+"""The process in which an engine runs."""
 
-import faulthandler
-import os
-import pickle
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
 
+from gbnf_lab.child_process import confine, serve
 from gbnf_lab.constraints.engines.lookahead import Lookahead
 from gbnf_lab.constraints.engines.protocol import (
     Engine,
@@ -15,7 +12,6 @@ from gbnf_lab.constraints.engines.protocol import (
     Library,
     Step,
 )
-from gbnf_lab.runtime import confine
 
 MAX_MEMORY = 4 << 30
 
@@ -68,39 +64,32 @@ def _library(package: str, vocabulary: EngineVocabulary) -> Library:
     return Kbnf(vocabulary)
 
 
-def main() -> None:
-    confine("RLIMIT_DATA", MAX_MEMORY)
-    requests, replies = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    places: dict[int, LoadedGrammar] = {}
+class _Grammars:
+    """What the process holds. Its methods are what the host can ask for."""
 
-    def reply(worked: bool, value: object) -> None:
-        pickle.dump((worked, value), replies)
-        replies.flush()
+    def start(self, package: str, vocabulary: EngineVocabulary) -> None:
+        confine(MAX_MEMORY)
+        self._library = _library(package, vocabulary)
+        self._loaded: dict[int, LoadedGrammar] = {}
 
-    def answer(
-        key: int, recipe: EngineGrammar | None, route: Any, question: str, *about: object
-    ) -> Any:
-        if recipe:
-            places[key] = LoadedGrammar(library.compile(recipe))
-        places[key].go(*route)
-        return places[key].answers[question](*about)
-
-    library = _library(*pickle.load(requests))
-    reply(True, None)
-    while True:
-        seconds, dropped, request = pickle.load(requests)  # Its EOFError ends the process.
-        # Unlike a Python thread, this timer fires while an engine holds the interpreter's lock.
-        faulthandler.dump_traceback_later(seconds, exit=True)
-        for key in dropped:
-            places.pop(key, None)
-        try:
-            reply(True, answer(*request))
-        except BaseException as error:  # A Rust panic is not an Exception.
-            places.pop(request[0], None)
-            reply(False, str(error))
-        faulthandler.cancel_dump_traceback_later()
+    def ask(
+        self,
+        dropped: Sequence[int],
+        key: int,
+        new: EngineGrammar | None,
+        route: tuple[int, Sequence[Step]],
+        question: str,
+        *about: object,
+    ) -> object:
+        for old in dropped:
+            del self._loaded[old]
+        grammar = LoadedGrammar(self._library.compile(new)) if new else self._loaded[key]
+        self._loaded.pop(key, None)  # It is put back only if all goes well.
+        grammar.go(*route)
+        answer = grammar.answers[question](*about)
+        self._loaded[key] = grammar
+        return answer
 
 
 if __name__ == "__main__":
-    main()
+    serve(_Grammars())

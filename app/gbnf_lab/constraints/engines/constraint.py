@@ -26,12 +26,14 @@ _keys = itertools.count()
 
 @dataclass(frozen=True)
 class Package:
+    """An engine's Python package, and whether it matches a control token by its text."""
+
     name: str
     controls_are_text: bool
 
 
 class EngineConstraint:
-    """Safe to use from any thread. Masks and token terminals need a whole Vocabulary."""
+    """A grammar in an engine's process, for any thread. Masks and tokens need a Vocabulary."""
 
     def __init__(
         self,
@@ -64,7 +66,7 @@ class EngineConstraint:
 
     def _ask(self, seconds: float, trail: Trail, *question: object) -> Any:
         with self._host.lock:
-            standing = self._host.places.get(self._key)
+            standing = self._host.place_of(self._key)
             recipe = None if standing else self._recipe
             route = trail.route_from(standing or self._root)
             return self._host.ask(seconds, self._key, trail, recipe, route, *question)
@@ -93,7 +95,7 @@ class Trail:
 
 
 class EngineCursor:
-    """Only a trail: the engine moves to it when it is asked a question."""
+    """A place in the grammar, as a trail that the engine follows when it is asked a question."""
 
     __slots__ = ("_expected", "_grammar", "_status", "_trail")
 

@@ -1,87 +1,66 @@
-"""Starts an engine's process, and starts it again when a grammar has brought it down."""
+"""An engine's process, and the grammars that stand compiled in it."""
 
-import contextlib
-import os
-import pickle
-import subprocess
-import sys
 import threading
-import time
 import weakref
 from typing import Any
 
+from gbnf_lab.child_process import ChildError, ChildLostError, ChildProcess
 from gbnf_lab.constraints.engines.protocol import EngineError, EngineVocabulary
 from gbnf_lab.constraints.vocabulary import Vocabulary
 
 MAX_GRAMMARS = 8  # Kept compiled in one process.
+START_SECONDS = 120  # To import the package and index a vocabulary, on a busy machine.
 
 
-class Host:
-    """One package and one vocabulary. Hold `lock` from reading `places` until `ask` returns."""
+class EngineHost:
+    """One package and one vocabulary. Hold `lock` from calling `place_of` until `ask` returns."""
 
     def __init__(self, package: str, vocabulary: EngineVocabulary) -> None:
-        self.package = package
         self.lock = threading.Lock()
-        self.places: dict[int, Any] = {}  # Where each grammar stands in the process, by its key.
-        self._words = vocabulary
-        self._process: subprocess.Popen[bytes] | None = None
+        self._package = package
+        self._vocabulary = vocabulary
+        self._places: dict[int, Any] = {}
+        self._child = ChildProcess(f"{__package__}.child")
+
+    def place_of(self, key: int) -> Any:
+        """Where the grammar stands in the process, or None if it has to be compiled."""
+        if not self._child.is_running:
+            self._places.clear()
+            self._child.start()
+            try:
+                self._ask(START_SECONDS, "start", self._package, self._vocabulary)
+            except EngineError:
+                self._child.kill()
+                raise
+        return self._places.get(key)
 
     def ask(self, seconds: float, key: int, place: object, *request: object) -> Any:
         """Raises EngineError. Otherwise the grammar stands at `place` afterwards."""
-        self.places.pop(key, None)
-        dropped = list(self.places)[: 1 - MAX_GRAMMARS]
+        self._places.pop(key, None)
+        dropped = list(self._places)[: 1 - MAX_GRAMMARS]
         for old in dropped:
-            del self.places[old]
-        if not self._process:
-            self._start()
-        worked, answer = self._exchange((seconds, dropped, (key, *request)), seconds)
-        if not worked:
-            raise EngineError(answer)
-        self.places[key] = place
+            del self._places[old]
+        answer = self._ask(seconds, "ask", dropped, key, *request)
+        self._places[key] = place
         return answer
 
-    def _start(self) -> None:
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", f"{__package__}.child"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={**os.environ, "OPENBLAS_NUM_THREADS": "1", "RUST_BACKTRACE": "0"},
-            start_new_session=True,  # Ctrl-C is for the parent to handle.
-        )
-        self._stop = weakref.finalize(self, _stop, self._process)
-        self._exchange((self.package, self._words), float("inf"))
-
-    def _exchange(self, message: object, seconds: float) -> tuple[bool, Any]:
-        assert self._process and self._process.stdin and self._process.stdout
-        started = time.monotonic()
+    def _ask(self, seconds: float, method: str, *arguments: object) -> Any:
         try:
-            pickle.dump(message, self._process.stdin)
-            self._process.stdin.flush()
-            reply: tuple[bool, Any] = pickle.load(self._process.stdout)
-        except BaseException as error:  # After Ctrl-C too, or the next reply would be this one.
-            self._stop()
-            self._process = None
-            self.places.clear()
-            if not isinstance(error, OSError | EOFError | pickle.UnpicklingError):
-                raise
-            if time.monotonic() - started >= seconds:
-                raise EngineError(f"{self.package} gave no answer within {seconds:g} s") from None
-            raise EngineError(f"{self.package} crashed or ran out of memory") from None
-        return reply
-
-
-def _stop(process: subprocess.Popen[bytes]) -> None:
-    with contextlib.suppress(OSError), process:
-        process.kill()
+            return self._child.ask(seconds, method, *arguments)
+        except ChildError as error:
+            raise EngineError(str(error)) from None
+        except ChildLostError as error:
+            hang = f"gave no answer within {seconds:g} s"
+            fate = hang if error.hung else "crashed or ran out of memory"
+            raise EngineError(f"{self._package} {fate}") from None
 
 
 _NO_MODEL = Vocabulary([], [], [], lambda *_: [])
-_hosts: weakref.WeakKeyDictionary[Vocabulary, dict[str, Host]] = weakref.WeakKeyDictionary()
+_hosts: weakref.WeakKeyDictionary[Vocabulary, dict[str, EngineHost]] = weakref.WeakKeyDictionary()
 
 
-def host_for(package: str, vocabulary: Vocabulary | None) -> Host:
-    """Its process lasts as long as the vocabulary does."""
+def host_for(package: str, vocabulary: Vocabulary | None) -> EngineHost:
+    """The package's host for the vocabulary. Its process lasts as long as the vocabulary does."""
     vocabulary = vocabulary or _NO_MODEL
     plain = EngineVocabulary(vocabulary.pieces, vocabulary.controls | vocabulary.ends)
-    return _hosts.setdefault(vocabulary, {}).setdefault(package, Host(package, plain))
+    return _hosts.setdefault(vocabulary, {}).setdefault(package, EngineHost(package, plain))

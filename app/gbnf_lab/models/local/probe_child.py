@@ -1,25 +1,22 @@
-"""The process behind `Probe`. To each JSON line it answers twice: ready, then the verdict."""
+"""The process behind `Probe`."""
 
-import json
 import os
-import queue
 import re
-import sys
 import tempfile
-import threading
 from typing import IO, Any
 
-from gbnf_lab.runtime import confine
+import llama_cpp
 
-_MEMORY_CAP = 3 << 29
+from gbnf_lab.child_process import confine, serve
+
+_MEMORY_HEADROOM = 1 << 30
 _PREFIX = re.compile(r"^(?:\w+: )*error parsing grammar: ")
 
 
 class _Parser:
-    def __init__(self, log: IO[bytes]) -> None:
-        # Imported late: the thread that watches the parent must be running by now.
-        import llama_cpp
+    """llama.cpp's parser, which prints its complaints to `log`. `Probe` calls its methods."""
 
+    def __init__(self, log: IO[bytes]) -> None:
         self._llama: Any = llama_cpp
         self._llama.llama_log_set(self._llama.llama_log_callback(0), None)  # Plain stderr.
         self._log = log
@@ -36,10 +33,11 @@ class _Parser:
         self._model = self._llama.llama_model_load_from_file(os.fsencode(path), params)
         self._path = path
 
-    def judge(self, source: str, *, with_model: bool) -> tuple[bool | None, str]:
+    def judge(self, source: str, with_model: bool) -> tuple[bool | None, str]:
         if with_model and not self._model:
             return None, "llama.cpp cannot read this model's vocabulary."
         vocab = self._llama.llama_model_get_vocab(self._model) if with_model else None
+        confine(_MEMORY_HEADROOM)
         self._log.seek(0)
         self._log.truncate()
         text = source.encode(errors="replace")
@@ -50,26 +48,10 @@ class _Parser:
         return False, _PREFIX.sub("", self._log.readline(1000).decode(errors="replace").strip())
 
 
-def _listen(requests: queue.SimpleQueue[bytes]) -> None:
-    for line in sys.stdin.buffer:
-        requests.put(line)
-    os._exit(0)  # The parent is gone, and the main thread may be stuck inside llama.cpp.
-
-
 def main() -> None:
-    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
-    with tempfile.TemporaryFile(buffering=0) as log, os.fdopen(os.dup(1), "w") as replies:
-        os.dup2(log.fileno(), 1)
+    with tempfile.TemporaryFile(buffering=0) as log:
         os.dup2(log.fileno(), 2)
-        parser = _Parser(log)
-        confine("RLIMIT_AS", _MEMORY_CAP)
-        while True:
-            source, model = json.loads(requests.get())
-            parser.use_model(model)
-            print("ready", file=replies, flush=True)
-            verdict = parser.judge(source, with_model=model is not None)
-            print(json.dumps(verdict), file=replies, flush=True)
+        serve(_Parser(log))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from unittest import mock
 from gbnf_lab.constraints.dialects import Source, build
 from gbnf_lab.constraints.gbnf import states
 from gbnf_lab.constraints.gbnf.states import MatchState, follow
+from tests.strategies import ALPHABET
 
 MAX_STACKS = 100
 
@@ -18,6 +19,11 @@ def _below(state):
 def _is_cheap(node):
     chars = node.closure.chars if isinstance(node, MatchState) else ()
     return sum(_below(below) for _, below in chars) <= MAX_STACKS
+
+
+def _onward(node):
+    """The states after each of the characters that the generated grammars tell apart."""
+    return filter(None, (follow(node, character.encode()) for character in ALPHABET + "cç"))
 
 
 # llama.cpp also keeps the readings that the matcher knows to be of no use.
@@ -34,5 +40,5 @@ def is_cheap(source, text, ahead=0):
     for _ in range(ahead):
         if not all(map(_is_cheap, level)):
             return False
-        level = {onward for node in level for onward in node.row.values()}
+        level = {onward for node in level for onward in _onward(node)}
     return all(map(_is_cheap, level))

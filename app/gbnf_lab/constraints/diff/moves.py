@@ -1,20 +1,24 @@
 """The ways on from a pair of states: one for each set of characters that both treat alike."""
 
 import functools
+import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
 from gbnf_lab.constraints.diff.reader import JSON_WHITESPACE, Terminals
 from gbnf_lab.constraints.gbnf.program import Char, WholeToken
-from gbnf_lab.constraints.gbnf.utf8 import Members, overlay
 from gbnf_lab.grammar.analysis.alphabet import plainest
 from gbnf_lab.grammar.analysis.shortest import Speller, spell_token
 from gbnf_lab.grammar.syntax.nodes import Ranges
 
 _QUOTE: Ranges = ((0x22, 0x22),)
 _BACKSLASH: Ranges = ((0x5C, 0x5C),)
+
+
+Members = tuple[int, ...]
+"""Indexes into a list of terminals, or of sets of characters."""
 
 
 class Quoting(Enum):
@@ -65,7 +69,7 @@ def _character_groups(sets: tuple[Ranges, ...], quoting: Quoting) -> list[tuple[
     """The plainest character for each combination of the sets."""
     marks = _MARKS.get(quoting, ())
     alike = defaultdict(list)
-    for low, high, members in overlay((*sets, *marks)):
+    for low, high, members in _overlay((*sets, *marks)):
         if not (quoting is Quoting.OUTSIDE and len(sets) in members):
             alike[members].append((low, high))
     groups = [
@@ -74,6 +78,20 @@ def _character_groups(sets: tuple[Ranges, ...], quoting: Quoting) -> list[tuple[
         if members[0] < len(sets) and (character := plainest(tuple(ranges)))
     ]
     return sorted(groups, key=lambda group: (not group[0].isalnum(), not group[0].isprintable()))
+
+
+def _overlay(sets: Iterable[Ranges]) -> Iterator[tuple[int, int, Members]]:
+    """The characters of all the sets, in ranges that no set cuts through."""
+    toggles = defaultdict[int, set[int]](set)
+    for index, ranges in enumerate(sets):
+        for low, high in ranges:
+            toggles[low] ^= {index}
+            toggles[high + 1] ^= {index}
+    inside: set[int] = set()
+    for start, end in itertools.pairwise(sorted(toggles)):
+        inside ^= toggles[start]
+        if inside:
+            yield start, end - 1, tuple(sorted(inside))
 
 
 def _token_groups(terminals: Terminals, speller: Speller | None) -> Iterator[tuple[str, Members]]:

@@ -159,7 +159,7 @@ class GrammarReader:
         reached, complete = set(), False
         while state.frames and state not in reached:
             reached.add(state)
-            chars, tokens, ends, _ = state.closure
+            chars, tokens, ends = state.closure
             self.budget.spend(1 + len(chars))
             if any(isinstance(one, Hole) for one, _ in tokens):
                 return Frontier((), False, True)

@@ -40,7 +40,6 @@ class Closure(NamedTuple, Generic[Below]):
     chars: list[tuple[Char, Below]]
     tokens: list[tuple[WholeToken, Below]]
     complete: bool
-    returns: list[tuple[Position, Below]]  # Frames that were returned to but not followed.
 
 
 def return_frames(call: Call, below: Below) -> Collection[tuple[Position, Below]]:
@@ -51,8 +50,6 @@ def return_frames(call: Call, below: Below) -> Collection[tuple[Position, Below]
 def close(
     state: Below,
     merge: Callable[[Collection[tuple[Position, Below]]], Below],
-    *,
-    follow_returns: bool,
 ) -> Closure[Below]:
     """The closure of a state.
 
@@ -60,15 +57,16 @@ def close(
     continuation. Its empty matches are never walked: the caller steps over it instead.
     """
     checkpoint()
+    pending = list(state.frames)
+    if len(pending) == 1 and type(lone := pending[0][0]) is Char:
+        return Closure([(lone, pending[0][1])], [], False)
     chars, tokens = [], []
-    returns: list[tuple[Position, Below]] = []
     complete = entered = False
     callers: dict[Routine, set[tuple[Position, Below]]] = {}
     waiting: list[tuple[int, int, Routine]] = []
     queued: set[Routine] = set()
     entries: dict[Routine, int] = {}
     seen: set[tuple[Position, Below]] = set()
-    pending = list(state.frames)
 
     def call(routine: Routine, frames: Iterable[tuple[Position, Below]]) -> None:
         known = callers.setdefault(routine, set())
@@ -89,15 +87,15 @@ def close(
             continue
         seen.add(frame)
         position, below = frame
-        if isinstance(position, Char):
+        if type(position) is Char:
             chars.append((position, below))
-        elif isinstance(position, Split):
+        elif type(position) is Split:
             pending += [(option, below) for option in position.options]
-        elif isinstance(position, Call):
+        elif type(position) is Call:
             call(position.routine, return_frames(position, below))
             if position.routine.may_be_empty:
                 pending.append((position.after, below))
-        elif isinstance(position, Count):
+        elif type(position) is Count:
             if position.inlined:
                 pending.append((position.inlined, below))
             elif position.next:
@@ -109,12 +107,12 @@ def close(
         elif position is ACCEPT:
             complete = True
         elif not entered:
-            (pending if follow_returns else returns).extend(below.frames)
+            pending += below.frames
     if len(chars) > 1:
         chars.sort(key=lambda item: (item[0].node.span, item[0].offset))
     if tokens:
         tokens.sort(key=lambda item: item[0].node.span)
-    return Closure(chars, tokens, complete, returns)
+    return Closure(chars, tokens, complete)
 
 
 def _check_work(routine: Routine, entries: int, work: int) -> None:

@@ -28,10 +28,10 @@ from gbnf_lab.grammar.syntax.nodes import Grammar, Ranges, TokenSet, walk
 from gbnf_lab.text import quote
 
 if TYPE_CHECKING:
-    from gbnf_lab.constraints.gbnf.masks import Masks
+    from gbnf_lab.constraints.gbnf.index import TextMasks
     from gbnf_lab.constraints.protocol import Mask
 
-MASK_CACHE_BYTES = 48 << 20
+KEPT_MASKS = 16
 MAX_FORCED = 256
 MAX_RIVALS = 12  # With more terminals than this for one character, the first few stand for all.
 
@@ -43,7 +43,7 @@ class GbnfConstraint:
         self.grammar = grammar
         self.program = Program(grammar)
         self.states = StateTable(self.program)
-        self._tokenizer = tokenizer
+        self.tokenizer = tokenizer
         rules = grammar.rules.values() if "<" in grammar.source else ()
         self._ids = {
             node: self._resolve(node)
@@ -54,8 +54,7 @@ class GbnfConstraint:
         # llama.cpp never reads a token as text once any token terminal names it.
         self.opaque = tuple(pair for ranges in self._ids.values() for pair in ranges)
         self.reads_tokens = bool(self._ids)
-        kept = MASK_CACHE_BYTES // tokenizer.size if tokenizer else 0
-        self.mask_at = functools.lru_cache(maxsize=min(kept, 4096))(self._mask_at)
+        self.mask_at = functools.lru_cache(maxsize=KEPT_MASKS)(self._mask_at)
         self.terminals_at = functools.lru_cache(maxsize=2048)(self._terminals_at)
 
     def start(self) -> GbnfCursor:
@@ -68,22 +67,21 @@ class GbnfConstraint:
         return contains(self._ids[place.node], token) != place.node.negated
 
     def _resolve(self, terminal: TokenSet) -> Ranges:
-        if self._tokenizer is None:
+        if self.tokenizer is None:
             raise VocabularyNeededError
         if terminal.name is None:
             return terminal.ranges
-        token = self._tokenizer.token_named(terminal.name)
+        token = self.tokenizer.token_named(terminal.name)
         assert token is not None, "loading the grammar checked its token names"
         return ((token, token),)
 
     @functools.cached_property
-    def _masks(self) -> Masks:
+    def _masks(self) -> TextMasks:
         # Imported late, so that judging text never waits for NumPy.
-        from gbnf_lab.constraints.gbnf.index import index_of
-        from gbnf_lab.constraints.gbnf.masks import Masks
+        from gbnf_lab.constraints.gbnf.index import TextMasks, index_of
 
-        assert isinstance(self._tokenizer, Vocabulary)
-        return Masks(index_of(self._tokenizer), self.states)
+        assert isinstance(self.tokenizer, Vocabulary)
+        return TextMasks(index_of(self.tokenizer), self.program)
 
     def _mask_at(self, text: Node | None, whole: MatchState | None, owed: int) -> Mask:
         masks = self._masks
@@ -99,7 +97,7 @@ class GbnfConstraint:
 
     def _terminals_at(self, state: MatchState) -> tuple[Terminal, ...]:
         """One for each of the state's characters, then its tokens, then the end."""
-        chars, tokens, complete, _ = state.closure
+        chars, tokens, complete = state.closure
         source = self.grammar.source
         found = [explain.terminal(source, place, below) for place, below in chars]
         found += [explain.terminal(source, place, below) for place, below in tokens]
@@ -161,7 +159,7 @@ class GbnfCursor:
             return Refusal(0, found, self.expected())
         node, state, fitting = self._text, self._state, 0
         for byte in b"" if token.is_end else _readable(token):
-            if not node or not (node := node.row.get(byte)):
+            if not node or not (node := node.row[byte]):
                 break
             fitting += 1
             state = node if isinstance(node, MatchState) else state
@@ -173,7 +171,7 @@ class GbnfCursor:
             return ()
         found: list[Terminal] = []
         if self._whole and grammar.reads_tokens:
-            chars, tokens, *_ = self._whole.closure
+            chars, tokens, _ = self._whole.closure
             terminals = grammar.terminals_at(self._whole)[len(chars) :]
             found += [
                 terminals[index]
@@ -187,26 +185,29 @@ class GbnfCursor:
             for index, byte in enumerate(piece):
                 if isinstance(node, MatchState):
                     found += self._consuming(node, piece[index:])
-                node = node.row[byte]
+                node = node.row[byte] or node
         first_by_span: dict[object, Terminal] = {}
         for terminal in found:
             first_by_span.setdefault(terminal.span, terminal)
         return tuple(first_by_span.values())
 
     def forced(self) -> bytes:
-        node, text = self._text, bytearray()
-        while node and len(node.row) == 1 and len(text) < MAX_FORCED:
-            if isinstance(node, MatchState) and (node.closure.complete or node.closure.tokens):
-                break
-            [(byte, node)] = node.row.items()
-            text.append(byte)
-        return bytes(text)
+        node, text = self._text, b""
+        while isinstance(node, MatchState) and len(text) < MAX_FORCED:
+            chars, tokens, complete = node.closure
+            match [*{place.characters for place, _ in chars}]:
+                case [((low, high),)] if low == high and not (tokens or complete):
+                    text += (character := chr(low).encode())
+                    node = follow(node, character)
+                case _:
+                    break
+        return text
 
     def completion(self) -> str | None:
         """From inside a character, it starts after that character."""
         node = self._whole or self._text
         while isinstance(node, PartialCharacter):
-            node = node.row[min(node.row)]
+            node = next(filter(None, map(node.row.__getitem__, range(0x80, 0xC0))))
         return shortest_completion(self._grammar.program, node) if node else None
 
     def remaining_grammar(self) -> str | None:
@@ -230,7 +231,7 @@ class GbnfCursor:
         rivals = [
             index
             for index, (place, _) in enumerate(chars)
-            if (contains(place.characters, first) if first else _beyond_ascii(place.characters))
+            if (place.ascii >> first & 1 if first else _beyond_ascii(place.characters))
         ]
         merge = self._grammar.states.merge
         passing = (i for i in rivals if len(rivals) == 1 or follow(merge([chars[i]]), rest))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from gbnf_lab.grammar.analysis.alphabet import UNICODE, characters, intersect
 from gbnf_lab.grammar.analysis.graphs import components
@@ -50,37 +50,50 @@ ACCEPT = Return("")  # Where the root returns to.
 
 @dataclass(eq=False)
 class ItemPosition:
+    """A position at one of a rule's items."""
+
     rule: str
     after: Position  # What follows the whole item.
 
 
-@dataclass(eq=False)
 class Char(ItemPosition):
-    node: Literal | CharClass | AnyChar
-    offset: int = 0
+    """A class, or the character at `offset` in a literal. `ascii` has a bit for each code in it."""
+
+    def __init__(
+        self, rule: str, after: Position, node: Literal | CharClass | AnyChar, offset: int = 0
+    ) -> None:
+        self.rule, self.after, self.node, self.offset = rule, after, node, offset
+        self._next: Position | None = after
+        if isinstance(node, Literal):
+            self.characters, self.ascii = _character(node.codes[offset])
+            if offset + 1 < len(node.codes):
+                self._next = None
+        else:
+            self.characters = characters(node)
+            self.ascii = _ascii_bits(self.characters)
 
     @property
-    def ascii_byte(self) -> int | None:
-        """The one byte that it matches, for most characters of a literal."""
-        literal = isinstance(self.node, Literal) and self.node.codes[self.offset]
-        return literal if 0 < literal < 0x80 else None
-
-    @cached_property
-    def characters(self) -> Ranges:
-        if isinstance(self.node, Literal):
-            code = self.node.codes[self.offset]
-            return ((code, code),) if code < 0xD800 else intersect(((code, code),), UNICODE)
-        return characters(self.node)
-
-    @cached_property
     def next(self) -> Position:
-        if isinstance(self.node, Literal) and self.offset + 1 < len(self.node.codes):
-            return Char(self.rule, self.after, self.node, self.offset + 1)
-        return self.after
+        if self._next is None:
+            self._next = Char(self.rule, self.after, self.node, self.offset + 1)
+        return self._next
+
+
+@lru_cache(maxsize=4096)
+def _character(code: int) -> tuple[Ranges, int]:
+    members = intersect(((code, code),), UNICODE)
+    return members, _ascii_bits(members)
+
+
+@lru_cache(maxsize=1024)
+def _ascii_bits(members: Ranges) -> int:
+    return sum((2 << high) - (1 << low) for low, high in intersect(members, ((0, 0x7F),)))
 
 
 @dataclass(eq=False)
 class WholeToken(ItemPosition):
+    """A token terminal."""
+
     node: TokenSet
 
 
@@ -94,6 +107,8 @@ class Split(ItemPosition):
 
 @dataclass(eq=False)
 class Call(ItemPosition):
+    """A reference to a rule."""
+
     node: Reference
     routine: Routine
     is_jump: bool = False  # Tail recursion keeps no frame, so that its states repeat.
@@ -110,6 +125,12 @@ class Count(ItemPosition):
     @property
     def may_stop(self) -> bool:
         return self.done >= self.node.minimum or self.routine.may_be_empty
+
+    @property
+    def rounds_left(self) -> tuple[int, int | None]:
+        """The fewest and the most."""
+        low, high = self.node.minimum, self.node.maximum
+        return max(low - self.done, 0), None if high is None else high - self.done
 
     @cached_property
     def next(self) -> Count | None:
@@ -139,12 +160,8 @@ def remaining_items(position: Position) -> Iterator[Item]:
         if isinstance(position, Char) and isinstance(node, Literal):
             node = replace(node, codes=node.codes[position.offset :])
         elif isinstance(position, Count):
-            low, high = position.node.minimum, position.node.maximum
-            node = replace(
-                position.node,
-                minimum=max(low - position.done, 0),
-                maximum=None if high is None else high - position.done,
-            )
+            low, high = position.rounds_left
+            node = replace(position.node, minimum=low, maximum=high)
         yield node
         position = position.after
 
@@ -159,12 +176,11 @@ class Program:
         self._routines: list[Routine] = []
         self._unfilled: list[tuple[Split, Sequence[Sequence[Item]]]] = []
         self._tail_calls: list[Call] = []
-        self._calls = Counter[str]()
+        self.callees = defaultdict[str, dict[str, None]](dict)  # Of each rule, in a fixed order.
         self.start = self._item(Reference(root, Span(0, 0)), ACCEPT, "")
         while self._unfilled:
             split, sequences = self._unfilled.pop()
             split.options[:0] = [self._sequence(s, split.after, split.rule) for s in sequences]
-        self.shared_rules = {name for name, calls in self._calls.items() if calls > 1}
         self._mark_jumps()
         left_calls = {routine: list(self._left_calls(routine)) for routine in self._routines}
         for rank, group in enumerate(components(left_calls)):
@@ -191,6 +207,7 @@ class Program:
             case TokenSet():
                 return WholeToken(rule, after, item)
             case Reference():
+                self.callees[rule][item.name] = None
                 call = Call(rule, after, item, self._rule(item.name))
                 if isinstance(after, Return):
                     self._tail_calls.append(call)
@@ -221,7 +238,6 @@ class Program:
         return Count(rule, after, repeat, body)
 
     def _rule(self, name: str) -> Routine:
-        self._calls[name] += 1
         if name not in self._rules:
             rule = self.grammar.rules[name]
             routine = self._rules[name] = Routine(not self.shortest.length(rule))
@@ -235,6 +251,8 @@ class Program:
         for call in self._tail_calls:
             graph.setdefault(call.rule, []).append(call.node.name)
         cycle = {name: index for index, names in enumerate(components(graph)) for name in names}
+        # Higher for a rule that calls another last than for that one, unless they form a cycle.
+        self.tail_rank = defaultdict(int, cycle).__getitem__
         for call in self._tail_calls:
             call.is_jump = cycle[call.rule] == cycle[call.node.name]
 

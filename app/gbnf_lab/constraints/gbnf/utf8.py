@@ -1,17 +1,11 @@
-"""Turns sets of characters into choices between bytes, exactly as UTF-8 encodes them."""
+"""What the first bytes of a character's UTF-8 tell about it."""
 
-import functools
-from collections import defaultdict
-from collections.abc import Iterable
-from itertools import pairwise
+from __future__ import annotations
+
+import codecs
 from typing import NamedTuple
 
-from gbnf_lab.grammar.analysis.alphabet import UNICODE
 from gbnf_lab.grammar.syntax.nodes import Ranges
-
-Members = tuple[int, ...]
-"""Indexes of the character sets that hold a character."""
-Shape = tuple[tuple[int, int, Members], ...]
 
 # First and last character, continuation bytes and first lead byte, for each longer encoding.
 _LENGTHS = (
@@ -19,64 +13,53 @@ _LENGTHS = (
     (0x800, 0xFFFF, 2, 0xE0),
     (0x10000, 0x10FFFF, 3, 0xF0),
 )
-_BEYOND_ASCII = sum(high - low + 1 for low, high in UNICODE) - 0x80
 
 
-class Fork(NamedTuple):
-    """After any of `values`, `owed` bytes remain, and `shape` sorts the number that they spell."""
+class Candidates(NamedTuple):
+    """The code points that a character can still become, with `owed` bytes to come."""
 
-    values: bytes
+    low: int
+    high: int
     owed: int
-    shape: Shape
+
+    def after(self, byte: int) -> Candidates | None:
+        bits = 6 * self.owed
+        return self.narrowed(self.low >> bits << 6 | byte & 0x3F) if byte >> 6 == 2 else None
+
+    def narrowed(self, leading_bits: int) -> Candidates | None:
+        """Those that start with the bits, which one more byte has spelled."""
+        size = 64 ** (self.owed - 1)
+        low, high = (
+            max(leading_bits * size, self.low),
+            min((leading_bits + 1) * size - 1, self.high),
+        )
+        return Candidates(low, high, self.owed - 1) if low <= high else None
+
+    def meet(self, characters: Ranges) -> bool:
+        return any(low <= self.high and self.low <= high for low, high in characters)
 
 
-class Layout(NamedTuple):
-    forks: tuple[Fork, ...]
-    values: bytes  # Of all the forks.
-    beyond_ascii: frozenset[Members]  # Empty unless every non-ASCII character is taken.
+def begin_character(lead: int) -> Candidates | None:
+    """None if no character of several bytes starts with this one."""
+    first, last, owed, first_lead = _LENGTHS[(lead >= 0xE0) + (lead >= 0xF0)]
+    return Candidates(first, last, owed + 1).narrowed(lead - first_lead)
 
 
-def overlay(sets: Iterable[Ranges]) -> Shape:
-    """The characters of all the sets, in ranges that no set cuts through."""
-    toggles = defaultdict(list)
-    for index, ranges in enumerate(sets):
-        for low, high in ranges:
-            toggles[low].append(index)
-            toggles[high + 1].append(index)
-    shape = []
-    inside: set[int] = set()
-    for start, end in pairwise(sorted(toggles)):
-        inside.symmetric_difference_update(toggles[start])
-        if inside:
-            shape.append((start, end - 1, tuple(sorted(inside))))
-    return tuple(shape)
+def split_characters(piece: bytes) -> tuple[str, Candidates | None]:
+    """The whole characters of a piece that ends inside one, and what that one can become.
 
-
-@functools.lru_cache(maxsize=4096)
-def first_byte(sets: tuple[Ranges, ...]) -> Layout:
-    shape = overlay(sets)
-    alike: dict[Members, bytes] = defaultdict(bytes)
-    for low, high, members in _clip(shape, 0, 0x7F):
-        alike[members] += bytes(range(low, high + 1))
-    leads, beyond_ascii = _lead_bytes(_clip(shape, 0x80, 0x10FFFF))
-    forks = (*(Fork(values, 0, ((0, 0, members),)) for members, values in alike.items()), *leads)
-    return Layout(forks, b"".join(fork.values for fork in forks), beyond_ascii)
-
-
-@functools.lru_cache(maxsize=1024)
-def _lead_bytes(shape: Shape) -> tuple[list[Fork], frozenset[Members]]:
-    forks = [
-        fork
-        for first, last, owed, lead in _LENGTHS
-        for fork in _forks(_clip(shape, first, last), owed, lead)
-    ]
-    takes_all = sum(high - low + 1 for low, high, _ in shape) == _BEYOND_ASCII
-    return forks, frozenset(members for _, _, members in shape if takes_all)
-
-
-@functools.lru_cache(maxsize=4096)
-def next_byte(shape: Shape, owed: int) -> tuple[Fork, ...]:
-    return tuple(_forks(shape, owed - 1, 0x80))
+    There are no candidates if the piece is not the start of any UTF-8.
+    """
+    decoder = codecs.getincrementaldecoder("utf-8")()
+    try:
+        whole = decoder.decode(piece)
+    except UnicodeDecodeError:
+        return "", None
+    lead, *rest = decoder.getstate()[0]
+    last = begin_character(lead)
+    for byte in rest:
+        last = last and last.after(byte)
+    return whole, last
 
 
 def still_owed(owed: int, piece: bytes) -> int | None:
@@ -89,24 +72,3 @@ def still_owed(owed: int, piece: bytes) -> int | None:
             return None
         index += 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
     return index - len(piece)
-
-
-def _clip(shape: Iterable[tuple[int, int, Members]], first: int, last: int) -> Shape:
-    return tuple(
-        (max(low, first), min(high, last), members)
-        for low, high, members in shape
-        if low <= last and first <= high
-    )
-
-
-def _forks(shape: Shape, owed: int, first_value: int) -> list[Fork]:
-    size = 64**owed
-    blocks = defaultdict(list)
-    for low, high, members in shape:
-        for block in range(low // size, high // size + 1):
-            base = block * size
-            blocks[block].append((max(low - base, 0), min(high - base, size - 1), members))
-    alike = defaultdict(list)
-    for block, part in blocks.items():
-        alike[tuple(part)].append(first_value + block)
-    return [Fork(bytes(values), owed, part) for part, values in alike.items()]

@@ -1,0 +1,144 @@
+"""A vocabulary's characters as a row of cells, and sets of cells as bits."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gbnf_lab.constraints.gbnf.utf8 import split_characters
+from gbnf_lab.grammar.analysis.alphabet import UNICODE, intersect
+from gbnf_lab.grammar.syntax.nodes import Ranges
+
+WORD = 64
+ASCII = 0x80
+_BEYOND_ASCII = intersect(UNICODE, ((ASCII, 0x10FFFF),))
+
+Words = NDArray[np.uint64]
+Indexes = NDArray[np.intp]
+
+
+class Plane(NamedTuple):
+    """A bit for each cell. The few tokens that fit no machine word are in one large number."""
+
+    words: Words
+    long: int
+
+
+class CellLayout:
+    """Each token is a cell for each of its characters, and then one for its end.
+
+    No token crosses from one word to the next, so shifts and sums never carry between words. The
+    unfinished last character of a token is a cell too, and counts as any that it could become.
+    Tokens that no text can start with have no cells.
+    """
+
+    def __init__(self, pieces: Sequence[bytes]) -> None:
+        self.size = len(pieces)
+        texts, unfinished = _read(pieces)
+        # In sorted order, the tokens that start alike share few words.
+        order = sorted(filter(texts.__getitem__, range(self.size)), key=texts.__getitem__)
+        order.sort(key=lambda token: len(texts[token]) >= WORD)
+        lengths = np.array([len(texts[token]) for token in order], np.intp)
+        self.longest = int(lengths.max(initial=0))
+        starts, self.word_count = _place(lengths.tolist())
+        self._cell_count = max(
+            int((starts + lengths).max(initial=0)) + 2, self.word_count * WORD + 1
+        )
+
+        # The last cell is in no token, and stands as the end of those that have no cells.
+        self._end_cells = np.full(self.size, self._cell_count - 1, np.intp)
+        self._end_cells[order] = starts + lengths
+        self._owners = np.zeros(self._cell_count, np.int32)
+        self._owners[starts + lengths] = order
+        self.starts, self.ends = self._plane_of(starts), self._plane_of(starts + lengths)
+
+        joined = "".join(map(texts.__getitem__, order))
+        codes = np.frombuffer(joined.encode("utf-32-le"), np.uint32)
+        cells = (starts - lengths.cumsum() + lengths).repeat(lengths) + np.arange(len(codes))
+        self._ascii = np.zeros(self._cell_count, np.uint8)
+        self._ascii[cells] = np.where(codes < ASCII, codes, 0)
+        self._unfinished_cells = self._end_cells[list(unfinished)] - 1
+        self._unfinished_ranges = np.array(list(unfinished.values()), np.intp).reshape(-1, 2).T
+        self._ascii[self._unfinished_cells] = 0
+        others = np.flatnonzero(codes >= ASCII)
+        others = others[codes[others].argsort(kind="stable")]
+        self._other_codes, self._other_cells = codes[others].astype(np.intp), cells[others]
+
+        self._from_code = [self._pack(self._ascii >= code) for code in range(ASCII + 1)]
+        self._beyond_ascii = functools.lru_cache(maxsize=8)(self._find_beyond_ascii)
+        self.plane = functools.lru_cache(maxsize=192)(self._find_plane)
+
+    def tokens_ending(self, where: Indexes, words: Words, long: int) -> Indexes:
+        """The tokens whose end cells are set, in some of the words and in the large number."""
+        bits = _unpack(words & self.ends.words[where]).nonzero()[0]
+        cells = where[bits >> 6] << 6 | bits & (WORD - 1)
+        if long := long & self.ends.long:
+            bits = _unpack(_number_bytes(long)).nonzero()[0]
+            cells = np.concatenate([cells, bits + self.word_count * WORD])
+        return self._owners[cells].astype(np.intp)
+
+    def mask_ending(self, plane: Plane) -> NDArray[np.bool_]:
+        """For each token, whether its end cell is set."""
+        data = np.concatenate([plane.words.view(np.uint8), _number_bytes(plane.long)])
+        return _unpack(data, self._cell_count).take(self._end_cells)
+
+    def _find_plane(self, characters: Ranges) -> Plane:
+        words, long = self._beyond_ascii(intersect(characters, _BEYOND_ASCII))
+        for low, high in intersect(characters, ((1, ASCII - 1),)):
+            for bound in self._from_code[low], self._from_code[high + 1]:
+                words, long = words ^ bound.words, long ^ bound.long
+        return Plane(words, long)
+
+    def _find_beyond_ascii(self, characters: Ranges) -> Plane:
+        cells = np.zeros(self._cell_count, np.bool_)
+        first, last = self._unfinished_ranges
+        for low, high in characters:
+            start, stop = self._other_codes.searchsorted((low, high + 1))
+            cells[self._other_cells[start:stop]] = True
+            cells[self._unfinished_cells[(first <= high) & (low <= last)]] = True
+        return self._pack(cells)
+
+    def _plane_of(self, cells: Indexes) -> Plane:
+        chosen = np.zeros(self._cell_count, np.bool_)
+        chosen[cells] = True
+        return self._pack(chosen)
+
+    def _pack(self, cells: NDArray[np.bool_]) -> Plane:
+        data, split = np.packbits(cells, bitorder="little"), self.word_count * WORD // 8
+        return Plane(data[:split].view("<u8"), int.from_bytes(data[split:].tobytes(), "little"))
+
+
+def _read(pieces: Sequence[bytes]) -> tuple[list[str], dict[int, tuple[int, int]]]:
+    """Each token's text, with NUL for an unfinished character, and what those could become."""
+    texts, unfinished = [], {}
+    for token, piece in enumerate(pieces):
+        try:
+            texts.append(piece.decode())
+        except UnicodeDecodeError:
+            whole, last = split_characters(piece)
+            texts.append(whole + "\0" if last else "")
+            if last:
+                unfinished[token] = last.low, last.high
+    return texts, unfinished
+
+
+def _place(lengths: list[int]) -> tuple[Indexes, int]:
+    """Each token's first cell, and the number of words. The long tokens come last."""
+    starts, cell, word_count = [], 0, None
+    for length in lengths:
+        if word_count is None and cell % WORD + length >= WORD:
+            cell += -cell % WORD
+            word_count = cell // WORD if length >= WORD else None
+        starts.append(cell)
+        cell += length + 1
+    return np.array(starts, np.intp), -(-cell // WORD) if word_count is None else word_count
+
+
+def _unpack(data: Words | NDArray[np.uint8], count: int | None = None) -> NDArray[np.bool_]:
+    return np.unpackbits(data.view(np.uint8), count=count, bitorder="little").view(np.bool_)
+
+
+def _number_bytes(number: int) -> NDArray[np.uint8]:
+    return np.frombuffer(number.to_bytes(number.bit_length() // 8 + 1, "little"), np.uint8)

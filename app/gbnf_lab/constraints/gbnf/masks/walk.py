@@ -1,0 +1,190 @@
+"""Moves the marks of a whole vocabulary through what is left of a grammar."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from gbnf_lab.constraints.gbnf.masks.marks import NO_MARKS, Marks, MarkTable, TokenChoice
+from gbnf_lab.constraints.gbnf.masks.rules import RuleFacts
+from gbnf_lab.constraints.gbnf.program import Char, Count, Position, Program, Return
+from gbnf_lab.constraints.gbnf.states import MatchState
+from gbnf_lab.grammar.analysis.alphabet import characters
+from gbnf_lab.grammar.syntax.nodes import (
+    AnyChar,
+    CharClass,
+    Group,
+    Item,
+    Literal,
+    Reference,
+    Repeat,
+    Rule,
+)
+from gbnf_lab.runtime import checkpoint
+
+MAX_NEW_MOVES = 4000  # For one mask. It takes about as long to try every token in turn.
+FEW_SETS = 6  # More sets of marks than this are quicker to join than to read one by one.
+
+TailCalls = dict[str, list[Marks]]
+"""The marks with which rules are called as the last thing that their caller does."""
+
+
+class TooManyMovesError(Exception):
+    """The grammar nests on wide classes, as `a ::= . a a | "x"` does, and the walk gave up."""
+
+
+class Walk:
+    """One mask's walk. Each method takes the marks before an item, and gives those after it.
+
+    A token is allowed if its end is marked at any point, so all marks are kept in `_reached`.
+    """
+
+    def __init__(self, program: Program, facts: RuleFacts, table: MarkTable) -> None:
+        self._program = program
+        self._facts = facts
+        self._table = table
+        self._reached: list[Marks] = []
+        self._new_moves = 0
+
+    def tokens(self, state: MatchState) -> list[TokenChoice]:
+        """The tokens whose text the state allows."""
+        table = self._table
+        pending, seen = {state: [table.start()]}, dict[Hashable, Marks]()
+        while pending:
+            current = next(iter(pending))
+            if (marks := self._unseen(seen, current, pending.pop(current))) is not NO_MARKS:
+                for position, below in current.frames:
+                    if (after := self._rest(position, marks)) is not NO_MARKS:
+                        pending.setdefault(below, []).append(after)
+        reached = dict.fromkeys(self._reached)
+        unread = [marks for marks in reached if marks.tokens is None]
+        if len(unread) > FEW_SETS:
+            read = [marks for marks in reached if marks.tokens is not None]
+            return list(map(table.tokens, [*read, table.union(unread)]))
+        return list(map(table.tokens, reached))
+
+    def _unseen(self, seen: dict[Hashable, Marks], place: Hashable, sets: list[Marks]) -> Marks:
+        """Those of the marks that have not come to the place before."""
+        marks = sets[0] if len(sets) == 1 else self._table.union(sets)
+        if (old := seen.get(place)) is None:
+            seen[place] = marks
+            return marks
+        checkpoint()
+        if (marks := self._table.without(marks, old)) is not NO_MARKS:
+            seen[place] = self._table.union((old, marks))
+        return marks
+
+    def _rest(self, position: Position, marks: Marks) -> Marks:
+        """Goes from the position to the end of its routine."""
+        while marks is not NO_MARKS and not isinstance(position, Return):
+            node = position.node
+            if isinstance(position, Char) and isinstance(node, Literal):
+                marks = self._literal(node.codes[position.offset :], marks)
+            elif isinstance(position, Count):
+                marks = self._repeat(position.node.item, *position.rounds_left, marks)
+            else:
+                marks = self._item(node, marks)
+            position = position.after
+        return marks
+
+    def _item(self, item: Item, marks: Marks, tail: TailCalls | None = None) -> Marks:
+        """With `tail`, the item ends its rule, and leaves the calls that end it there."""
+        if type(item) is Literal:
+            return self._literal(item.codes, marks)
+        if type(item) is Reference:
+            if tail is None:
+                signature = self._facts.rule_signature(item.name)
+                return self._recall(signature, self._call, item.name, marks)
+            tail.setdefault(item.name, []).append(marks)
+        elif type(item) is Group:
+            return self._choice(item, marks, tail)
+        elif type(item) is Repeat:
+            if item.maximum == 1 and not item.minimum:
+                return self._table.union((marks, self._item(item.item, marks, tail)))
+            return self._repeat(item.item, item.minimum, item.maximum, marks)
+        elif isinstance(item, CharClass) and not item.ranges:
+            return marks
+        elif isinstance(item, CharClass | AnyChar):
+            marks = self._table.step(marks, characters(item))
+            self._reached.append(marks)
+            return marks
+        return NO_MARKS
+
+    def _literal(self, codes: Sequence[int], marks: Marks) -> Marks:
+        step, reach = self._table.step, self._reached.append
+        for code in codes:
+            if (marks := step(marks, ((code, code),))) is NO_MARKS:
+                break
+            reach(marks)
+        return marks
+
+    def _choice(self, choice: Rule | Group, marks: Marks, tail: TailCalls | None) -> Marks:
+        ends = []
+        for alternative in choice.alternatives:
+            after, items = marks, alternative.items
+            for item in items:
+                after = self._item(item, after, tail if item is items[-1] else None)
+                if after is NO_MARKS:
+                    break
+            else:
+                ends.append(after)
+        return ends[0] if len(ends) == 1 else self._table.union(ends)
+
+    def _call(self, name: str, marks: Marks) -> Marks:
+        """Rules that call each other last form a state machine. All ways to a state are joined."""
+        pending, seen, ends = {name: [marks]}, dict[Hashable, Marks](), []
+        while pending:
+            name = max(pending, key=self._program.tail_rank)
+            if (marks := self._unseen(seen, name, pending.pop(name))) is NO_MARKS:
+                continue
+            if looping := self._facts.looping_characters(name):
+                self._reached.append(marks := self._table.run(marks, looping))
+                seen[name] = self._table.union((seen[name], marks))
+            ends.append(self._choice(self._program.grammar.rules[name], marks, pending))
+        return self._table.union(ends)
+
+    def _repeat(self, item: Item, least: int, most: int | None, marks: Marks) -> Marks:
+        # No token can tell larger counts apart, and so many states share one result.
+        longest = self._table.layout.longest
+        least, most = min(least, longest + 1), None if most is None or most > longest else most
+        signature = self._facts.signature(item), least, most
+        return self._recall(signature, self._rounds, (item, least, most), marks)
+
+    def _rounds(self, repeat: tuple[Item, int, int | None], marks: Marks) -> Marks:
+        item, least, most = repeat
+        signature, rounds = ("round", self._facts.signature(item)), [marks]
+        while len(rounds) <= (least if most is None else most) and marks is not NO_MARKS:
+            rounds.append(marks := self._recall(signature, self._item, item, marks))
+        if most is None and marks is not NO_MARKS:
+            return self._loop(item, marks)
+        return self._table.union(rounds[least:])
+
+    def _loop(self, item: Item, marks: Marks) -> Marks:
+        table, single = self._table, self._facts.single_characters(item)
+        ends = NO_MARKS
+        while marks is not NO_MARKS:
+            checkpoint()
+            if single:
+                self._reached.append(marks := table.run(marks, single))
+            if isinstance(item, CharClass | AnyChar):
+                return marks
+            ends = table.union((ends, marks))
+            marks = table.without(self._item(item, marks), ends)
+        return ends
+
+    def _recall(
+        self, signature: Hashable, move: Callable[[Any, Marks], Marks], what: object, marks: Marks
+    ) -> Marks:
+        """`move(what, marks)`, unless a walk of any grammar has made that move from there."""
+        known: tuple[Marks, list[Marks]] | None = marks.known.get(signature)
+        if known is None:
+            checkpoint()
+            self._new_moves += 1
+            if self._new_moves > MAX_NEW_MOVES:
+                raise TooManyMovesError
+            outer, self._reached = self._reached, []
+            after = move(what, marks)
+            reached = list(dict.fromkeys(self._reached))
+            self._reached = outer
+            known = after, [self._table.union(reached)] if len(reached) > FEW_SETS else reached
+            self._table.remember(marks, signature, known)
+        self._reached += known[1]
+        return known[0]

@@ -74,10 +74,6 @@ class LoadCheck:
         undefined = facts.references.keys() - facts.rules.keys()
         return has_stop or any(name == "-" or name[0].isdigit() for name in undefined)
 
-    @property
-    def corners(self) -> Beginnings:
-        return self.beginnings
-
 
 def _one_cause(source: str, errors: list[Diagnostic]) -> Diagnostic | None:
     """The error that explains all the others: the source is not GBNF at all."""

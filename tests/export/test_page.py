@@ -43,6 +43,7 @@ def test_the_page_explains_the_run(branch):
     assert '<del>Sure</del><a href="#t1" class="s3" title="80% refused">yes</a>' in html
     for words in ('found "S", expected "yes" or "no"', 'root ::= "yes" | "no"', "Well?", "top_k"):
         assert words in page.text
+    assert "gbnf-diagram" in page.values("class")
     assert "preambleIt wanted to chat." in page.text
     assert page.values("href") == {"#t1", "#t2"} <= {f"#{name}" for name in page.values("id")}
 

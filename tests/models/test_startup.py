@@ -31,7 +31,7 @@ UNTHINKING = "<think>\n\n</think>\n\n"
 
 @pytest.fixture(scope="module", params=["vendored", "b9222"])
 def url(request, model_path):
-    with running_server(request.param, model_path, *OPTIONS, context=256) as address:
+    with running_server(request.param, model_path, *OPTIONS, "--no-warmup", context=256) as address:
         yield address
 
 

@@ -7,10 +7,13 @@ from dataclasses import fields
 from importlib import resources
 
 import jinja2
+from markupsafe import Markup
 
 from gbnf_lab.constraints.dialects import unenforced
+from gbnf_lab.diagram.svg import grammar_svg
 from gbnf_lab.generation.request import Activation, Sampling, Templating
 from gbnf_lab.generation.trace import Branch, Candidate, Step, mass_by_rule
+from gbnf_lab.grammar.parsing.parser import parse
 from gbnf_lab.models.server.address import KEY_VARIABLE
 from gbnf_lab.production.exchange import Exchange
 from gbnf_lab.text import inert, percent, plural, quote, shorten
@@ -18,6 +21,7 @@ from gbnf_lab.text import inert, percent, plural, quote, shorten
 MAX_DETAILED = 300  # Tokens with a table of candidates, each about 2 KB.
 MAX_OPEN = 8
 MAX_REASON = 160
+MAX_DIAGRAMMED = 6000  # Characters of GBNF. Each makes about 50 bytes of SVG.
 MAX_EXCHANGE = 200_000  # Characters of a request, and of its answer.
 ALWAYS_SHOWN = ("temperature", "seed", "max_tokens", "top_k", "top_p", "min_p")
 SHADES = (0.01, 0.1, 0.5, 0.9)  # The least rejected mass for each shade.
@@ -60,6 +64,7 @@ def export_page(branch: Branch, findings: Sequence[tuple[str, str]]) -> str:
         settings=_settings(branch),
         remarks=[_without_places(text) for text in (branch.detail, branch.notice) if text],
         findings=[(code, _without_places(message)) for code, message in findings],
+        diagram=_diagram(branch.gbnf),
         warnings=[one.message for one in unenforced(grammar)] if grammar else [],
         exchange=_exchange(branch.exchange) if branch.exchange else None,
         overruled=sum(1 for step in steps if step.overruled),
@@ -72,6 +77,13 @@ def export_page(branch: Branch, findings: Sequence[tuple[str, str]]) -> str:
         rows=_rows,
         reason=lambda candidate: shorten(candidate.refusal.reason, MAX_REASON),
     )
+
+
+def _diagram(gbnf: str) -> Markup | None:
+    if not 0 < len(gbnf) <= MAX_DIAGRAMMED:
+        return None
+    grammar, errors = parse(_without_key(gbnf))
+    return None if errors else Markup(grammar_svg(grammar))
 
 
 def _rows(step: Step) -> list[Candidate]:
@@ -125,8 +137,11 @@ def _without_places(message: str) -> str:
 
 def _shown(value: object) -> object:
     """Every value passes through here on its way into the page, before it is escaped."""
-    if not isinstance(value, str) or hasattr(value, "__html__"):  # A macro's, already escaped.
+    if not isinstance(value, str) or isinstance(value, Markup):  # Already escaped.
         return value
+    return inert(_without_key(value).replace("\r\n", "\n"))
+
+
+def _without_key(text: str) -> str:
     key = os.environ.get(KEY_VARIABLE, "").strip()
-    text = value.replace(key, "[key]") if len(key) >= SHORTEST_KEY else value
-    return inert(text.replace("\r\n", "\n"))
+    return text.replace(key, "[key]") if len(key) >= SHORTEST_KEY else text

@@ -122,6 +122,10 @@ class Request:
         )
         require_utf8(self.system + self.prompt + self.prefill, "prompt")
         require_utf8("".join(settings), "stop string or trigger")
+        require_utf8(
+            "".join(self.sampling.logit_bias + self.sampling.dry_sequence_breakers), "setting"
+        )
+        require_utf8(self.templating.chat_template, "chat template")
 
     @property
     def messages(self) -> list[Message]:

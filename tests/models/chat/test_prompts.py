@@ -35,8 +35,10 @@ def test_reasoning_is_on_unless_it_is_turned_off(model):
 
 
 def test_the_template_gets_the_date_and_the_options(model):
-    built = prompt(model, "{{ date_string }} {{ tone }}", template_options='{"tone": "dry"}')
-    assert built.text == f"{datetime.now():%d %b %Y} dry"
+    built = prompt(
+        model, TURNS + "{{ date_string }} {{ tone }}", template_options='{"tone": "dry"}'
+    )
+    assert built.text.endswith(f">{datetime.now():%d %b %Y} dry")
 
 
 @pytest.mark.parametrize("options", ["tone=dry", "[1]", '{"enable_thinking": "false"}'])
@@ -47,7 +49,13 @@ def test_what_are_not_options(model, options):
 
 def test_a_template_that_does_not_parse_is_refused_with_its_line(model):
     with pytest.raises(LabError, match="template failed: Line 2"):
-        prompt(model, "a\n{% if %}")
+        prompt(model, TURNS + "\n{% if %}")
+
+
+@pytest.mark.parametrize("text", ["chatml", json.dumps({"chat_template": TURNS})])
+def test_what_is_not_a_template(model, text):
+    with pytest.raises(LabError, match="Not a chat template"):
+        prompt(model, text)
 
 
 def test_a_template_cannot_reach_python(model):
@@ -77,7 +85,9 @@ def test_a_span_of_a_raw_prompt_stays_text(model):
 
 def test_the_tools_of_a_tool_list_reach_the_template(model):
     tool = {"name": "ping", "description": "Pings", "inputSchema": {"type": "object"}}
-    built = prompt(model, "{{ tools | tojson }}", grammar=Source(json.dumps([tool]), Dialect.JSON))
+    built = prompt(
+        model, "{{ tools | tojson if messages }}", grammar=Source(json.dumps([tool]), Dialect.JSON)
+    )
     function = {"name": "ping", "description": "Pings", "parameters": {"type": "object"}}
     assert json.loads(built.text) == [{"type": "function", "function": function}]
 

@@ -75,9 +75,9 @@ def thought_of(runner):
     run = runner.prepare(AFTER_THINKING, Control())
     state, marks = run.start.state, run.unstarted.reasoning
     if isinstance(state.pending, OpenReasoning):
-        return f"Hm.{marks.closer}"
+        return f"\nHm.\n{marks.closer}"
     can_open = any(route.thinks for route in getattr(state.cursor, "routes", ()))
-    return f"{marks.opener}Hm.{marks.closer}" if can_open else ""
+    return f"{marks.opener}\nHm.\n{marks.closer}" if can_open else ""
 
 
 def test_all_of_the_templates_are_there():
@@ -110,11 +110,12 @@ def test_the_exports_return_the_reply(setup, remote, url, tmp_path, capsys, monk
     assert reply.endswith(ANSWER)
 
 
-def test_the_server_takes_the_same_text_for_reasoning(remote, url):
+def test_the_server_takes_the_same_text_for_reasoning(template, remote, url):
     thought = thought_of(remote)
     branch = generate(remote, replace(AFTER_THINKING, prefill=thought))
     assert (reply_parts(branch), branch.complete) == (("Hm." if thought else "", ANSWER), True)
-    if thought:
+    # For the LFM2 templates that never mention the marks, the server leaves them in the content.
+    if thought and ("think>" in template.read_text() or not template.stem.startswith("LFM")):
         body = {"messages": CHATS["alone"]["messages"], "grammar": f"root ::= {quote(branch.text)}"}
         answer = httpx.post(f"{url}/v1/chat/completions", json=body, timeout=60, trust_env=False)
-        assert answer.json()["choices"][0]["message"]["reasoning_content"].strip() == "Hm."
+        assert answer.json()["choices"][0]["message"]["reasoning_content"].strip().endswith("Hm.")

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Sequence
 
+import msgspec
+
 from gbnf_lab.errors import LabError
 from gbnf_lab.models.chat.jinja import Json
 from gbnf_lab.models.protocol import Message, Reasoning, TemplateInputs
@@ -13,6 +15,8 @@ _DETAILS = ("reasoning_content", "name", "tool_call_id", "tool_calls")
 
 
 def chat_body(messages: Sequence[Message], inputs: TemplateInputs) -> Json:
+    if inputs.source:
+        _require_template(inputs.source)
     options = _options(inputs.options)
     if inputs.reasoning is not Reasoning.AUTO:
         options["enable_thinking"] = inputs.reasoning is Reasoning.ON
@@ -30,11 +34,22 @@ def _message(message: Message) -> Json:
     return fields | {name: details[name] for name in _DETAILS if details.get(name)}
 
 
+def _require_template(source: str) -> None:
+    """Any text is valid Jinja, and would be the whole prompt."""
+    title = "Not a chat template"
+    if '"chat_template":' in source:
+        raise LabError(
+            title, "It seems to be a tokenizer's JSON. Give only its chat_template text."
+        )
+    if "messages" not in source:
+        raise LabError(title, "It never reads `messages`, so the model would not see the prompt.")
+
+
 def _options(text: str) -> Json:
     title, example = "Invalid template options", '{"reasoning_effort": "low"}'
     try:
-        options = json.loads(text.strip() or "{}")
-    except (ValueError, RecursionError) as error:
+        options = msgspec.json.decode(text.strip() or "{}")
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise LabError(title, f"{error}. Write a JSON object, such as {example}.") from error
     if not isinstance(options, dict):
         raise LabError(title, f"They must be a JSON object, such as {example}.")

@@ -7,6 +7,7 @@ from typing import Any
 
 from gbnf_lab.models.chat.jinja import Json
 from gbnf_lab.models.protocol import Spans
+from gbnf_lab.text import require_utf8
 
 # Private-use characters. One that the chat lacks breaks up its look-alikes of special tokens.
 _SHIELDS = range(0xE000, 0xF900)
@@ -33,6 +34,7 @@ class SpecialSplitter:
     def split_rendered(self, body: Json, render: Callable[[Json], str]) -> list[str]:
         """Only the special tokens that the template writes itself count."""
         typed = "\0".join(_texts(body))
+        require_utf8(typed, "chat")
         if not self._special.search(typed):
             return self._special.split(render(body))
         shield = next(c for c in map(chr, _SHIELDS) if c not in typed and _escaped(c) not in typed)

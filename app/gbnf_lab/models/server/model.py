@@ -145,6 +145,8 @@ class ServerModel:
         return False
 
     def _render(self, body: Json) -> str:
+        # Or it would build its own grammar for the tools, which can fail and is not needed.
+        body = body | {"tool_choice": "none"} if "tools" in body else body
         return self.connection.ask("/apply-template", _Templated, body).prompt
 
     def _describe(self) -> tuple[_Properties, _Entry]:

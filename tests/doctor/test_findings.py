@@ -150,6 +150,8 @@ def test_a_model_that_fails_keeps_the_reply_so_far():
 
 def bundled(*, broken):
     keys = (entry.key for entry in entries() if entry.origin == "bundled")
+    # Those with cases start poor on purpose, for `tune` to mend.
+    keys = (key for key in keys if not open_target(key).has_cases)
     return [key for key in keys if key.startswith("broken/") == broken]
 
 

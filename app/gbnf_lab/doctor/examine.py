@@ -1,6 +1,5 @@
 """Runs every check on a branch, and ranks what they find."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from gbnf_lab.doctor import guesses, loops, pressure, spelling, stops, values
@@ -36,13 +35,6 @@ CHECKS = (
     guesses.forced_guess,
     pressure.format_unprompted,
 )
-# The checks of an exchange with an engine take the place of these.
-_NOT_FOR_EXCHANGES = (
-    stops.run_failed,
-    stops.schema_violation,
-    stops.trigger_never_fired,
-    stops.dead_end,
-)
 
 
 def examine(branch: Branch) -> list[Finding]:
@@ -66,15 +58,12 @@ def examine(branch: Branch) -> list[Finding]:
 
 
 def _check(branch: Branch) -> list[Finding]:
-    checks: Iterable[Callable[[Branch], Finding | None]] = CHECKS
-    if branch.exchange:
-        from gbnf_lab.doctor.exchange import exchange_findings
+    found = [finding for check in CHECKS if (finding := check(branch))]
+    if not branch.exchange:
+        return found
+    from gbnf_lab.doctor.exchange import with_exchange
 
-        # A request that failed at the root has no symptoms worth naming.
-        if causes := list(exchange_findings(branch)):
-            return causes
-        checks = (check for check in CHECKS if check not in _NOT_FOR_EXCHANGES)
-    return list(filter(None, (check(branch) for check in checks)))
+    return with_exchange(branch, found)
 
 
 def _order(finding: Finding) -> tuple[Rank, int]:

@@ -36,6 +36,10 @@ def with_exchange(branch: Branch, general: Iterable[Finding]) -> list[Finding]:
 
     A request that failed at the root has no symptoms worth naming.
     """
+    if branch.exchange and branch.exchange.is_steered:  # Its text is more than the JSON.
+        return [
+            one for one in general if one.code not in ("schema-violation", "trigger-never-fired")
+        ]
     grammar = branch.request.grammar
     is_whole_json = branch.complete and grammar and grammar.dialect is Dialect.JSON
     skipped = _JUDGED_HERE + (_ABOUT_FRAMING if is_whole_json else ())

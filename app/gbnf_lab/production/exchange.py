@@ -63,6 +63,7 @@ class Exchange:
     build: str = ""  # The server's fingerprint.
     models: tuple[str, ...] = ()  # Those that the server lists.
     grammar_source: GrammarSource = GrammarSource.NONE
-    triggers: tuple[str, ...] = ()  # What starts the engine's grammar, if it is lazy.
+    grammar_settings: str = ""  # As JSON: the grammar's triggers, and what it reads of the prompt.
     dropped: bool | None = None  # Whether the server went on without its grammar, if it was asked.
     culprit: Culprit | None = None
+    is_steered: bool = False  # The user made the reply go another way than the answer did.

@@ -10,14 +10,16 @@ from jsonschema import validate
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.doctor.examine import examine, succeeded
 from gbnf_lab.doctor.finding import Rank
+from gbnf_lab.generation.control import Plan
 from gbnf_lab.generation.loop import generate
+from gbnf_lab.generation.replay.abilities import describe_triggers
 from gbnf_lab.generation.replay.writing import as_schema_request
 from gbnf_lab.generation.request import Request, Sampling
 from gbnf_lab.generation.runner import Runner
 from gbnf_lab.models.loading import load_model
 from gbnf_lab.models.protocol import ModelOptions
 from tests.production.samples import ASK, COLOUR, TOOL, case, chat, request_of
-from tests.servers import OLLAMA_MODEL, OLLAMA_TOOL_MODEL
+from tests.servers import OLLAMA_MODEL, OLLAMA_TOOL_MODEL, TOOL_TEMPLATE
 
 pytestmark = pytest.mark.engines
 
@@ -76,8 +78,6 @@ def test_a_failure_gets_its_cause_and_a_remedy_that_works(connect, server, body,
 
 @pytest.mark.parametrize("flags", [("-v",), ()], ids=["revealed", "hidden"])
 def test_the_tool_that_costs_all_their_grammar_is_named(connect, start_server, flags):
-    from tests.servers import TOOL_TEMPLATE
-
     runner = connect(start_server("b9222", "--chat-template-file", TOOL_TEMPLATE, *flags))
     cause = examine(send(runner, {**case("tools-request"), "max_tokens": 4}))[0]
     assert cause.code == "grammar-dropped"
@@ -111,20 +111,29 @@ def test_tools_that_the_template_leaves_out(connect, start_server, build):
 @pytest.mark.parametrize("server", SERVERS)
 def test_a_healthy_request_is_explained_and_has_no_fault(connect, server, stream):
     branch = send(connect(server), chat(stream=stream))
-    assert branch.complete and [f for f in examine(branch) if f.rank < Rank.DOUBT] == []
+    assert branch.complete and examine(branch) == []
     validate(json.loads(branch.text), COLOUR)
     assert ASK[0]["content"] in branch.prompt_text and "<|im_start|>" in branch.prompt_text
     assert branch.exchange.grammar_source == ("gbnf-lab" if "ollama" in server else "engine")
     assert any(step.overruled and step.expected for step in branch.steps)
 
 
-@pytest.mark.parametrize("server", SERVERS[:2])
-def test_a_tool_call_is_explained_by_the_engines_grammar(connect, server):
-    runner, body = connect(server), {"messages": ASK, "tools": [TOOL], "stream": True}
-    assert "<tool_call>" in send(runner, {**body, "max_tokens": 2}).exchange.triggers[0]
+def test_a_tool_call_is_explained_by_the_engines_grammar(connect):
+    runner, body = connect("b9222_server"), {"messages": ASK, "tools": [TOOL], "stream": True}
+    assert "<tool_call>" in describe_triggers(send(runner, {**body, "max_tokens": 2}))
     branch = send(runner, {**body, "tool_choice": "required", "parallel_tool_calls": False})
     assert branch.exchange.grammar_source == "engine" and not branch.misfit
     assert all(step.constrained for step in branch.steps)
+
+
+def test_a_reply_is_rewound_under_the_engines_own_grammar(connect):
+    runner = connect("b9222_server")
+    base = send(runner, chat())
+    at = next(at for at, step in enumerate(base.steps) if step.text == "green")
+    forced = generate(runner, base.request, Plan(base, at, "red"))
+    assert forced.complete and json.loads(forced.text) == {"colour": "red"}
+    assert (forced.gbnf, forced.prompt_text) == (base.gbnf, base.prompt_text)
+    assert generate(runner, base.request, Plan(forced, at)).text == base.text
 
 
 @pytest.mark.parametrize("server", SERVERS[1:])

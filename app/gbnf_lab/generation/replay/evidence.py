@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from gbnf_lab.generation.replay.explain import HUNG_UP
 from gbnf_lab.generation.replay.probes import Prober
 from gbnf_lab.grammar.diagnostics import Severity
 from gbnf_lab.production.exchange import Exchange, ServerKind
@@ -16,6 +17,8 @@ from gbnf_lab.production.suspects import suspects
 
 def gather_evidence(prober: Prober, exchange: Exchange, answer: Answer) -> Exchange:
     """The exchange with the cause of its failure. What the server reveals goes into the answer."""
+    if exchange.error == HUNG_UP:  # If the request brought the server down, so would its variants.
+        return exchange
     body = read_body(exchange.request)[1]
     if not text_at(answer.revealed, "prompt"):
         answer.revealed = {**answer.revealed, "prompt": prober.prompt(body)}
@@ -26,12 +29,8 @@ def gather_evidence(prober: Prober, exchange: Exchange, answer: Answer) -> Excha
     if is_llama and (failures or exchange.error or reply_faults(exchange)):
         exchange = _with_drop(prober, exchange, answer, body, is_explained=bool(failures))
     # Elsewhere each try may crash the engine, so what the table knows is not tried.
-    if (
-        exchange.error
-        and not exchange.dropped
-        and (is_llama or not failures)
-        and prober.refuses(body)
-    ):
+    is_open = exchange.error and not exchange.dropped and (is_llama or not failures)
+    if is_open and prober.refuses(body):
         return replace(exchange, culprit=find_culprit(body, prober.refuses))
     return exchange
 

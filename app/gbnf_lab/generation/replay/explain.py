@@ -51,6 +51,8 @@ def explain(
     """The branch for all of an answer. `exchange` has been given the answer already."""
     api, body = read_body(exchange.request)
     pieces = answer.pieces + _call_pieces(answer)
+    if exchange.reply and not exchange.reply.startswith(request.prefill):  # Not all repeat it.
+        exchange = replace(exchange, reply=request.prefill + exchange.reply)
     reference = engine_reference(answer.revealed, text_at(body, "grammar"), spelling.tokenizer)
     if reference and exchange.dropped:
         reference = replace(reference, start=GrammarState())
@@ -76,7 +78,9 @@ def explain(
         model=inert(answer.model or text_at(body, "model")),
         notice=_notice(reference, branch, exchange),
         timing=Timing(seconds, answer.tokens or len(branch.steps), seconds) if pieces else Timing(),
-        exchange=replace(exchange, grammar_source=reference.source, triggers=reference.triggers),
+        exchange=replace(
+            exchange, grammar_source=reference.source, grammar_settings=reference.settings
+        ),
     )
 
 
@@ -88,7 +92,7 @@ def step_through(
     control: Control,
 ) -> Branch:
     """The steps of a reply. From a token that the grammar refuses on, they are unconstrained."""
-    # The server has dealt with stop strings, and its text starts with the prefill.
+    # The server has dealt with stop strings, and the steps begin after the prefill.
     bare = replace(request, prefill="", sampling=replace(request.sampling, stop=()))
     unstarted = Branch(bare, StopReason.NOT_STARTED, gbnf=reference.gbnf)
     # The engine's grammar reads all that the model writes, and ours only the answer.

@@ -1,6 +1,7 @@
 """The grammar that a server's reply is explained against: the engine's own, or else ours."""
 
 import contextlib
+import json
 from dataclasses import dataclass, field
 
 from gbnf_lab.constraints.dialects import Source, build, to_gbnf
@@ -19,7 +20,7 @@ class Reference:
     source: GrammarSource = GrammarSource.NONE
     gbnf: str = ""
     start: GrammarState = field(default_factory=GrammarState)
-    triggers: tuple[str, ...] = ()
+    settings: str = ""  # Those that say when the grammar takes hold, as JSON.
 
 
 def engine_reference(
@@ -31,6 +32,7 @@ def engine_reference(
     if not (gbnf := text_at(settings, "grammar")):
         return Reference()
     activation, start = read_activation(settings), GrammarState()
+    kept = {name: settings.get(name) for name in ("grammar_lazy", "grammar_triggers")}
     with contextlib.suppress(LabError):  # A grammar that does not load is still worth showing.
         request = Request(Source(gbnf), "", Mode.RAW, activation=activation)
         constraint, prompt = build(Source(gbnf), tokenizer), text_at(revealed, "prompt")
@@ -39,9 +41,9 @@ def engine_reference(
             # The server's own grammars begin with the generation prompt, and an app's do not.
             tokens = tokenizer.split(lead, special=True) if tokenizer else [plain(lead)]
             after, misfit = fit(start, tokens)
-            start = start if misfit or gbnf == sent_gbnf else after
-    triggers = (*activation.triggers, *activation.trigger_tokens, *activation.trigger_patterns)
-    return Reference(GrammarSource.ENGINE, gbnf, start, triggers)
+            if not misfit and gbnf != sent_gbnf:
+                start, kept["generation_prompt"] = after, lead
+    return Reference(GrammarSource.ENGINE, gbnf, start, json.dumps(kept))
 
 
 def our_reference(request: Request, tokenizer: Tokenizer | None) -> Reference:

@@ -8,14 +8,13 @@ from dataclasses import replace
 
 from gbnf_lab.constraints.dialects import Dialect
 from gbnf_lab.constraints.protocol import Token
-from gbnf_lab.errors import LabError
 from gbnf_lab.generation.control import Cancelled, Control, Plan
-from gbnf_lab.generation.replay.abilities import NO_STEERING
 from gbnf_lab.generation.replay.decoder import by_name
 from gbnf_lab.generation.replay.evidence import gather_evidence
 from gbnf_lab.generation.replay.explain import HUNG_UP, Spelling, explain, step_through, with_answer
 from gbnf_lab.generation.replay.probes import Prober
 from gbnf_lab.generation.replay.reference import our_reference
+from gbnf_lab.generation.replay.steering import model_label, steer
 from gbnf_lab.generation.replay.writing import api_request, as_schema_request
 from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.trace import Branch
@@ -43,8 +42,8 @@ def replay(
 ) -> Branch:
     """Raises LabError if the request cannot be sent. The server's refusal is a stop reason."""
     control = control or Control()
-    if plan and (plan.kept or plan.forced):
-        raise LabError("Not possible with this request", NO_STEERING)
+    if plan and plan.base and (plan.base.exchange or plan.kept):
+        return steer(model, request, plan, control)
     if isinstance(model, ApiServer) and not request.original:
         if request.grammar and request.grammar.dialect is not Dialect.JSON:
             raise model.only_requests()
@@ -64,7 +63,8 @@ def replay(
         control.on_start(replace(branch, steps=(), text=""))
         for step in branch.steps:
             control.on_step(step)
-    return replace(branch, context=model.info.context)
+    name = model_label(model) if isinstance(model, ServerModel) else branch.model
+    return replace(branch, model=name, context=model.info.context)
 
 
 def _send(

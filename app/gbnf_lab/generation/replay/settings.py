@@ -15,6 +15,7 @@ from gbnf_lab.generation.request import Activation, Sampling, Templating
 from gbnf_lab.models.protocol import Reasoning
 from gbnf_lab.production.requests.apis import Api, Body, member, objects_at, text_at
 from gbnf_lab.production.requests.body import with_member
+from gbnf_lab.production.requests.constraint import is_for_tools
 from gbnf_lab.production.requests.tools import offered_tools, tool_entries
 
 # What stands for a setting that the body leaves to the server. Only a setting that differs from
@@ -69,12 +70,12 @@ def with_sampling(api: Api, body: Body, sampling: Sampling) -> Body:
 
 
 def read_templating(api: Api, body: Body) -> Templating:
-    """The tools go among the template's variables, so that a local model is told of them too."""
+    """Tools that are not the grammar go among the variables, for a local model's template."""
     options = dict(given) if isinstance(given := body.get("chat_template_kwargs"), dict) else {}
     thinks = body.get("think") if api.is_ollama else options.pop("enable_thinking", None)
     if effort := text_at(body, "reasoning_effort"):
         options["reasoning_effort"] = effort
-    if tools := offered_tools(body):
+    if (tools := offered_tools(body)) and not is_for_tools(body):
         options["tools"] = tool_entries(Api.CHAT, tools)
     reasoning = _THINKING[thinks] if isinstance(thinks, bool) else Reasoning.AUTO
     return Templating(reasoning, template_options=json_text(options) if options else "")

@@ -110,13 +110,9 @@ class Answer:
         if is_last:
             self.ending = Ending.LIMIT if reason in ("length", "limit") else Ending.FINISHED
         self._count(event)
-        if (
-            isinstance(told := event.get("__verbose", event), dict)
-            and "generation_settings" in told
-        ):
-            self.revealed = {
-                key: told.get(key) for key in ("generation_settings", "prompt", "content")
-            }
+        if member(told := event.get("__verbose", event), "generation_settings"):
+            self.revealed = {key: told.get(key) for key in ("generation_settings", "prompt")}
+            self._count(told)
 
     def _take_response_event(self, kind: str, event: Body) -> None:
         if kind == "response.output_text.delta":

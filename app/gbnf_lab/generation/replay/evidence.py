@@ -1,4 +1,4 @@
-"""Decides what else to ask a server once it has answered. A sound answer needs only its prompt."""
+"""Decides what else to ask a server once it has answered."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from gbnf_lab.production.requests.answers import Answer
 from gbnf_lab.production.requests.apis import Body, member, text_at
 from gbnf_lab.production.requests.bisect import find_culprit
 from gbnf_lab.production.requests.body import read_body
-from gbnf_lab.production.requests.constraint import grammar_of
+from gbnf_lab.production.requests.constraint import grammar_of, is_for_tools
 from gbnf_lab.production.requests.validity import reply_faults
 from gbnf_lab.production.suspects import suspects
 
@@ -26,7 +26,8 @@ def gather_evidence(prober: Prober, exchange: Exchange, answer: Answer) -> Excha
         return exchange
     failures = [one for one in suspects(exchange) if one.severity is Severity.ERROR]
     is_llama = exchange.server is ServerKind.LLAMA_SERVER
-    if is_llama and (failures or exchange.error or reply_faults(exchange)):
+    # A reply shows nothing of a lost grammar for tools, since the model need not call one.
+    if is_llama and (failures or exchange.error or is_for_tools(body) or reply_faults(exchange)):
         exchange = _with_drop(prober, exchange, answer, body, is_explained=bool(failures))
     # Elsewhere each try may crash the engine, so what the table knows is not tried.
     is_open = exchange.error and not exchange.dropped and (is_llama or not failures)

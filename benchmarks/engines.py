@@ -20,7 +20,6 @@ from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.analysis.sample import samples
 from gbnf_lab.grammar.diagnostics import Severity
 from gbnf_lab.grammar.load import load
-from gbnf_lab.models.catalogue.default import ensure_default
 from gbnf_lab.production.engines.diagnose import diagnose_for
 from gbnf_lab.production.engines.judging import FaultFinder
 from gbnf_lab.production.engines.quirks import Effect
@@ -162,7 +161,7 @@ def main():
     tally = Tally(options.verbose)
     lines = options.schemas.read_text("utf-8").splitlines() if options.schemas else []
     cases = list(map(json.loads, lines))
-    with real_engines(ensure_default(lambda *_: None)) as engines:
+    with real_engines() as engines:
         for path in sorted(options.tools.glob("*.json")) if options.tools else ():
             judge_tools(path, engines, tally)
         for case in cases:

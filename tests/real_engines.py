@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +16,7 @@ import httpx
 
 from gbnf_lab.production.engines.names import Engine
 from tests import oracle, servers
+from tests.models.tiny import write_model
 
 _SECONDS = 120
 _HANG_SECONDS = 3  # For an input that is expected to put the engine in an endless loop.
@@ -91,11 +93,18 @@ class LlamaServer(_Server):
         reply, log = self._post(path, body, hangs)
         if reply is None:
             return Answer("crashes")
+        was_started = reply.is_success or "exceed_context_size" in reply.text
+        # The log is written by a thread of its own, and can lag behind the reply.
+        deadline = time.monotonic() + _SECONDS
+        while was_started and "stop processing" not in log:
+            assert time.monotonic() < deadline, log
+            time.sleep(0.002)
+            log += self._log.read()
         if _LOAD_FAILURE.search(log + reply.text):
             return Answer("unloadable", log[:300])
         if reply.is_success:
             return Answer(grammar=json.loads(reply.text)["generation_settings"]["grammar"])
-        return Answer() if "exceed_context_size" in reply.text else Answer("refuses", reply.text)
+        return Answer() if was_started else Answer("refuses", reply.text)
 
 
 class Ollama(_Server):
@@ -189,19 +198,20 @@ def _convert_lines():
 
 
 @contextlib.contextmanager
-def real_engines(model_path):
+def real_engines():
     """Each `Engine`, as an object with `schema(schema)` and `tools(tools)`."""
-    engines = {
-        Engine.LLAMA_CPP: LlamaServer(model_path, "vendored"),
-        Engine.B9222: LlamaServer(model_path, "b9222"),
-        Engine.PYTHON: PythonConverter(),
-        Engine.OLLAMA: Ollama(model_path),
-    }
-    try:
-        yield engines
-    finally:
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as running:
+        # Grammars do not depend on the model, and a tiny one is soon loaded again after a crash.
+        model_path = write_model(Path(folder, "tiny.gguf"), "llama")
+        engines = {
+            Engine.LLAMA_CPP: LlamaServer(model_path, "vendored"),
+            Engine.B9222: LlamaServer(model_path, "b9222"),
+            Engine.PYTHON: PythonConverter(),
+            Engine.OLLAMA: Ollama(model_path),
+        }
         for engine in engines.values():
-            engine.close()
+            running.callback(engine.close)
+        yield engines
 
 
 if __name__ == "__main__":

@@ -25,8 +25,8 @@ each_row = pytest.mark.parametrize("quirk", EXAMPLES, ids=lambda quirk: quirk.na
 
 
 @pytest.fixture(scope="module")
-def engines(model_path):
-    with real_engines(model_path) as started:
+def engines():
+    with real_engines() as started:
         yield started
 
 
@@ -121,7 +121,7 @@ def test_a_server_keeps_only_the_first_definition_of_a_name(vendored_server, b92
     body = {"messages": [{"role": "user", "content": "Hi"}], "max_tokens": 1, "verbose": True}
     for name, url in ((Engine.LLAMA_CPP, vendored_server), (Engine.B9222, b9222_server)):
         sent = body | {"tools": as_tools(schemas)}
-        reply = httpx.post(f"{url}/v1/chat/completions", json=sent, timeout=60, trust_env=False)
+        reply = httpx.post(f"{url}/v1/chat/completions", json=sent, timeout=240, trust_env=False)
         grammar = reply.json()["__verbose"]["generation_settings"]["grammar"]
         assert ("111" in grammar, "222" in grammar) == (True, False)
         assert [fault.quirk for fault in tool_faults(schemas, name)] == [Quirk.NAME_IN_OTHER_TOOL]

@@ -83,13 +83,13 @@ class Quirk(Enum):
     MONTH_LENGTH = "is read with 31 days in every month", _I, _I, _I, _I
     # Patterns
     UNANCHORED = "does not start with ^ and end with $", _I, _R, _R, _R
-    INNER_ANCHOR = "has ^ or $ inside it", _I, _N, _N, _N
+    INNER_ANCHOR = "has ^ or $ inside it", _I, _I, _I, _I
     UNKNOWN_ESCAPE = "uses {}", _I, _D, _D, _D
     ESCAPED_DASH = "uses the escape {}", __, _D, __, _D
     ESCAPED_DOT = "uses {} outside brackets", __, __, _D, __
     PLAIN_GROUP = "uses the group (?:…)", __, __, _R, _C
     LOOKAROUND = "uses the {}", _I, _I, _R, _C
-    NAMED_GROUP = "uses a named group or a flag", _I, _N, _R, _C
+    NAMED_GROUP = "uses a named group or a flag", _I, _I, _R, _C
     BARE_CHOICE = "has | outside any group", __, __, _N, __
     LAZY_REPEAT = "has a lazy repeat, which is read as optional", _I, _I, _I, _I
     REPEATED_ESCAPE = "repeats {}, and the text before it is repeated too", _I, _I, _I, _I
@@ -110,7 +110,7 @@ class Quirk(Enum):
     RECURSIVE_NAME = "is recursive, and its name is not a rule name", __, __, _D, __
     NAME_TAKEN = "is mistaken for another schema of a like name", _I, _I, _I, _I
     NAME_IN_OTHER_TOOL = "is mistaken for the definition of that name in {}", _I, _I, __, __
-    CIRCULAR = "leads back to itself before anything is written", _R, _D, _R, _D
+    CIRCULAR = "leads back to itself before anything is written", _R, _D, _D, _D
     TOO_DEEP = "leads more than 128 schemas deep", _R, __, __, __
     # Ollama's own reading
     LARGE_GRAMMAR = "makes a grammar of about {}, which is cut short", __, __, __, _D

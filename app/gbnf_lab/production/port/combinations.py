@@ -3,7 +3,9 @@
 from typing import Any
 
 from gbnf_lab.convert.documents.paths import containers
+from gbnf_lab.production.engines.converter.keywords import members_of
 from gbnf_lab.production.engines.converter.merging import constraints_of, merged
+from gbnf_lab.production.engines.converter.objects import literal_quirk
 from gbnf_lab.production.engines.converter.references import follow
 from gbnf_lab.production.engines.faults import Fault, Schema
 from gbnf_lab.production.port.mends import Mended, without
@@ -14,7 +16,7 @@ _IDENTITY = ("$id", "id", "$schema", "$anchor", "$dynamicAnchor", "$defs", "defi
 _UNREAD = ("if", "not", "anyOf", "oneOf")
 
 
-def distribute(schema: Schema, fault: Fault, root: Schema) -> Mended | None:
+def distribute(schema: Schema, fault: Fault, root: Schema, *, is_tool: bool) -> Mended | None:
     """Copies the keywords beside anyOf or oneOf into each branch."""
     keyword = str(fault.steps[0])
     shared = without(constraints_of(schema), keyword)
@@ -25,8 +27,15 @@ def distribute(schema: Schema, fault: Fault, root: Schema) -> Mended | None:
     branches = [merged(shared, _inlined(root, branch, schema)) for branch in schema[keyword]]
     if None in branches or branches == schema[keyword]:
         return None
-    # Chat templates show the model a tool's own properties, so at the top they stay as well.
-    kept = without(schema, *without(shared, "type")) if fault.node else schema
+    kept = without(schema, *without(shared, "type"))
+    if is_tool and not fault.node and "properties" in shared:
+        # Chat templates show the model a tool's own properties, so those stay there as well.
+        kept["properties"] = {
+            key: one
+            for key, one in members_of(shared, "properties").items()
+            if isinstance(one, dict) and literal_quirk(key) is None and key != "$ref"
+            if all(members_of(branch or {}, "properties").get(key) is one for branch in branches)
+        }
     return Mended(kept | {keyword: branches}, "Make each branch a whole schema")
 
 

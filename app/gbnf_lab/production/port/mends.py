@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from gbnf_lab.convert.documents.json_text import is_number
 from gbnf_lab.convert.documents.paths import containers

@@ -63,7 +63,7 @@ def mend(root: Schema, fault: Fault, tool: str | None) -> Mended | None:
     if keyword == "pattern" and quirk not in (Quirk.SHADOWED, Quirk.NEEDS_TYPE):
         return rewrite_pattern(schema, fault)
     if quirk is Quirk.UNION_SIBLINGS:
-        return distribute(schema, fault, root)
+        return distribute(schema, fault, root, is_tool=bool(tool))
     if keyword == "allOf" and not fault.effect.is_failure:
         return merge_all_of(schema, fault, root)
     return MENDS[quirk](schema, fault) if quirk in MENDS else None

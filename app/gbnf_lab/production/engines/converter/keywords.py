@@ -121,6 +121,11 @@ def holds_for_keys(keyword: str, schema: Schema) -> bool:
     if keyword == "propertyNames" and isinstance(argument, dict):
         rules = binding(argument, ["string"])
         return not rules or (is_closed(schema) and all(_all_fit(keys, k, argument) for k in rules))
+    if keyword == "patternProperties":
+        patterns = members_of(schema, keyword)
+        return is_closed(schema) and all(
+            _matches(one, keys) == [False] * len(keys) for one in patterns
+        )
     if keyword == "maxProperties":
         return is_closed(schema) and is_number(argument) and argument >= len(keys)
     is_covered = is_closed(schema) or "additionalProperties" in schema
@@ -153,9 +158,15 @@ def _all_fit(values: Collection[Any], keyword: str, schema: Schema) -> bool:
         return set(map(repr, concerned)) <= set(map(repr, values_of({keyword: argument}) or ()))
     if keyword in ("pattern", "format") and isinstance(argument, str):
         pattern = argument if keyword == "pattern" else f"^({FORMATS[argument]})$"
-        if (meaning := pattern_meaning(pattern)) is not None:
-            try:
-                return all(map(Scanner(meaning, Budget(AUTOMATON_STEPS)).matches, concerned))
-            except TooComplex:
-                return False
+        return _matches(pattern, concerned) == [True] * len(concerned)
     return False
+
+
+def _matches(pattern: str, texts: Collection[str]) -> list[bool] | None:
+    """Whether each text matches, or None if that cannot be told."""
+    if (meaning := pattern_meaning(pattern)) is None:
+        return None
+    try:
+        return list(map(Scanner(meaning, Budget(AUTOMATON_STEPS)).matches, texts))
+    except TooComplex:
+        return None

@@ -61,7 +61,9 @@ def pattern_faults(pattern: str, engine: Engine) -> tuple[Fault, ...]:
     unknown = tuple(fault for fault in site.faults if fault.quirk in _UNKNOWN_SYNTAX)
     if unknown and engine is Engine.LLAMA_CPP:
         return unknown  # It takes any string, so nothing else in the pattern matters.
-    if reader.raw and not any(fault.effect.is_failure for fault in site.faults):
+    if failures := tuple(fault for fault in site.faults if fault.effect.is_failure):
+        return tuple(dict.fromkeys(failures + unknown))
+    if reader.raw:
         site.hits(Quirk.RAW_CHARACTER, "pattern", detail=reader.raw)
     return tuple(site.faults)
 

@@ -10,7 +10,6 @@ from gbnf_lab.production.engines.converter.forms import Form, form_of
 from gbnf_lab.production.engines.converter.keywords import (
     binding,
     holds_for_keys,
-    is_closed,
     members_of,
 )
 from gbnf_lab.production.engines.converter.merging import constraints_of, types_of
@@ -49,7 +48,7 @@ class Survey:
         self._scan = None if engine is Engine.LLAMA_CPP else ReferenceScan(self._top)
         self._used: set[Path] = set()
         self._visited: dict[Path, str] = {}
-        self._open: set[str] = set()
+        self._open: dict[str, Site] = {}  # The references that are being followed.
         self._open_parts: set[Path] = set()
         self._part_sizes: dict[Path, int] = {}
         self._put_off: list[tuple[Site, str]] = []
@@ -82,6 +81,8 @@ class Survey:
         ):
             site.hits(Quirk.MALFORMED, "format")
         self._depth += 1
+        if self._depth > _MOST_DEPTH and self._open:
+            next(reversed(self._open.values())).hits(Quirk.TOO_DEEP, "$ref")
         match form_of(site.schema, self._engine):
             case Form.REFERENCE:
                 rule = self._reference(site, name, leading)
@@ -149,13 +150,12 @@ class Survey:
                 site.hits(Quirk.RECURSIVE_NAME, "$ref")
         elif target.path not in self._visited:
             self._visited[target.path] = name
-            if self._depth >= _MOST_DEPTH:
-                site.hits(Quirk.TOO_DEEP, "$ref")
+            if self._depth > _MOST_DEPTH:
                 self._put_off.append((target, name))
             else:
-                self._open.add(reference)
+                self._open[reference] = site
                 self._visited[target.path] = self._visit(target, name, leading | {reference})
-                self._open.remove(reference)
+                del self._open[reference]
         return self._visited.get(target.path, name)
 
     def _union(self, site: Site, name: str, leading: frozenset[str]) -> str:
@@ -190,7 +190,6 @@ class Survey:
         schema = site.schema
         check_keys(site)
         read = ["properties", "required", "additionalProperties"]
-        read += ["patternProperties"] * is_closed(schema)
         lost = [key for key in binding(schema, ["object"], read) if not holds_for_keys(key, schema)]
         report_skipped(site, lost, "properties")
         rules = {

@@ -1,0 +1,55 @@
+import json
+
+import httpx
+import pytest
+
+from gbnf_lab.constraints.dialects import Dialect, Source
+from gbnf_lab.errors import LabError
+from gbnf_lab.production.engines.live import diagnose_live
+from tests.production.engines.examples import INTEGER, STRING, pattern, record, whole
+from tests.real_engines import as_tools
+
+
+def ask(url, value):
+    def post(path, body):
+        reply = httpx.post(url + path, json=body, timeout=60, trust_env=False)
+        return reply.status_code, reply.json() if reply.text.startswith("{") else None
+
+    return diagnose_live(Source(json.dumps(value), Dialect.JSON), post)
+
+
+def test_a_schema_that_could_hang_the_server_is_not_sent(mock_server):
+    [warning] = ask(mock_server.url, pattern("^a]$"))
+    assert "not sent" in warning.message
+    assert mock_server.requests == []
+
+
+@pytest.mark.engines
+def test_a_value_that_slips_through_and_one_that_cannot_be_written(vendored_server):
+    schema = record(note=STRING, total={"type": "number", "minimum": 0}) | {"required": ["total"]}
+    found = ask(vendored_server, schema)
+    admitted = next(one for one in found if one.code == "not-enforced")
+    assert '{"total":-1}' in admitted.message
+    unwritten = next(one for one in found if one.code == "cannot-write")
+    assert '{"note":"","total":' in unwritten.message
+
+
+@pytest.mark.engines
+def test_a_schema_that_the_server_gets_right_has_nothing_to_show(vendored_server, b9222_server):
+    schema = whole(name=STRING, age=INTEGER | {"minimum": 0, "maximum": 130}, kind={"enum": ["a"]})
+    assert ask(vendored_server, schema) == ask(b9222_server, schema) == []
+
+
+@pytest.mark.engines
+def test_the_tools_that_the_server_refuses_or_drops_are_named(b9222_server):
+    tools = as_tools([whole(a=STRING), whole(a=pattern(r"^\d$")), whole(a=pattern("a"))])
+    dropped, refused = ask(b9222_server, tools)
+    assert (dropped.tool, dropped.code) == ("tool1", "grammar-dropped")
+    assert (refused.tool, refused.code) == ("tool2", "engine-refused")
+    assert "must start with" in refused.message
+
+
+@pytest.mark.engines
+def test_ollama_is_said_to_show_no_grammar(ollama_server):
+    with pytest.raises(LabError, match="use --engine"):
+        ask(ollama_server, STRING)

@@ -211,7 +211,9 @@ class _PatternReader:
         elif last.is_repeat and text == "?" and not last.can_be_empty:
             self._hits(Quirk.LAZY_REPEAT)
         if high is None and last.can_be_empty:
-            self._hits(Quirk.EMPTY_LOOP if last.has_empty_option else Quirk.OPTIONAL_LOOP)
+            # A count moves its item into a rule, where the check for loops does not look.
+            is_seen = last.has_empty_option and text in _SHORT_COUNTS
+            self._hits(Quirk.EMPTY_LOOP if is_seen else Quirk.OPTIONAL_LOOP)
         if text not in _SHORT_COUNTS:
             check_repeat(self._site, "pattern", low, high, depth=len(self._groups) - 1)
         elif last.rules >= MAX_REPEATS:

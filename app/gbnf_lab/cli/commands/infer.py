@@ -1,0 +1,45 @@
+"""`gbnf-lab infer`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gbnf_lab.cli import console
+from gbnf_lab.errors import LabError
+
+MOST_EXAMPLES = 1000
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help="Lines, or JSON values; - reads stdin.")],
+    paragraphs: Annotated[
+        bool, typer.Option("--paragraphs", help="Blank lines separate the samples.")
+    ] = False,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="A grammar file, or a preset with the samples."),
+    ] = None,
+) -> None:
+    """Write a grammar from sample outputs."""
+    from gbnf_lab.cli.inputs import read_stdin
+    from gbnf_lab.files import read_text, require_distinct, write_text
+    from gbnf_lab.infer.grammar import infer_grammar
+    from gbnf_lab.infer.samples import MAX_SAMPLES_BYTES, split_samples
+    from gbnf_lab.storage.preset_writer import save_preset
+    from gbnf_lab.storage.presets import SUFFIXES, Example, Preset
+
+    if output:
+        require_distinct(output, [file])
+        if output.is_file():
+            raise LabError(f"{output} exists", "Name a new file, so that no edits are lost.")
+    text = read_stdin() if file.name == "-" else read_text(file, MAX_SAMPLES_BYTES)
+    samples = split_samples(text, paragraphs=paragraphs)
+    grammar = infer_grammar(samples)
+    if not output:
+        console.result(grammar.text, end="")
+    elif output.suffix.lower() in SUFFIXES:
+        examples = tuple(map(Example, dict.fromkeys(samples)))[:MOST_EXAMPLES]
+        save_preset(Preset(output.stem, grammar=grammar, examples=examples), output)
+    else:
+        write_text(output, grammar.text)

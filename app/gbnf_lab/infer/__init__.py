@@ -1,0 +1,1 @@
+"""A grammar from sample outputs."""

@@ -1,0 +1,74 @@
+"""A sample as pieces: words, numbers, spaces, marks, and what brackets or quotes enclose."""
+
+from __future__ import annotations
+
+import functools
+import re
+from dataclasses import dataclass
+
+from gbnf_lab.grammar.build.expressions import Nonterminal
+from gbnf_lab.infer.notations import NOTATIONS
+
+WORD, SPACE, RULE = "word", " ", "rule"
+CLOSERS = {"(": ")", "[": "]", "{": "}", '"': '"', "'": "'"}
+_MOST_DEPTH = 12
+
+_NOTATION = {name: re.compile(form, re.ASCII) for name, form in NOTATIONS.items()}
+_PIECE = re.compile(
+    r"""(?P<quoted>"(?:[^"\\\n]|\\.|"")*+"|(?<![^\W_])'[^'\n]*+'(?![^\W_]))"""
+    rf"|(?<![0-9])(?P<notation>(?a:{'|'.join(one.pattern for one in _NOTATION.values())}))(?![0-9])"
+    r"|(?P<hex>(?<![^\W_])(?!\d+\b|[A-Za-z]+\b)(?:[0-9a-f]{6,}|[0-9A-F]{6,})(?![^\W_]))"
+    r"|(?P<number>(?<![0-9]\.)[0-9]++\.[0-9]++(?!\.[0-9])|[0-9]+)|(?P<word>[^\W\d_]+)| +|.",
+    re.DOTALL,
+)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Piece:
+    """`kind` is a constant above, "number", "hex", a notation, a mark, or a pair such as "()"."""
+
+    kind: str
+    text: str
+    inside: Pieces | None = None
+    rule: Nonterminal | None = None  # What a piece of the kind RULE stands for.
+
+    @property
+    def is_mark(self) -> bool:
+        return len(self.kind) == 1
+
+
+Pieces = tuple[Piece, ...]
+Column = tuple[Pieces, ...]
+"""The stretch of each sample that one part of the grammar has to take."""
+
+
+def text_of(pieces: Pieces) -> str:
+    return "".join(piece.text for piece in pieces)
+
+
+def split_pieces(text: str) -> Pieces:
+    """A bracket that is not closed is a mark like any other."""
+    pieces: list[Piece] = []
+    opened: list[int] = []
+    for found in _PIECE.finditer(text):
+        if opened and found[0] == CLOSERS[pieces[opened[-1]].text]:
+            start = opened.pop()
+            pieces[start:] = [enclosed(pieces[start].text, tuple(pieces[start + 1 :]))]
+            continue
+        if found[0] in "([{" and len(opened) < _MOST_DEPTH:
+            opened.append(len(pieces))
+        pieces.append(_piece(found.lastgroup, found[0]))
+    return tuple(pieces)
+
+
+def enclosed(opener: str, inside: Pieces) -> Piece:
+    return Piece(opener + CLOSERS[opener], opener + text_of(inside) + CLOSERS[opener], inside)
+
+
+@functools.lru_cache(maxsize=4096)
+def _piece(group: str | None, text: str) -> Piece:
+    if group == "quoted":
+        return enclosed(text[0], split_pieces(text[1:-1]))
+    if group == "notation":
+        return Piece(next(name for name, one in _NOTATION.items() if one.fullmatch(text)), text)
+    return Piece(group or text[0], text)

@@ -113,6 +113,11 @@ def test_what_only_gbnf_lab_refuses_is_no_error_for_an_engine():
         {"oneOf": [whole(a=STRING), whole(b=STRING), STRING]},
         defined(whole(a=to("A") | {"type": "object"}), A=record(next=to("A"))),
         {"allOf": [whole(a=STRING), whole(b=STRING)]},
+        defined(
+            {"allOf": [to("Base")]},
+            Base=whole(parts={"type": "array", "items": to("Part")}),
+            Part={"allOf": [to("Base"), whole(name=STRING)]},
+        ),
         {"type": "object", "additionalProperties": INTEGER, "propertyNames": STRING},
     ],
 )

@@ -78,6 +78,12 @@ def test_a_request_keeps_its_shape_and_each_loosening_is_listed():
     assert loosening.pointer == "#/properties/note/properties/body/maxLength"
 
 
+def test_plain_padding_lets_no_quote_into_the_string():
+    source = Source(json.dumps(pattern("[A-F]")), Dialect.JSON)
+    assert FaultFinder().faults(port(source).value)
+    assert FaultFinder().faults(port(source, plain_padding=True).value) == []
+
+
 def test_a_long_limit_is_kept_as_ranges():
     result = ported(STRING | {"maxLength": 500})
     ranges = [(one.get("minLength"), one["maxLength"]) for one in result.value["anyOf"]]

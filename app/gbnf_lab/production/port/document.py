@@ -14,7 +14,9 @@ from gbnf_lab.errors import CheckError, LabError
 from gbnf_lab.grammar.diagnostics import GrammarError
 from gbnf_lab.production.engines.faults import subject_at
 from gbnf_lab.production.engines.judging import FaultFinder, require_within_limit
+from gbnf_lab.production.port.patterns import with_plain_padding
 from gbnf_lab.production.port.rewriting import port_schema
+from gbnf_lab.production.port.subschemas import subschemas
 from gbnf_lab.production.requests.apis import guess_api
 from gbnf_lab.production.requests.body import text_with, with_member
 from gbnf_lab.production.requests.placement import misplacement
@@ -39,8 +41,12 @@ class Ported:
     loosenings: tuple[Loosening, ...]
 
 
-def port(source: Source) -> Ported:
-    """The source, rewritten so that every known engine takes it. Raises `LabError`."""
+def port(source: Source, *, plain_padding: bool = False) -> Ported:
+    """The source, rewritten so that every known engine takes it. Raises `LabError`.
+
+    With `plain_padding`, a pattern's open ends lose quotes, backslashes and control characters.
+    That is tighter, but keeps a model that ignores the pattern from writing past the closing quote.
+    """
     if source.dialect is not Dialect.JSON:
         kinds = "a JSON Schema, a list of tools or a request"
         raise LabError("Nothing to port", f"Give {kinds}, not {source.dialect.label}.")
@@ -48,13 +54,15 @@ def port(source: Source) -> Ported:
     if not contents.schemas and contents.kind is not ContentKind.REQUEST:
         raise GrammarError(source.text, [not_a_schema(document, contents.kind)])
     require_within_limit(contents)
-    value, loosenings = _with_ported_schemas(document.value, contents)
+    value, loosenings = _with_ported_schemas(document.value, contents, plain_padding)
     if (api := guess_api(value)) and (fault := misplacement(api, value)) and fault.mended:
         value = fault.mended
     return Ported(_text(document, value), value, tuple(loosenings))
 
 
-def _with_ported_schemas(value: Any, contents: Contents) -> tuple[Any, list[Loosening]]:
+def _with_ported_schemas(
+    value: Any, contents: Contents, plain_padding: bool
+) -> tuple[Any, list[Loosening]]:
     finder, loosenings = FaultFinder(), list[Loosening]()
     for found in contents.schemas:
         if found.is_implied:
@@ -64,6 +72,9 @@ def _with_ported_schemas(value: Any, contents: Contents) -> tuple[Any, list[Loos
         except CheckError as error:
             title = f"Cannot port the tool {quote(found.tool)}" if found.tool else error.title
             raise CheckError(title, error.message) from error
+        for _, inner in subschemas(schema) if plain_padding else ():
+            if isinstance(inner.get("pattern"), str):
+                inner["pattern"] = with_plain_padding(inner["pattern"])
         value = with_member(value, found.path, schema)
         loosenings += (
             Loosening(found.tool, pointer(path), f"{subject_at(path, found.tool)} {loss}.")

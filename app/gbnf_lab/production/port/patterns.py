@@ -31,6 +31,8 @@ _IN_BRACKETS = frozenset(".^$*+?(){}|")
 _ESCAPES = {"\t": r"\t", "\n": r"\n", "\r": r"\r", "\\": r"\\", "[": r"\[", "]": r"\]"}
 _DASH = charsets.of("-")
 _MOST_LENGTH = 100_000
+_ANY_CHARACTER = r"([^\n]|\n)"
+_PLAIN_CHARACTER = r'[^"\\\x00-\x1F]'
 
 
 class PortedPattern(NamedTuple):
@@ -55,6 +57,11 @@ def port_pattern(pattern: str) -> PortedPattern:
         if len(text) <= _MOST_LENGTH and not any(fault.effect.is_failure for fault in faults):
             return PortedPattern(text, f"loses {' and '.join(lost)}" if lost else None)
     return PortedPattern(None, "is removed, since it is too large for the engines")
+
+
+def with_plain_padding(pattern: str) -> str:
+    """A ported pattern whose open ends take nothing that JSON must escape, which is tighter."""
+    return pattern.replace(_ANY_CHARACTER, _PLAIN_CHARACTER)
 
 
 def _is_any_text(item: Expression) -> bool:
@@ -137,7 +144,7 @@ def _member(character: str) -> str:
 
 def _set(members: charsets.CharSet) -> str:
     if members == charsets.EVERY:
-        return r"([^\n]|\n)"
+        return _ANY_CHARACTER
     if members == ~charsets.LINE_BREAKS:
         return "."
     is_negated = members < 0

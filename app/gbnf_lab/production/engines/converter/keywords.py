@@ -122,10 +122,8 @@ def holds_for_keys(keyword: str, schema: Schema) -> bool:
         rules = binding(argument, ["string"])
         return not rules or (is_closed(schema) and all(_all_fit(keys, k, argument) for k in rules))
     if keyword == "patternProperties":
-        patterns = members_of(schema, keyword)
-        return is_closed(schema) and all(
-            _matches(one, keys) == [False] * len(keys) for one in patterns
-        )
+        patterns, none = members_of(schema, keyword), [False] * len(keys)
+        return is_closed(schema) and all(_matches(one, keys) == none for one in patterns)
     if keyword == "maxProperties":
         return is_closed(schema) and is_number(argument) and argument >= len(keys)
     is_covered = is_closed(schema) or "additionalProperties" in schema

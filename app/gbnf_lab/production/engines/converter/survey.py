@@ -49,7 +49,7 @@ class Survey:
         self._used: set[Path] = set()
         self._visited: dict[Path, str] = {}
         self._open: dict[str, Site] = {}  # The references that are being followed.
-        self._open_parts: set[Path] = set()
+        self._open_parts: set[tuple[Path, int]] = set()
         self._part_sizes: dict[Path, int] = {}
         self._put_off: list[tuple[Site, str]] = []
         self._depth = 0
@@ -176,7 +176,7 @@ class Survey:
             site.hits(Quirk.MALFORMED, "type")
             return name
         rest = site.schema
-        if Engine.PYTHON is self._engine:
+        if self._engine in Quirk.TYPE_LIST.effects:
             rest = {}
             if lost := binding(site.schema, types):
                 site.hits(Quirk.TYPE_LIST, "type", detail=listed(lost))
@@ -238,15 +238,17 @@ class Survey:
     def _once(self, site: Site, steps: Path, name: str, leading: frozenset[str]) -> str:
         """Visits a part of allOf. A converter copies it at each use, and so may never end."""
         path = site.path + steps
-        if path in self._open_parts:
+        # A reference on the way back here would end the copying, since it is followed only once.
+        visit = path, len(self._open)
+        if visit in self._open_parts:
             site.hits(Quirk.ENDLESS_ALL_OF, *steps)
         elif path in self._part_sizes:
             self.rules.size += self._part_sizes[path]
         elif self._depth < _MOST_DEPTH:
-            self._open_parts.add(path)
+            self._open_parts.add(visit)
             before, name = self.rules.size, self._child(site, steps, name, leading)
             self._part_sizes[path] = self.rules.size - before
-            self._open_parts.remove(path)
+            self._open_parts.remove(visit)
         return name
 
     def _array(self, site: Site, name: str) -> str:

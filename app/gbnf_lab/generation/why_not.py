@@ -1,10 +1,15 @@
 """Why a reply did not go on with some other text."""
 
+import contextlib
+import math
 from dataclasses import dataclass
 
+from gbnf_lab.errors import LabError
 from gbnf_lab.generation.activation.start import fit
 from gbnf_lab.generation.activation.state import GrammarState
 from gbnf_lab.generation.control import Control
+from gbnf_lab.generation.replay.abilities import why_no_steering
+from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.trace import Branch, Misfit
 from gbnf_lab.text import percent, quote
@@ -40,30 +45,43 @@ def _fine(probability: float) -> str:
     return f"{probability:.1e}" if 0 < probability < 0.001 else percent(probability)
 
 
+def _request_behind(branch: Branch) -> Request:
+    """For a request that was sent as it is, the engine's own prompt and grammar."""
+    if not branch.exchange:
+        return branch.request
+    from gbnf_lab.generation.replay.steering import engine_request  # It loads the HTTP client.
+
+    return engine_request(branch)
+
+
 def why_not(runner: Runner, branch: Branch, index: int, text: str, control: Control) -> WhyNot:
-    run = runner.prepare(branch.request, control)
+    """Weighs `text` in place of the branch's steps from `index` on."""
+    if reason := why_no_steering(branch):
+        raise LabError("Not possible with this reply", reason)
+    run = runner.prepare(_request_behind(branch), control)
     run.require_own(branch)
     before = [step.token for step in branch.steps[:index]]
     state = fit(run.start.state, before)[0]
     tokens = run.split(text)[: branch.context - branch.prompt_tokens - index]
     misfit = fit(state, tokens)[1]
     ids = [token.id for token in before]
-    probability: float | None = 1.0
-    chance: float | None = 1.0
-    try:
+    probabilities: list[float | None] = []
+    chances: list[float | None] = []
+    with contextlib.closing(run.decoder):
         for token in tokens:
             control.checkpoint()
             choice = run.decoder.weigh(ids, state, token)
             assert choice.chosen
-            known = choice.exact or choice.chosen.probability
-            probability = probability and (
-                probability * choice.chosen.probability if known else None
-            )
-            chance = None if chance is None or choice.chance is None else chance * choice.chance
+            own = choice.chosen.probability
+            probabilities.append(own if own or choice.exact else None)
+            chances.append(choice.chance)
             ids.append(token.id)
-            state = (
-                moved if isinstance(moved := state.advance(token), GrammarState) else GrammarState()
-            )
-    finally:
-        run.decoder.close()
-    return WhyNot(text, probability, chance, misfit)
+            moved = state.advance(token)
+            state = moved if isinstance(moved, GrammarState) else GrammarState()
+    return WhyNot(text, _product(probabilities), _product(chances), misfit)
+
+
+def _product(factors: list[float | None]) -> float | None:
+    """None if any factor is unknown."""
+    known = [factor for factor in factors if factor is not None]
+    return math.prod(known) if len(known) == len(factors) else None

@@ -1,10 +1,12 @@
 """Many requests at once."""
 
+import contextlib
 import itertools
 from dataclasses import replace
 
 import pytest
 
+from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.batch.many import generate_many
 from gbnf_lab.generation.control import Cancelled, Control
@@ -12,6 +14,9 @@ from gbnf_lab.generation.loop import generate
 from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.trace import StopReason
 from gbnf_lab.grammar.diagnostics import GrammarError
+from gbnf_lab.models.local.model import LlamaModel
+from gbnf_lab.models.protocol import ModelOptions
+from tests.models.tiny import write_model
 from tests.requests import ask
 from tests.scripted import END, ScriptedModel
 
@@ -106,3 +111,27 @@ def test_every_draw_that_slightly_other_odds_change_is_a_near_tie():
 def test_a_server_gets_requests_side_by_side(server_runner):
     replies = in_order(server_runner, CAPITALS[:3], 3)
     assert [one.text.split(",")[0] for one in replies] == [" Paris", " Rome", " Madrid"]
+
+
+@pytest.mark.engines
+@pytest.mark.parametrize("architecture", ["llama", "gemma3", "mamba"])
+def test_mixed_requests_in_a_crowded_cache_differ_from_runs_only_at_near_ties(
+    tmp_path, architecture
+):
+    grammars = [
+        None,
+        "root ::= [a-z]{6} [0-9]",
+        Source("start: /[a-z]{6}/", Dialect.LARK),
+        Source('start ::= #"[a-z]{6}" ";";', Dialect.KBNF),
+    ]
+    requests = [
+        ask(grammars[n % 4], f"{n} " + "long words " * (n % 3 * 70), max_tokens=9)
+        for n in range(12)
+    ]
+    path = write_model(tmp_path / "tiny.gguf", architecture)
+    with contextlib.closing(LlamaModel(path, ModelOptions(threads=1, context=4096))) as model:
+        together, alone = (in_order(Runner(model), requests, parallel) for parallel in (12, 1))
+    assert not any(one.stop_reason is StopReason.ERROR for one in together)
+    differing = [one for one, other in zip(together, alone, strict=True) if one.text != other.text]
+    assert len(differing) <= 2
+    assert all(one.near_tie for one in differing)

@@ -68,8 +68,8 @@ def test_paths_addresses_and_the_key_are_left_out(branch, monkeypatch):
 
 def test_an_exchange_is_shown_without_an_address_or_a_key(branch):
     request = ApiRequest("/completion?key=s3cret", f'{{"api_key": "s3cret", "n": {MARKUP}}}')
-    reply = '{"model": "/home/ada/a.gguf", "error": "http://ada-box:80/x is down"}'
-    page = Page(replace(branch, exchange=Exchange(request, 502, reply)))
+    error = '{"model": "/home/ada/a.gguf", "error": "http://ada-box:80/x is down"}'
+    page = Page(replace(branch, exchange=Exchange(request, 502, "", error=error)))
     assert f'{{"api_key": "[key]", "n": {MARKUP}}}' in page.text
     assert '{"model": "…/a.gguf", "error": "[server] is down"}' in page.text
     assert "s3cret" not in page.text

@@ -15,7 +15,14 @@ from gbnf_lab.errors import LabError
 from gbnf_lab.export.formats import Format
 from gbnf_lab.export.programs import export_program
 from gbnf_lab.generation.loop import generate
-from gbnf_lab.generation.request import Activation, Mode, Request, Sampling, Templating
+from gbnf_lab.generation.request import (
+    SAMPLER_ORDER,
+    Activation,
+    Mode,
+    Request,
+    Sampling,
+    Templating,
+)
 from gbnf_lab.models.protocol import Message
 from gbnf_lab.storage.placeholders import fill
 from tests import oracle
@@ -105,6 +112,22 @@ def test_the_command_line(setup, runner, server_runner):
     branch = generate(server_runner, setup)
     assert setup.prefill + reply == branch.text
     assert re.search(rf"prompt eval time .* {branch.prompt_tokens} tokens", log)
+
+
+def test_the_command_line_has_a_flag_for_every_sampler(runner):
+    program("llama-completion")
+    settings = {"typical_p": 0.9, "top_n_sigma": 2, "xtc_probability": 0.5, "dry_multiplier": 1}
+    settings |= {"dynatemp_range": 0.1, "adaptive_target": 0.5}
+    sampling = Sampling(max_tokens=1, samplers=(*SAMPLER_ORDER, "adaptive_p"), **settings)
+    command = export_program(Format.CLI, replace(COUNTING, sampling=sampling), runner, None)
+    log = run_shell(command)[1]
+    for shown in (
+        "typical_p = 0.900",
+        "top_n_sigma = 2.000",
+        "dry_multiplier = 1.000",
+        "adaptive-p",
+    ):
+        assert shown in log
 
 
 @cases(SERVED)

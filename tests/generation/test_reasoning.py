@@ -70,6 +70,16 @@ def test_reasoning_that_the_prompt_has_closed_cannot_start_again():
     assert branch.text.strip() in ("yes", "no")
 
 
+def test_the_mask_allows_an_opener_of_several_real_tokens(model):
+    vocabulary, marks = model.tokenizer, ReasoningMarks("<|im_start|>thought:", "<|im_end|>")
+    constraint = build(Source(YES_OR_NO), vocabulary)
+    state = open_reply(AFTER_THINKING, constraint, vocabulary, "", marks).state
+    for token in vocabulary.split(marks.opener, special=True):
+        assert state.mask()[token.id]
+        state = state.advance(token)
+    assert state.waiting
+
+
 def test_a_model_without_marks_is_constrained_at_once_and_says_so(runner):
     branch = generate(runner, AFTER_THINKING)
     assert branch.text in ("yes", "no")

@@ -107,18 +107,18 @@ def _settings(branch: Branch) -> dict[str, str]:
 
 
 def _exchange(exchange: Exchange) -> dict[str, object]:
-    """An engine's error can name an address, and a client can put its key in the body or query."""
+    """What may be shown of it. An error can name an address, and a body or query hold a key."""
 
     def shown(text: str) -> str:
         text = _MODEL_FOLDER.sub(r"\1…/", _CREDENTIAL.sub(r"\1[key]", text))
         return shorten(text, MAX_EXCHANGE)
 
-    failed = exchange.status >= 400
     return {
         "path": exchange.request.path.partition("?")[0],
         "body": shown(exchange.request.body),
         "status": exchange.status,
-        "reply": shown(_ADDRESS.sub("[server]", exchange.reply) if failed else exchange.reply),
+        "reply": shown("\n".join([exchange.reply, *(call.text for call in exchange.calls)])),
+        "error": shown(_without_places(_ADDRESS.sub("[server]", exchange.error))),
     }
 
 

@@ -10,6 +10,7 @@ from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.request import Mode, Request, Templating
 from gbnf_lab.generation.setup import build_prompt, set_up
+from gbnf_lab.models.chat.prompts import Prompter
 from gbnf_lab.models.local.model import LlamaModel
 from gbnf_lab.models.protocol import Message, ModelOptions, Reasoning, ReasoningMarks
 from tests.models import tiny
@@ -76,6 +77,15 @@ def test_typed_text_stays_text_wherever_it_reaches_the_template(model):
     built = prompt(model, template, typed, history=history, template_options=f'{{"x": {value}}}')
     assert built.text.endswith(typed + value)
     assert controls(built) == ["<|im_start|>", "<|im_end|>"] * 3
+
+
+@pytest.mark.parametrize("name", ["llama-spm", "phi-3"])
+def test_a_raw_prompt_is_tokenized_as_llama_cpp_tokenizes_it(name, vocabularies):
+    vocabulary = vocabularies(name)
+    specials = [vocabulary.token(token).text for token in sorted(vocabulary.controls)[-6:]]
+    text = "a" + "".join(f" \n{special}\n b{special}{special}c" for special in specials)
+    bos = [vocabulary.bos] * vocabulary.adds_bos
+    assert list(Prompter(vocabulary, "").raw(text).ids) == bos + vocabulary.tokenize(text, True)
 
 
 def test_a_span_of_a_raw_prompt_stays_text(model):

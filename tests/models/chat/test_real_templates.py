@@ -35,6 +35,8 @@ pytestmark = pytest.mark.engines
 CONTEXT = 8192
 # Those for speech are no chat templates, and the server does not start with them.
 FILES = [path for path in sorted(TEMPLATES.glob("*.jinja")) if not path.stem.endswith("-tts")]
+# The server has the same marks for these, but its parser leaves them in the content.
+UNPARSED = ("LFM2-8B-A1B", "LFM2.5-Instruct", "llama-cpp-rwkv-world")
 ANSWER = '{"a":1}'
 REQUEST = Request(Source(f"root ::= {quote(ANSWER)}"), "Hi", sampling=Sampling(0, max_tokens=80))
 AFTER_THINKING = replace(REQUEST, activation=Activation(after_thinking=True))
@@ -114,8 +116,7 @@ def test_the_server_takes_the_same_text_for_reasoning(template, remote, url):
     thought = thought_of(remote)
     branch = generate(remote, replace(AFTER_THINKING, prefill=thought))
     assert (reply_parts(branch), branch.complete) == (("Hm." if thought else "", ANSWER), True)
-    # For the LFM2 templates that never mention the marks, the server leaves them in the content.
-    if thought and ("think>" in template.read_text() or not template.stem.startswith("LFM")):
+    if thought and template.stem not in UNPARSED:
         body = {"messages": CHATS["alone"]["messages"], "grammar": f"root ::= {quote(branch.text)}"}
         answer = httpx.post(f"{url}/v1/chat/completions", json=body, timeout=60, trust_env=False)
         assert answer.json()["choices"][0]["message"]["reasoning_content"].strip().endswith("Hm.")

@@ -39,12 +39,10 @@ class DiagramPane(Pane, VerticalScroll):
         review = state.review
         route, lit_by = state.route
         self.border_title = line("Diagram", (lit_by and f" · the path of {lit_by}", FAINT))
-        if not review or not (grammar := review.grammar):
-            reason = (
-                review.unavailable or "Only GBNF, schemas and regexes can be drawn."
-                if review
-                else ""
-            )
+        if not review:
+            return
+        if not (grammar := review.grammar):
+            reason = review.unavailable or "Only GBNF, schemas and regexes can be drawn."
             self._picture.update(line((reason, FAINT)))
             return
         styles, picture, rows = palette(self.app.current_theme.dark), Text(no_wrap=True), 0

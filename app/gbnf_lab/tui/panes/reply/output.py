@@ -59,7 +59,7 @@ class Output(Pane, ScrollView, can_focus=True):
             self.explains and state.findings,
         )
         misfits = state.review and state.review.misfits
-        welcome = not state.turns and (state.preset.description, state.preset.grammar.dialect)
+        welcome = not state.turns and (state.preset, state.model)
         return (
             tuple(map(id, state.turns)),
             id(state.running),
@@ -163,7 +163,7 @@ class Output(Pane, ScrollView, can_focus=True):
         return self._starts[turn] + self._blocks[turn].body.row_of[index]
 
     def _reveal_selection(self) -> None:
-        """With the rows of notes under it. Of a long turn, the reply gets the room, not the prompt."""
+        """With the notes under it. In a long turn, the reply gets the room, not the prompt."""
         if (y := self._row_of(*self._shown_selection)) is None:
             return
         if not self._shown_selection[1]:
@@ -208,6 +208,14 @@ class Output(Pane, ScrollView, can_focus=True):
             misfit.index if misfit else None,
         )
 
+    def _what_running_does(self, state: SessionState) -> str:
+        if not state.preset.original:
+            return "run the prompt under the grammar"
+        if self.host.session.models.options.server:
+            return "send the request to the server as it is"
+        models = self.host.keymap.label("models")
+        return f"run the request on a local model, or {models} to name the server that it is for"
+
     def _closing_rows(self, state: SessionState) -> list[list[Cell]]:
         rows = Rows(self._width)
         for finding in state.findings if self.explains and not state.running else ():
@@ -216,7 +224,7 @@ class Output(Pane, ScrollView, can_focus=True):
             key = self.host.keymap.label
             if state.preset.description:
                 rows.prose("", f"{state.preset.description}\n", "text")
-            rows.prose("", f"Press {key('run')} to run the prompt under the grammar.", "label")
+            rows.prose("", f"Press {key('run')} to {self._what_running_does(state)}.", "label")
             rows.prose(
                 "",
                 "\nA token is shaded where the grammar rejected much of what the model wanted, and "

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import gbnf_lab
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.syntax.nodes import Span
@@ -213,3 +214,25 @@ async def test_an_error_without_a_fix_comes_before_a_warning_with_one():
             source,
             source.index("flag"),
         )
+
+
+async def test_the_diagram_draws_the_rule_under_the_cursor_and_lights_an_example():
+    async with editing(preset(GREETING, examples=(Example("hello!"),))) as driver:
+        await driver.page("examples")
+        await driver.press("ctrl+d", "f6", "down")
+        drawn = driver.text_of(driver.panes.diagram.children[0])
+        assert drawn.startswith("greeting") and "root" not in drawn
+        assert '─ "hi" ─' in drawn and '━ "hello" ━' in drawn
+
+
+async def test_a_grammar_is_inferred_from_pasted_lines():
+    lines = [f"{level} took {n}ms" for n, level in enumerate(["INFO", "WARN"] * 3, 7)]
+    async with editing(GREETING) as driver:
+        await driver.command("infer")
+        await driver.answer("\n".join(lines))
+        assert [(one.example.text, one.passed) for one in driver.state.review.outcomes] == [
+            (text, True) for text in lines
+        ]
+        assert "the grammar" in driver.session.saving.unsaved()
+        assert gbnf_lab.match(driver.panes.grammar.source, "WARN took 45ms")
+        assert not gbnf_lab.match(driver.panes.grammar.source, "WARN took ms")

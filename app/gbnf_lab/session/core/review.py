@@ -105,6 +105,11 @@ class Reviewer:
             dict.fromkeys(samples(constraint.grammar, SAMPLES, seed, speller_of(tokenizer)))
         )
 
+    @property
+    def constraint(self) -> Constraint | None:
+        """The grammar that was compiled last."""
+        return self._built[2] if self._built else None
+
     def _constraint(self, source: Source, tokenizer: Tokenizer | None) -> Constraint:
         if not self._built or self._built[:2] != (source, tokenizer):
             self._built = source, tokenizer, build(source, tokenizer)

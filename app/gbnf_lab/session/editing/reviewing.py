@@ -4,17 +4,20 @@ from collections.abc import Callable
 from functools import partial
 
 from gbnf_lab.errors import LabError
+from gbnf_lab.generation.control import Cancelled
 from gbnf_lab.grammar.diagnostics import Diagnostic
 from gbnf_lab.models.local.probe import ParserVerdict, Probe
+from gbnf_lab.runtime import interruptible
 from gbnf_lab.session.core.context import SessionContext
 from gbnf_lab.session.core.review import Problems, Review, Reviewer, find_problems
-from gbnf_lab.session.core.workers import Worker
+from gbnf_lab.session.core.workers import Worker, nothing
 from gbnf_lab.storage.presets import Preset
 
 PAUSE_SECONDS = 0.015  # Enough to take a burst of keys, or a paste, as one edit.
 # Beside a running model, judging a large grammar between keys would slow their echo.
 PAUSE_PER_CHARACTER = 0.25 / 100_000
 LONGEST_PAUSE = 0.3
+WARMING_PAUSE = 0.4
 
 Reviewed = tuple[Review, list[str] | str]  # With the samples, or why there are none.
 
@@ -27,6 +30,8 @@ class Reviewing:
         self._worker = Worker(context.post, latest_only=True)
         self._probe = Probe()
         self._prober = Worker(context.post, latest_only=True)
+        self._warmer = Worker(context.post, latest_only=True)
+        self._warmed: object = None
         self._submitted: tuple[object, ...] = (None,) * 5
         self._sample_seed = 0  # No samples are drawn until some are asked for.
 
@@ -88,6 +93,7 @@ class Reviewing:
     def close(self) -> None:
         self._worker.close(0)
         self._prober.close(0)
+        self._warmer.close(0)
         self._probe.close()
 
     def _keep_problems(self, problems: Problems) -> None:
@@ -104,8 +110,28 @@ class Reviewing:
             state.odds = None
         review, state.samples = result
         state.review = review
+        self._warm()
         if review.grammar and (not state.verdict or state.verdict[0] != review.grammar.source):
             self._ask_llama_cpp(review.grammar.source)
+
+    def _warm(self) -> None:
+        """Finds the likely masks in a pause of the typing, unless the model needs the time."""
+        state, constraint = self._state, self._reviewer.constraint
+        if not constraint or constraint is self._warmed:
+            return
+        self._warmed = constraint
+
+        def give_way() -> None:
+            if state.running or state.activity:
+                raise Cancelled
+
+        def job() -> None:
+            from gbnf_lab.constraints.warming import warm
+
+            with interruptible(give_way):
+                warm(constraint)
+
+        self._warmer.submit(job, nothing, nothing, WARMING_PAUSE)
 
     def _ask_llama_cpp(self, text: str) -> None:
         state = self._state

@@ -40,11 +40,7 @@ class ExamplesPage(ListPage):
         return state.review.grammar.source if state.review and state.review.grammar else ""
 
     def on_option_list_option_highlighted(self) -> None:
-        if (
-            self.row
-            and isinstance(index := self.row.item, int)
-            and index != self.state.example_index
-        ):
+        if isinstance(index := self.item, int) and index != self.state.example_index:
             self.host.session.selection.select_example(index)
             self.select(index)
 

@@ -6,6 +6,7 @@ from textual.widgets import Static
 
 from gbnf_lab.doctor.finding import Rank
 from gbnf_lab.doctor.summary import summarise
+from gbnf_lab.generation.replay.abilities import why_no_steering
 from gbnf_lab.generation.trace import Branch
 from gbnf_lab.session.core.review import BEFORE_REPLY
 from gbnf_lab.session.core.state import SessionState
@@ -41,8 +42,8 @@ class VerdictBar(Pane, Static):
 
     def _ending(self, branch: Branch, state: SessionState) -> Iterator[Part]:
         key = self.host.keymap.label("continue")
-        colour = GOOD if branch.complete else DOUBT if branch.can_continue else BAD
-        go_on = branch.can_continue and not branch.exchange
+        go_on = branch.can_continue and not why_no_steering(branch)
+        colour = GOOD if branch.complete else DOUBT if go_on else BAD
         yield summarise(branch) + (f" · {key} continues" if go_on else ""), colour
         if misfit := state.misfit(branch) if branch.request.grammar else None:
             early = misfit.index == BEFORE_REPLY

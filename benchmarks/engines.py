@@ -11,6 +11,7 @@ import json
 import random
 import time
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 
 from gbnf_lab.constraints.dialects import Dialect, Source, schemas_of
@@ -22,12 +23,12 @@ from gbnf_lab.grammar.diagnostics import Severity
 from gbnf_lab.grammar.load import load
 from gbnf_lab.production.engines.diagnose import diagnose_for
 from gbnf_lab.production.engines.judging import FaultFinder
-from gbnf_lab.production.engines.quirks import Effect
+from gbnf_lab.production.engines.quirks import Effect, Quirk
 from gbnf_lab.production.port.document import port
 from tests import oracle
 from tests.real_engines import as_tools, real_engines
 
-WARNINGS_TRIED = 120  # For each engine, of those that say "not enforced".
+WARNINGS_TRIED = 100  # For each engine, of those that say "not enforced".
 SAMPLES = 150
 
 
@@ -109,21 +110,35 @@ def judge_warnings(cases, name, engine, tally):
 
 
 def has_witness(root, fault, engine):
+    """Asks the engine for the fault's subschema alone."""
     tables = {key: root[key] for key in ("$schema", "$defs", "definitions") if key in root}
-    schema = tables | value_at(root, fault.node)
-    rest = {keyword: value for keyword, value in schema.items() if keyword != fault.steps[0]}
+    node, keyword = value_at(root, fault.node), fault.steps[0]
+    schema = tables | node
+    # These stand for the keywords that they cause to be skipped.
+    is_cause = keyword in ("type", "$ref", "anyOf", "oneOf", "allOf")
+    rest = {key: value for key, value in schema.items() if key != keyword and not is_cause}
+    sent = schema
+    if fault.quirk is Quirk.HIDDEN_REFERENCE:
+        sent = tables | {"$ref": "#/hidden", "hidden": node}
     try:
-        grammar = load(engine.schema(schema).grammar or "")
-        for text in samples(grammar, SAMPLES, seed=0):
+        for text in texts_of(engine.schema(sent).grammar or "", node.get("maxLength")):
             broken = set(violations(json.dumps(schema), text))
-            is_unreadable = any("not JSON" in reason for reason in broken)
-            if is_unreadable and fault.steps[0] in ("pattern", "maximum", "exclusiveMaximum"):
+            if keyword == "pattern" and broken:
                 return True
             if broken - set(violations(json.dumps({"minProperties": 0} | rest), text)):
                 return True
     except LabError:
         pass
     return False
+
+
+def texts_of(grammar, length):
+    """Random texts. As those are short, some strings are also stretched by the length."""
+    texts = samples(load(grammar), SAMPLES, seed=0)
+    yield from texts
+    if length:
+        stretched = (f'{text.rstrip()[:-1]}{"a" * length}"' for text in texts if text[0] == '"')
+        yield from (text for text in islice(stretched, 10) if oracle.accepts(grammar, text))
 
 
 def as_functions(tools):

@@ -18,7 +18,7 @@ from gbnf_lab.production.engines.names import Engine
 from tests import oracle, servers
 from tests.models.tiny import write_model
 
-_SECONDS = 120
+_SECONDS = 30
 _HANG_SECONDS = 3  # For an input that is expected to put the engine in an endless loop.
 _HELLO = [{"role": "user", "content": "Hi"}]
 _LOAD_FAILURE = re.compile("failed to parse grammar|left recursion|Failed to initialize samplers")
@@ -113,6 +113,9 @@ class Ollama(_Server):
 
     def schema(self, schema, with_grammar=True, hangs=False):
         reply, log = self._generate(schema, hangs)
+        if reply is None and not hangs:
+            # Just after its runner has died, Ollama can stall. A real crash happens again.
+            reply, log = self._generate(schema)
         if reply is None:
             return Answer("crashes")
         if not reply.is_success:

@@ -107,6 +107,7 @@ def test_what_only_gbnf_lab_refuses_is_no_error_for_an_engine():
     [
         whole(a=STRING | {"enum": ["x", "yy"], "maxLength": 2, "pattern": "^[xy]+$"}),
         whole(a=pattern("^[a-z]{2,4}$") | {"minLength": 1, "maxLength": 4}),
+        whole(a=STRING | {"format": "uuid", "minLength": 1, "maxLength": 36}),
         whole(a=INTEGER | {"multipleOf": 1, "maxLength": 3}),
         whole(a={"type": "array", "items": STRING, "minItems": 0, "uniqueItems": False}),
         {"oneOf": [whole(kind={"const": "cat"}), whole(kind={"const": "dog"})], "type": "object"},

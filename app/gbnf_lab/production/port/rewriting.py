@@ -1,6 +1,7 @@
 """Ports one schema: mends its faults, round after round, until no engine fails on it."""
 
 import copy
+from itertools import count
 from typing import Any
 
 from gbnf_lab.convert.documents.paths import Path, containers, shown_pointer, value_at
@@ -97,9 +98,9 @@ class _Rewriter:
         self._origins = {id(value): (path, value) for path, value in containers(root)}
 
     def run(self) -> None:
-        for _ in range(_MOST_ROUNDS):
+        for rounds in count():
             faults = self._finder.faults(self.root, self._tool)
-            if not self._round(faults):
+            if rounds == _MOST_ROUNDS or not self._round(faults):
                 break
         if failure := next((fault for fault in faults if fault.effect.is_failure), None):
             what = f"{shown_pointer(self._origin(failure.node) + failure.steps)} {failure.what}"
@@ -194,8 +195,8 @@ class _Rewriter:
             schema = value_at(self.root, fault.path)
             definitions = Definitions(self.root, self._finder.rule_names)
             _become(schema, {"$ref": definitions.add(schema.copy(), str(fault.path[-1]))})
-        elif fault := next((first[quirk] for quirk in _UNFOLLOWED if quirk in first), None):
-            self._remove_reference(fault)
+        elif unfollowed := [fault for fault in faults if fault.quirk in _UNFOLLOWED]:
+            self._remove_references(unfollowed)
         elif renamed := [fault for fault in faults if fault.quirk in _RENAMING]:
             self._settle({value_at(self.root, fault.path) for fault in renamed})
         else:
@@ -209,19 +210,22 @@ class _Rewriter:
         rest = without(root, *(constraints_of(root) if ref_stands_alone(root) else ["$ref"]))
         _become(root, merged(target, rest) or rest | {"allOf": [target, *rest.get("allOf", ())]})
 
-    def _remove_reference(self, fault: Fault) -> None:
+    def _remove_references(self, faults: list[Fault]) -> None:
         """For a "$ref" that is no reference: a property's name, or a key in some data."""
         schemas = {id(schema) for _, schema in subschemas(self.root)}
-        node = fault.node
-        while id(value_at(self.root, node)) not in schemas:
-            node = node[:-1]
-        schema, keyword = value_at(self.root, node), fault.path[len(node)]
-        if fault.path[len(node) :] == ("properties", "$ref"):
-            mended = hide_key(schema, "$ref")
-        else:
-            loss = 'is removed, since some engines take the "$ref" in it for a reference'
-            mended = Mended(without(schema, keyword), "", loss * (keyword in KEYWORDS))
-        self._loosen([(node, (keyword,), mended)])
+        mends = {}
+        for fault in faults:
+            node = fault.node
+            while id(schema := value_at(self.root, node)) not in schemas:
+                node = node[:-1]
+            keyword = fault.path[len(node)]
+            if fault.path[len(node) :] == ("properties", "$ref"):
+                mended = hide_key(schema, "$ref")
+            else:
+                loss = 'is removed, since some engines take the "$ref" in it for a reference'
+                mended = Mended(without(schema, keyword), "", loss * (keyword in KEYWORDS))
+            mends[id(schema)] = node, (keyword,), mended
+        self._loosen(list(mends.values()))
 
     def _pad(self, faults: list[Fault]) -> bool:
         needed = int(Survey(self.root, Engine.OLLAMA).rules.size * _SPARE_ROOM)

@@ -9,7 +9,6 @@ from gbnf_lab.convert.limits import AUTOMATON_STEPS, Budget, TooComplex
 from gbnf_lab.convert.regex.scanner import Scanner
 from gbnf_lab.convert.schema.meaning.formats import FORMATS
 from gbnf_lab.convert.schema.reading.keywords import KEYWORDS, is_names
-from gbnf_lab.grammar.build.expressions import lengths
 from gbnf_lab.production.engines.converter.bounds import BOUNDS
 from gbnf_lab.production.engines.converter.merging import constraints_of, types_of
 from gbnf_lab.production.engines.converter.patterns import pattern_meaning
@@ -130,12 +129,11 @@ def holds_for_keys(keyword: str, schema: Schema) -> bool:
     return keyword == "unevaluatedProperties" and is_covered
 
 
-def holds_for_pattern(keyword: str, schema: Schema) -> bool:
-    """Whether a bound on the length follows from the pattern beside it."""
-    meaning = pattern_meaning(schema["pattern"]) if isinstance(schema["pattern"], str) else None
-    if meaning is None or not keyword.endswith("Length") or not is_number(schema[keyword]):
+def holds_for_lengths(keyword: str, schema: Schema, span: tuple[int, int | None]) -> bool:
+    """Whether a keyword holds for all strings from the shortest length to the longest."""
+    if not keyword.endswith("Length") or not is_number(schema[keyword]):
         return False
-    shortest, longest = lengths(meaning)
+    shortest, longest = span
     if keyword == "minLength":
         return bool(shortest >= schema[keyword])
     return longest is not None and longest <= schema[keyword]

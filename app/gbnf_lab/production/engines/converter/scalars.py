@@ -3,17 +3,18 @@
 from collections.abc import Collection
 
 from gbnf_lab.convert.documents.json_text import is_number
+from gbnf_lab.grammar.build.expressions import ANY_TEXT, lengths
 from gbnf_lab.production.engines.converter.bounds import BOUNDS, check_counts, check_integer
 from gbnf_lab.production.engines.converter.forms import KNOWN_FORMATS
 from gbnf_lab.production.engines.converter.keywords import (
     ANY_TYPE,
     binding,
     failed_by,
-    holds_for_pattern,
+    holds_for_lengths,
     values_of,
 )
 from gbnf_lab.production.engines.converter.objects import literal_quirk
-from gbnf_lab.production.engines.converter.patterns import check_pattern
+from gbnf_lab.production.engines.converter.patterns import check_pattern, pattern_meaning
 from gbnf_lab.production.engines.converter.rulebook import Rulebook
 from gbnf_lab.production.engines.faults import Site
 from gbnf_lab.production.engines.names import Engine
@@ -21,6 +22,7 @@ from gbnf_lab.production.engines.quirks import Quirk
 from gbnf_lab.text import quote, shorten
 
 _LENGTHS = ("minLength", "maxLength")
+_FORMAT_LENGTHS = {"date": (10, 10), "time": (9, 18), "date-time": (20, 29), "uuid": (36, 36)}
 _READ_ELSEWHERE = (
     *("type", "enum", "const", "allOf", "anyOf", "pattern", "format", *_LENGTHS),
     *("properties", "required", "additionalProperties", "items", "prefixItems"),
@@ -55,23 +57,30 @@ def read_string(site: Site, name: str, rules: Rulebook) -> str:
         _check_unread_values(site)
     if "pattern" in schema:
         check_pattern(site)
-        skipped = binding(schema, ["string"], ["pattern"])
-        report_skipped(site, [k for k in skipped if not holds_for_pattern(k, schema)], "pattern")
         pattern = str(schema["pattern"])
+        _report_beside(site, "pattern", lengths(pattern_meaning(pattern) or ANY_TEXT))
         counted = pattern.count("{") * (2 * len(name) + 12)
         return rules.add(name, schema, 20 + len(pattern.encode()) * 5 // 4 + counted)
     if (format_name := schema.get("format")) in KNOWN_FORMATS:
-        if format_name.startswith("date"):
+        kind = format_name.rstrip("12345")
+        if kind.startswith("date"):
             site.hits(Quirk.MONTH_LENGTH, "format")
-        report_skipped(site, binding(schema, ["string"], ["format"]), "format")
-        if format_name.startswith("uuid"):
-            return rules.built_in("uuid")
-        return rules.add(name, schema, len(rules.built_in(format_name)) + len("-string"))
+        _report_beside(site, "format", _FORMAT_LENGTHS[kind])
+        rule = rules.built_in(kind)
+        return rule if kind == "uuid" else rules.add(name, schema, len(f"{rule}-string"))
     check_counts(site, *_LENGTHS)
     report_skipped(site, binding(schema, ["string"], _LENGTHS), "type")
     if any(keyword in schema for keyword in _LENGTHS):
         return rules.add(name, schema, 24 + len(rules.built_in("char")))
     return rules.built_in("string")
+
+
+def _report_beside(site: Site, winner: str, span: tuple[int, int | None]) -> None:
+    """`span` has the least and the most length that the winning keyword writes."""
+    skipped = binding(site.schema, ["string"], [winner])
+    report_skipped(
+        site, [k for k in skipped if not holds_for_lengths(k, site.schema, span)], winner
+    )
 
 
 def _check_unread_values(site: Site) -> None:

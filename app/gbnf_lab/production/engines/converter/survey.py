@@ -28,7 +28,12 @@ from gbnf_lab.production.engines.converter.rulebook import (
     rule_name,
 )
 from gbnf_lab.production.engines.converter.scalars import report_skipped
-from gbnf_lab.production.engines.converter.unions import check_union, leaves, skipped, union_keyword
+from gbnf_lab.production.engines.converter.unions import (
+    check_union,
+    skipped,
+    skipped_beside_reference,
+    union_keyword,
+)
 from gbnf_lab.production.engines.faults import Fault, Site, listed
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.engines.quirks import Quirk
@@ -122,7 +127,7 @@ class Survey:
             site.hits(Quirk.BAD_REFERENCE, "$ref")
         else:
             check_way(site, found[1])
-            report_skipped(site, skipped(site.schema, "$ref", leaves(self._root, found[0])), "$ref")
+            report_skipped(site, skipped_beside_reference(self._root, site.schema), "$ref")
             rule = self._definition(site, site.at(*found), leading)
         return self.rules.add(name, site.schema, len(rule))
 

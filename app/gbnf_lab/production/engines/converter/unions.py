@@ -21,7 +21,6 @@ from gbnf_lab.production.engines.faults import Schema, Site, listed
 from gbnf_lab.production.engines.quirks import Quirk
 
 _MOST_BRANCHES = 200  # Beyond this, pairs are not compared, and only a tag tells branches apart.
-_MOST_NESTING = 3
 
 
 def union_keyword(schema: Schema) -> str | None:
@@ -42,16 +41,18 @@ def written_types(schema: Schema) -> Collection[str]:
     return ["string"] if "pattern" in schema else ANY_TYPE
 
 
-def leaves(root: Schema, schema: Any, nesting: int = _MOST_NESTING) -> list[Schema]:
-    """The branches that a schema comes to, through references and unions."""
-    schema = resolved(root, schema)
-    keyword = union_keyword(schema)
-    if keyword is None or not nesting or not isinstance(schema[keyword], list):
-        return [schema]
-    if nesting < _MOST_NESTING and len(schema[keyword]) > _MOST_BRANCHES:
-        return [schema]
-    found = (leaf for branch in schema[keyword] for leaf in leaves(root, branch, nesting - 1))
-    return list({id(leaf): leaf for leaf in found}.values())
+def _leaves(root: Schema, schema: Any) -> list[Schema]:
+    """The branches that a schema comes to, through references and all but very large unions."""
+    pending, seen, found = [schema], set(), []
+    for one in pending:
+        if id(one := resolved(root, one)) not in seen:
+            seen.add(id(one))
+            branches = one.get(union_keyword(one) or "anyOf")
+            if isinstance(branches, list) and len(pending) + len(branches) <= _MOST_BRANCHES:
+                pending += branches
+            else:
+                found.append(one)
+    return found
 
 
 def skipped(schema: Schema, read: str, branches: list[Schema]) -> list[str]:
@@ -59,6 +60,12 @@ def skipped(schema: Schema, read: str, branches: list[Schema]) -> list[str]:
     if not binding(schema, ANY_TYPE, [read]):
         return []
     return list(dict.fromkeys(key for branch in branches for key in _lacking(schema, read, branch)))
+
+
+def skipped_beside_reference(root: Schema, schema: Schema) -> list[str]:
+    if not binding(schema, ANY_TYPE, ["$ref"]):
+        return []
+    return skipped(schema, "$ref", _leaves(root, schema))
 
 
 def _lacking(schema: Schema, read: str, branch: Schema) -> list[str]:
@@ -79,7 +86,9 @@ def _repeats(branch: Schema, keyword: str, schema: Schema) -> bool:
 
 
 def check_union(site: Site, root: Schema, keyword: str) -> None:
-    branches = [leaves(root, branch) for branch in site.schema[keyword]]
+    if keyword == "anyOf" and not binding(site.schema, ANY_TYPE, [keyword]):
+        return
+    branches = [_leaves(root, branch) for branch in site.schema[keyword]]
     if lost := skipped(site.schema, keyword, [leaf for branch in branches for leaf in branch]):
         site.hits(Quirk.UNION_SIBLINGS, keyword, detail=listed(lost))
     if keyword == "oneOf":

@@ -42,6 +42,10 @@ class DecodingThread:
         self._masks.put(mask)
         if isinstance(pick := self._picks.get(), BaseException):
             raise pick
+        if pick:
+            # The store keeps these, and new memory is slow to touch. That cost is paid here, and
+            # the thread gets to use the old memory again.
+            pick.scores.logits = pick.scores.logits.copy()
         return pick
 
     def close(self) -> None:

@@ -10,7 +10,7 @@ from gbnf_lab.production.extract import Extract, Run, unescaped
 from gbnf_lab.production.requests.apis import Api, api_at
 
 _COMMAND = re.compile(
-    r"^[ \t]*(?:[$>] +|\w+=\"?\$\(|[^#\n|]*\| *)?curl(?:\.exe)?(?=[ \t]+[^:=\s])", re.M
+    r"^[ \t]*+(?:[$>] ++|\w++=\"?\$\(|[^#\n|]*+\| *+)?curl(?:\.exe)?(?=[ \t]+[^:=\s])", re.M
 )
 _GAP = re.compile(r"(?:[ \t]|[\\^`][ \t]*\r?\n)*+")  # Also as cmd and PowerShell continue a line.
 _PART = re.compile(
@@ -40,7 +40,7 @@ def find_curl(text: str) -> CurlCommand | None:
     while "curl" in text and (found := _COMMAND.search(text, done)):
         words, done = _words(text, found.end())
         command = _command(text, words, found.end())
-        if command.body or command.body_file:
+        if _data(words):
             break
     return command
 

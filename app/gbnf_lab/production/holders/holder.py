@@ -26,7 +26,7 @@ _NEVER_WRITTEN = (
     *(".md", ".markdown", ".rst", ".html", ".xml", ".toml", ".csv", ".log", ".out", ".jsonl"),
 )
 _LOG_SIGN = re.compile(r"^[^#\n\"]*: error parsing grammar: ", re.M)
-_ZOD_SIGN = re.compile(r"(?:(\w+) *= *)?\bz\s*\.\s*(?:object|strictObject|enum|array|union)\(")
+_ZOD_SIGN = re.compile(r"\b(?:(\w++) *+= *+)?z\s*\.\s*(?:object|strictObject|enum|array|union)\(")
 
 
 @dataclass(frozen=True)

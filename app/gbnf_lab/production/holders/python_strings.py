@@ -20,8 +20,8 @@ _LITERAL = re.compile(
 _ESCAPED_QUOTE = re.compile(r'(?<!\\)(?:\\\\)*\\"')
 # What is left of \" and \n once Python has read them.
 _SCARS = (
-    re.compile(r'::=.*(?<=[\s(|])"""(?=[\s)|]|$)', re.M),
-    re.compile(r'::=.*"[{,] ?"\w+":'),
+    re.compile(r'(?<=[\s(|])"""(?=[\s)|]|$)', re.M),
+    re.compile(r'"[{,] ?"\w+":'),
     re.compile(r"\[\^?[^][\n]{0,20}\n[^][\n]{0,8}\]"),
     re.compile(r'\s"\n"'),
     re.compile(r"\A\r?\n"),

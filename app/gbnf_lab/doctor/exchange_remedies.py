@@ -21,6 +21,10 @@ from gbnf_lab.production.requests.tools import call_schema, offered_tools, tool_
 from gbnf_lab.text import inert, quote
 
 _CALL_REQUEST = 'Call one of these tools. Reply with JSON only: {"name": …, "arguments": {…}}.'
+_PLAIN_PADDING = (
+    "Around a pattern that had no anchors, the string can no longer hold a quote, a backslash or "
+    "a line break: on these engines, allowing them lets the reply escape from the JSON."
+)
 
 
 def mended(branch: Branch, exchange: Exchange) -> Remedy | None:
@@ -78,12 +82,14 @@ def without_reasoning(branch: Branch) -> Remedy | None:
 
 
 def _ported(sent: ApiRequest) -> tuple[ApiRequest, str]:
-    """With what has been loosened, if anything."""
+    """With the ways in which it now allows more or less, if it does."""
     source = mend_json(Source(sent.body, Dialect.JSON), None, None, unsafe=False)[0]
     with contextlib.suppress(LabError):  # It has no schema, or one that cannot be read.
-        result = port(source)
-        caveat = " ".join(one.message for one in result.loosenings[:3])
-        return with_body(sent, result.value), caveat
+        result = port(source, plain_padding=True)
+        caveats = [one.message for one in result.loosenings[:3]]
+        if result.text != port(source).text:
+            caveats.append(_PLAIN_PADDING)
+        return with_body(sent, result.value), " ".join(caveats)
     return replace(sent, body=source.text), ""
 
 

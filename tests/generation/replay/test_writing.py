@@ -63,6 +63,10 @@ def test_edits_are_read_back(name):
     assert read_request(api_request(replace(request, grammar=None))).grammar is None
 
 
+def test_a_whole_number_may_have_a_point():
+    assert request_of(chat(max_tokens=20.0)).sampling.max_tokens == 20
+
+
 def test_an_edit_changes_only_its_own_place():
     text = json.dumps(case("invoice-request"), indent=4)
     request = request_of(text)

@@ -53,7 +53,7 @@ def read_sampling(api: Api, body: Body) -> Sampling:
         elif field.name == "stop" and isinstance(value, str):
             value = [value]
         with contextlib.suppress(msgspec.ValidationError, UnicodeError):
-            value, limits = msgspec.convert(value, field.type), field.metadata
+            value, limits = msgspec.convert(value, field.type, strict=False), field.metadata
             if limits["low"] is None or limits["low"] <= value <= limits["high"]:
                 values[field.name] = value
     return dataclasses.replace(_OLLAMA_DEFAULTS if api.is_ollama else _LLAMA_DEFAULTS, **values)

@@ -57,10 +57,11 @@ def command(
 def _open_playground(log: "TrafficLog", upstream: str) -> None:
     from gbnf_lab.cli.inputs import settings_from
     from gbnf_lab.storage.conversations import Conversation
-    from gbnf_lab.storage.presets import Preset
+    from gbnf_lab.storage.library import FIRST_PRESET, open_target
     from gbnf_lab.tui.app import open_playground
 
-    open_playground(Conversation(Preset()), settings_from(ModelFlags(server=upstream)), traffic=log)
+    start = Conversation(open_target(FIRST_PRESET))
+    open_playground(start, settings_from(ModelFlags(server=upstream)), traffic=log)
 
 
 def _print(entry: "TrafficEntry") -> None:

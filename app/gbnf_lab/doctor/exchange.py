@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import islice
 
 from gbnf_lab.constraints.dialects import Dialect
 from gbnf_lab.doctor import exchange_remedies as remedies
 from gbnf_lab.doctor.finding import Finding, Rank
 from gbnf_lab.generation.trace import Branch, StopReason
 from gbnf_lab.grammar.diagnostics import Diagnostic, Severity
+from gbnf_lab.production.engines.places import misplacement
 from gbnf_lab.production.exchange import Exchange, GrammarSource, ServerKind
 from gbnf_lab.production.requests.body import read_body
 from gbnf_lab.production.requests.constraint import is_for_tools
-from gbnf_lab.production.requests.placement import misplacement
-from gbnf_lab.production.requests.tools import offered_tools, requires_call
+from gbnf_lab.production.requests.tools import are_shown, offered_tools, requires_call
 from gbnf_lab.production.requests.validity import is_json, reply_faults
 from gbnf_lab.production.suspects import DROPPED, possible_engines, suspects
 from gbnf_lab.text import inert, plural, quote, shorten
@@ -25,8 +24,9 @@ _ABOUT_GRAMMAR = re.compile(
     r"grammar|schema|pattern|regex|\bref\b|sampler|parser|format|runner|unmarshal|hung up|crashed",
     re.I,
 )
+_JSON_START = re.compile(r'\s*(?:[{["]|-?[\d.]*$)')
 _UNPARSED_REPLY = "Failed to parse input"
-_JUDGED_HERE = ("run-failed", "schema-violation", "trigger-never-fired", "dead-end")
+_ABOUT_THE_WHOLE = ("schema-violation", "trigger-never-fired")  # Judged here, from the exchange.
 # The engine chooses what stands around the JSON, such as a fence, and the app never sees it.
 _ABOUT_FRAMING = ("stop-blocked", "format-unprompted", "leading-space", "special-token-leak")
 
@@ -36,25 +36,19 @@ def with_exchange(branch: Branch, general: Iterable[Finding]) -> list[Finding]:
 
     A request that failed at the root has no symptoms worth naming.
     """
-    if branch.exchange and branch.exchange.is_steered:  # Its text is more than the JSON.
-        return [
-            one for one in general if one.code not in ("schema-violation", "trigger-never-fired")
-        ]
-    grammar = branch.request.grammar
-    is_whole_json = branch.complete and grammar and grammar.dialect is Dialect.JSON
-    skipped = _JUDGED_HERE + (_ABOUT_FRAMING if is_whole_json else ())
-    return exchange_findings(branch) or [one for one in general if one.code not in skipped]
-
-
-def exchange_findings(branch: Branch) -> list[Finding]:
-    """A request has one fault at the root, if any. Only the first check that finds one is heard."""
-    exchange = branch.exchange
-    if not exchange or branch.stop_reason is StopReason.CANCELLED:
+    exchange, grammar = branch.exchange, branch.request.grammar
+    assert exchange
+    if exchange.is_steered:  # Its text is all that the model wrote, and so more than the JSON.
+        return [one for one in general if one.code not in _ABOUT_THE_WHOLE]
+    if branch.stop_reason is StopReason.CANCELLED:
         return []
-    checks = (_grammar_dropped, _engine_refused, _answer_in_reasoning, _schema_ignored, _invalid)
-    if tools := _tools_not_in_prompt(branch, exchange):
-        return [tools, *filter(None, [_grammar_dropped(branch, exchange)])]
-    return list(islice(filter(None, (check(branch, exchange) for check in checks)), 1))
+    causes = (_tools_not_in_prompt, _grammar_dropped, _engine_refused, _answer_in_reasoning)
+    for check in (*causes, _schema_ignored, _invalid):
+        if finding := check(branch, exchange):
+            return [finding]
+    is_whole_json = branch.complete and grammar and grammar.dialect is Dialect.JSON
+    skipped = (*_ABOUT_THE_WHOLE, "dead-end", *(_ABOUT_FRAMING if is_whole_json else ()))
+    return [one for one in general if one.code not in skipped]
 
 
 def _grammar_dropped(branch: Branch, exchange: Exchange) -> Finding | None:
@@ -98,12 +92,9 @@ def _tools_not_in_prompt(branch: Branch, exchange: Exchange) -> Finding | None:
     elif exchange.error:
         return None
     elif branch.prompt_text:
-        if any(
-            tool.tool and tool.tool in branch.prompt_text and _is_offered(branch, tool.tool)
-            for tool in tools
-        ):
+        if are_shown(tools, branch.prompt_text, [one.content for one in branch.request.messages]):
             return None
-        how = "the model never heard of them"
+        how = "it cannot call one"
     else:
         words = sum(len(tool.tool or "") + len(tool.description) for tool in tools)
         if not 0 < branch.prompt_tokens < words / _MOST_CHARACTERS_IN_A_TOKEN:
@@ -117,12 +108,6 @@ def _tools_not_in_prompt(branch: Branch, exchange: Exchange) -> Finding | None:
     message = f"The model's chat template does not show it the tools, so {how}. {advice}"
     remedy = remedies.tools_as_schema(branch, exchange)
     return Finding("tools-not-in-prompt", Rank.FAILURE, message, remedy=remedy)
-
-
-def _is_offered(branch: Branch, name: str) -> bool:
-    """Whether the prompt has the name more often than the messages alone would give it."""
-    said = sum(message.content.count(name) for message in branch.request.messages)
-    return branch.prompt_text.count(name) > said
 
 
 def _answer_in_reasoning(branch: Branch, exchange: Exchange) -> Finding | None:
@@ -160,7 +145,8 @@ def _schema_ignored(branch: Branch, exchange: Exchange) -> Finding | None:
 
 
 def _invalid(branch: Branch, exchange: Exchange) -> Finding | None:
-    if not branch.complete or not (faults := reply_faults(exchange)):
+    has_ended = branch.complete or branch.stop_reason is StopReason.END_TOKEN
+    if not has_ended or not (faults := reply_faults(exchange)):
         return None
     fault = faults[0]
     what = f"The call of {quote(shorten(fault.tool, 80))}" if fault.tool else "The reply"
@@ -191,7 +177,7 @@ def _is_free(branch: Branch, exchange: Exchange) -> bool:
         return False
     if body.get("grammar"):
         return branch.misfit is not None
-    starts_as_json = exchange.reply.lstrip()[0] in '{["-0123456789tfn'
+    starts_as_json = _JSON_START.match(exchange.reply)
     return not is_json(exchange.reply) and not starts_as_json
 
 

@@ -12,11 +12,12 @@ from gbnf_lab.generation.replay.turns import read_turns, with_turns
 from gbnf_lab.generation.trace import Branch
 from gbnf_lab.models.protocol import Reasoning
 from gbnf_lab.production.diagnose import mend_json
+from gbnf_lab.production.engines.places import misplacement
 from gbnf_lab.production.exchange import ApiRequest, Exchange
 from gbnf_lab.production.port.document import port
 from gbnf_lab.production.requests.apis import Api, Body, text_at
 from gbnf_lab.production.requests.body import read_body, with_body, with_member
-from gbnf_lab.production.requests.placement import misplacement, with_schema, without_schemas
+from gbnf_lab.production.requests.placement import with_schema, without_schemas
 from gbnf_lab.production.requests.tools import call_schema, offered_tools, tool_entries
 from gbnf_lab.text import inert, quote
 

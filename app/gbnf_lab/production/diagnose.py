@@ -22,11 +22,11 @@ from gbnf_lab.grammar.diagnostics import (
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.production.engines.diagnose import diagnose_for
 from gbnf_lab.production.engines.names import Engine
+from gbnf_lab.production.engines.places import misplacement
 from gbnf_lab.production.escapes import json_decoded
 from gbnf_lab.production.extract import Extract
 from gbnf_lab.production.requests.apis import Api, guess_api, text_at
 from gbnf_lab.production.requests.body import text_with
-from gbnf_lab.production.requests.placement import misplacement
 from gbnf_lab.production.requests.tools import offered_tools
 
 _MOST_ROUNDS = 20

@@ -100,6 +100,22 @@ def test_each_kind_of_failure_is_named(send, body, respond, code, words):
     assert finding.code == code and words in finding.message
 
 
+@pytest.mark.parametrize(
+    ("texts", "reason", "codes"),
+    [
+        (["{", *["\n "] * 100], "length", ["whitespace-loop", "truncated"]),
+        (["{", '"colour"', "   \n\n", ":"], "length", ["truncated"]),
+        (["{", '"colour"'], "stop", ["truncated"]),
+        (["the", " grass"], "stop", ["schema-ignored"]),
+    ],
+)
+def test_a_reply_that_is_cut_short_says_why(send, texts, reason, codes):
+    end = {"choices": [{"delta": {}, "finish_reason": reason}]}
+    branch = send(chat(stream=True, stop=":"), lambda it: it.stream(*map(token, texts), end))
+    assert [finding.code for finding in examine(branch)] == codes
+    assert all("no way on" not in finding.message for finding in examine(branch))
+
+
 def test_prose_is_a_sound_answer_to_an_offer_of_tools(send):
     branch = send({"messages": ASK, "tools": [TOOL]}, whole(content="Green."))
     assert branch.complete and examine(branch) == []

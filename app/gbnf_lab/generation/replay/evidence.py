@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from gbnf_lab.generation.replay.explain import HUNG_UP
 from gbnf_lab.generation.replay.probes import Prober
+from gbnf_lab.generation.replay.turns import read_turns
 from gbnf_lab.grammar.diagnostics import Severity
 from gbnf_lab.production.exchange import Exchange, ServerKind
 from gbnf_lab.production.requests.answers import Answer
@@ -11,6 +12,7 @@ from gbnf_lab.production.requests.apis import Body, member, text_at
 from gbnf_lab.production.requests.bisect import find_culprit
 from gbnf_lab.production.requests.body import read_body
 from gbnf_lab.production.requests.constraint import grammar_of, is_for_tools
+from gbnf_lab.production.requests.tools import are_shown, offered_tools
 from gbnf_lab.production.requests.validity import reply_faults
 from gbnf_lab.production.suspects import suspects
 
@@ -22,7 +24,7 @@ def gather_evidence(prober: Prober, exchange: Exchange, answer: Answer) -> Excha
     body = read_body(exchange.request)[1]
     if not text_at(answer.revealed, "prompt"):
         answer.revealed = {**answer.revealed, "prompt": prober.prompt(body)}
-    if not grammar_of(body):
+    if not grammar_of(body) or _lacks_its_tools(prober, body, text_at(answer.revealed, "prompt")):
         return exchange
     failures = [one for one in suspects(exchange) if one.severity is Severity.ERROR]
     is_llama = exchange.server is ServerKind.LLAMA_SERVER
@@ -34,6 +36,15 @@ def gather_evidence(prober: Prober, exchange: Exchange, answer: Answer) -> Excha
     if is_open and prober.refuses(body):
         return replace(exchange, culprit=find_culprit(body, prober.refuses))
     return exchange
+
+
+def _lacks_its_tools(prober: Prober, body: Body, prompt: str) -> bool:
+    """For tools that the template leaves out, the server writes no grammar either."""
+    if not (prompt and is_for_tools(body)):
+        return False
+    turns = read_turns(prober.api, body)
+    said = [turns.system, *(message.content for message in turns.history), turns.prompt]
+    return not are_shown(offered_tools(body), prompt, said)
 
 
 def _with_drop(

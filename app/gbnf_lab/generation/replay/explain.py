@@ -1,19 +1,17 @@
 """A server's answer as an ordinary branch, with a step for each token that it listed."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from gbnf_lab.constraints.dialects import Dialect
-from gbnf_lab.constraints.protocol import NO_ID, Refusal, Token, Tokenizer
-from gbnf_lab.generation.activation.start import ReplyStart
+from gbnf_lab.constraints.protocol import NO_ID, Tokenizer
 from gbnf_lab.generation.activation.state import GrammarState
 from gbnf_lab.generation.control import Control
-from gbnf_lab.generation.replay.decoder import RecordedDecoder, Speller, by_name
+from gbnf_lab.generation.replay.decoder import Speller, by_name
 from gbnf_lab.generation.replay.reference import Reference, engine_reference, our_reference
 from gbnf_lab.generation.replay.settings import setting_path
+from gbnf_lab.generation.replay.stepping import step_through
 from gbnf_lab.generation.request import Request
-from gbnf_lab.generation.stepper import Stepper
-from gbnf_lab.generation.trace import Branch, Misfit, StopReason, Timing
+from gbnf_lab.generation.trace import Branch, StopReason, Timing
 from gbnf_lab.production.exchange import Exchange, GrammarSource
 from gbnf_lab.production.requests.answers import Answer, Ending, Logprob, Piece
 from gbnf_lab.production.requests.apis import member, text_at
@@ -56,19 +54,22 @@ def explain(
     reference = engine_reference(answer.revealed, text_at(body, "grammar"), spelling.tokenizer)
     if reference and exchange.dropped:
         reference = replace(reference, start=GrammarState())
-    branch = step_through(request, reference, pieces, spelling, Control()) if reference else None
+    branch = (
+        step_through(request, reference, pieces, spelling.spell, Control()) if reference else None
+    )
     # A stream leaves out the markup around reasoning and calls, which the engine's grammar has.
     if not (reference and branch) or branch.misfit:
         is_prose = is_for_tools(body) and not exchange.calls
         reference = Reference() if is_prose else our_reference(request, spelling.tokenizer)
-        branch = step_through(request, reference, pieces, spelling, Control())
+        branch = step_through(request, reference, pieces, spelling.spell, Control())
     limit = member(body, *setting_path(api, body, "max_tokens"))
     reason = _stop_reason(answer, limit if isinstance(limit, int) else 0)
     complete = _is_complete(branch, exchange, reason)
+    stop = "" if complete or reason is not StopReason.END_TOKEN else _stop_string(branch, answer)
     return replace(
         branch,
-        stop_reason=reason,
-        detail=inert(answer.error),
+        stop_reason=StopReason.STOP_STRING if stop else reason,
+        detail=stop or inert(answer.error),
         text=exchange.reply or "\n".join(call.text for call in exchange.calls),
         complete=complete,
         waiting=not complete and not any(step.constrained for step in branch.steps),
@@ -82,42 +83,6 @@ def explain(
             exchange, grammar_source=reference.source, grammar_settings=reference.settings
         ),
     )
-
-
-def step_through(
-    request: Request,
-    reference: Reference,
-    pieces: Iterable[Piece],
-    spelling: Spelling,
-    control: Control,
-) -> Branch:
-    """The steps of a reply. From a token that the grammar refuses on, they are unconstrained."""
-    # The server has dealt with stop strings, and the steps begin after the prefill.
-    bare = replace(request, prefill="", sampling=replace(request.sampling, stop=()))
-    unstarted = Branch(bare, StopReason.NOT_STARTED, gbnf=reference.gbnf)
-    # The engine's grammar reads all that the model writes, and ours only the answer.
-    held = reference.start if reference.source is GrammarSource.OURS else None
-    decoder = RecordedDecoder(iter(pieces), spelling.spell)
-    start = ReplyStart(GrammarState() if held else reference.start)
-    stepper = Stepper(unstarted, start, decoder, control)
-    reply, misfit, was_complete = stepper.reply, None, False
-    control.on_start(replace(unstarted, request=request))
-    while piece := decoder.advance():
-        token, joining = decoder.token, None
-        if held and (answer := token.piece[piece.aside :].lstrip()):
-            # A token that is partly markup was not the grammar's to judge.
-            joining = None if answer == token.piece else held.advance(Token(NO_ID, answer))
-            reply.state, held = GrammarState() if joining else held, None
-        if isinstance(moved := joining or reply.state.advance(token), Refusal):
-            was_complete = reply.state.complete and not token.piece.strip(b" \t\r\n`")
-            if not was_complete:
-                misfit = Misfit(len(reply.steps), token, len(reply.text) + moved.offset, moved)
-            reply.state, joining = GrammarState(), None
-        stepper.step()
-        reply.state = joining if isinstance(joining, GrammarState) else reply.state
-    stepper.stop = StopReason.END_TOKEN, ""
-    complete = was_complete or reply.state.complete
-    return replace(stepper.finish(), request=request, misfit=misfit, complete=complete)
 
 
 def _call_pieces(answer: Answer) -> list[Piece]:
@@ -136,6 +101,13 @@ def _stop_reason(answer: Answer, limit: int) -> StopReason:
     # llama-server's responses API calls a reply that was cut off completed.
     is_cut = answer.ending is Ending.LIMIT or 0 < limit <= answer.tokens
     return StopReason.MAX_TOKENS if is_cut else StopReason.END_TOKEN
+
+
+def _stop_string(branch: Branch, answer: Answer) -> str:
+    """The one that cut a reply short. Only llama-server says which, or that one did."""
+    stops = branch.request.sampling.stop
+    only = stops[0] if len(stops) == 1 and not branch.misfit else ""
+    return text_at(answer.revealed, "stopping_word") or only
 
 
 def _is_complete(branch: Branch, exchange: Exchange, reason: StopReason) -> bool:

@@ -11,10 +11,11 @@ from gbnf_lab.constraints.protocol import Token
 from gbnf_lab.generation.control import Cancelled, Control, Plan
 from gbnf_lab.generation.replay.decoder import by_name
 from gbnf_lab.generation.replay.evidence import gather_evidence
-from gbnf_lab.generation.replay.explain import HUNG_UP, Spelling, explain, step_through, with_answer
+from gbnf_lab.generation.replay.explain import HUNG_UP, Spelling, explain, with_answer
 from gbnf_lab.generation.replay.probes import Prober
 from gbnf_lab.generation.replay.reference import our_reference
 from gbnf_lab.generation.replay.steering import model_label, steer
+from gbnf_lab.generation.replay.stepping import step_through
 from gbnf_lab.generation.replay.writing import api_request, as_schema_request
 from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.trace import Branch
@@ -81,7 +82,7 @@ def _send(
             pieces = _arriving(answer, lines, status)
             if is_live := streams(api, inspected) and status < 400:
                 reference = our_reference(request, spelling.tokenizer)
-                step_through(request, reference, pieces, spelling, control)
+                step_through(request, reference, pieces, spelling.spell, control)
             else:
                 collections.deque(pieces, maxlen=0)
         answer.error = answer.error or ("" if answer.ending else HUNG_UP)

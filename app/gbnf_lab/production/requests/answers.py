@@ -15,6 +15,7 @@ from gbnf_lab.production.requests.apis import Body, member, objects_at, text_at
 from gbnf_lab.text import shorten
 
 _MOST_ERROR = 1000
+_REVEALED = ("generation_settings", "prompt", "stopping_word")
 _MOST_SPLIT_BYTES = 200_000
 _WORD = re.compile(rb"\s*+\S+|\s+")
 
@@ -111,7 +112,7 @@ class Answer:
             self.ending = Ending.LIMIT if reason in ("length", "limit") else Ending.FINISHED
         self._count(event)
         if member(told := event.get("__verbose", event), "generation_settings"):
-            self.revealed = {key: told.get(key) for key in ("generation_settings", "prompt")}
+            self.revealed = {key: told.get(key) for key in _REVEALED}
             self._count(told)
 
     def _take_response_event(self, kind: str, event: Body) -> None:

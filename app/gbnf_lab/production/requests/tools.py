@@ -18,6 +18,13 @@ def requires_call(body: Body) -> bool:
     return body.get("tool_choice") == "required" or isinstance(body.get("tool_choice"), dict)
 
 
+def are_shown(tools: Iterable[FoundSchema], prompt: str, said: Iterable[str]) -> bool:
+    """Whether a prompt names a tool more often than the messages in it do."""
+    texts = [text for text in said if text.strip() in prompt]
+    names = (tool.tool for tool in tools if tool.tool)
+    return any(prompt.count(name) > sum(text.count(name) for text in texts) for name in names)
+
+
 def tool_entries(api: Api, tools: Iterable[FoundSchema]) -> list[dict[str, Any]]:
     """Tools that were found in any shape, as members of the API's `tools`."""
     entries = []

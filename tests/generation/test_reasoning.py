@@ -66,8 +66,8 @@ def test_the_answer_of_a_model_with_channels_is_constrained(before, reasoning):
 
 
 def test_reasoning_that_the_prompt_has_closed_cannot_start_again():
-    branch = run("<think>Hm.</think>no", THINK, opening="<think>\n\n</think>\n\n")
-    assert branch.text.strip() in ("yes", "no")
+    branch = run("\n<think>Hm.</think>no", THINK, opening="<think>\n\n</think>\n\n")
+    assert branch.text in ("yes", "no")
 
 
 def test_the_mask_allows_an_opener_of_several_real_tokens(model):

@@ -149,5 +149,5 @@ def test_an_unknown_sampler_is_named():
 def test_only_the_defaults_of_a_file_that_differ_are_named():
     recommended = {"temperature": "0.600000", "top_p": "0.950000", "top_k": "20", "min_p": "x"}
     notice = defaults_notice(Sampling(), recommended.items())
-    assert "recommends temperature 0.6 (here 0.7), top_k 20 (here 40)." in notice
+    assert "are temperature 0.6 (here 0.7), top_k 20 (here 40)." in notice
     assert defaults_notice(Sampling(temperature=0.6, top_k=20), recommended.items()) == ""

@@ -55,6 +55,11 @@ def test_runs_and_exports_override_them(grammar, remote, url):
     assert generate(remote, request).text == exported_reply(request, remote, url) == " 4, 5,"
 
 
+def test_its_own_sampling_defaults_are_named(remote):
+    notice = generate(remote, ask('root ::= "a"')).notice
+    assert notice.endswith("are repeat_penalty 9 (here 1), mirostat 2 (here 0).")
+
+
 def test_forced_text_is_weighed(remote):
     branch = generate(remote, ask(None, **COUNTING), Plan(forced=" 4"))
     assert branch.steps[1].chosen.probability > 0.5

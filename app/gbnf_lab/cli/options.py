@@ -73,7 +73,7 @@ class SchemaFlags:
 
 @dataclass(frozen=True)
 class RequestFlags:
-    """None leaves the preset's value."""
+    """The options that describe a request. None leaves the preset's value."""
 
     preset: Annotated[str | None, Argument(help="A preset's name or file, or a grammar file.")] = (
         None

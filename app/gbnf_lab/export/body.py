@@ -2,21 +2,17 @@
 
 import re
 
-from gbnf_lab.export.recipe import Recipe
+from gbnf_lab.export.recipe import ScriptRecipe
 from gbnf_lab.generation.activation.triggers import TriggerWatch
 from gbnf_lab.generation.reply import settled
 from gbnf_lab.models.chat.reasoning import markers_in
 from gbnf_lab.models.protocol import ReasoningMarks
 from gbnf_lab.models.server.completions import NO_STOP
 from gbnf_lab.models.server.model import ServerModel
-from gbnf_lab.models.server.startup import StartupOptions
-
-# llama.cpp's common_grammar_trigger_type.
-WORD_TRIGGER = 1
-PATTERN_TRIGGER = 2
+from gbnf_lab.models.server.startup import PATTERN_TRIGGER, WORD_TRIGGER, StartupOptions
 
 
-def server_body(recipe: Recipe) -> dict[str, object]:
+def server_body(recipe: ScriptRecipe) -> dict[str, object]:
     model, marks = recipe.model, recipe.marks
     startup = model.startup if isinstance(model, ServerModel) else StartupOptions()
     body = dict(startup.grammar_fields(recipe.grammar))
@@ -32,7 +28,7 @@ def server_body(recipe: Recipe) -> dict[str, object]:
     return body | recipe.settings
 
 
-def _lazy_fields(recipe: Recipe, watch: TriggerWatch) -> dict[str, object]:
+def _lazy_fields(recipe: ScriptRecipe, watch: TriggerWatch) -> dict[str, object]:
     activation, marks = recipe.request.activation, watch.marks
     if any(name.isdecimal() for name in activation.trigger_tokens):
         raise recipe.cannot("It takes a trigger token by its text, not by its id.")

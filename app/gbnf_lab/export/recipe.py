@@ -25,7 +25,7 @@ from gbnf_lab.text import inert
 
 
 @dataclass(frozen=True)
-class Recipe:
+class ScriptRecipe:
     """All that the writer of a command or script needs."""
 
     engine: str
@@ -83,7 +83,7 @@ def as_file(gbnf: str) -> str:
 
 def prepare(
     request: Request, model: Model, engine: str, values: Mapping[str, str] | None
-) -> Recipe:
+) -> ScriptRecipe:
     """With `values`, the request has placeholders, and these are their defaults."""
     require_supported(request, engine)
     defaults = {name: values.get(name, "") for name in placeholders(request)} if values else {}
@@ -94,7 +94,7 @@ def prepare(
         part = "prompt" if setup.start.failure is StopReason.PROMPT_REJECTED else "prefill"
         raise CheckError(f"The {part} does not fit the grammar", f"{misfit.refusal.reason}.")
     state = setup.start.state
-    return Recipe(
+    return ScriptRecipe(
         engine=engine,
         model=model,
         request=filled,

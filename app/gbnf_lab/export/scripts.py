@@ -7,7 +7,7 @@ from typing import Any
 
 from gbnf_lab.export.body import server_body
 from gbnf_lab.export.prompt import Stretch
-from gbnf_lab.export.recipe import Recipe
+from gbnf_lab.export.recipe import ScriptRecipe
 from gbnf_lab.models.server.address import KEY_VARIABLE
 from gbnf_lab.text import inert, quote
 
@@ -45,7 +45,7 @@ class _Code(str):
     """An expression, to be written as it is."""
 
 
-def llama_cpp_script(recipe: Recipe) -> str:
+def llama_cpp_script(recipe: ScriptRecipe) -> str:
     recipe.require_no_triggers()
     model, sampling = recipe.model.info, recipe.request.sampling
     path = quote(str(model.path or ""))
@@ -72,7 +72,7 @@ def llama_cpp_script(recipe: Recipe) -> str:
     )
 
 
-def openai_script(recipe: Recipe, server: str) -> str:
+def openai_script(recipe: ScriptRecipe, server: str) -> str:
     client = {"base_url": server, "api_key": _Code(f'os.environ.get("{KEY_VARIABLE}") or "none"')}
     body = {"prompt": _Code("prompt"), **server_body(recipe)}
     body |= {"grammar": _Code("GRAMMAR")} if recipe.grammar else {}
@@ -88,7 +88,7 @@ def openai_script(recipe: Recipe, server: str) -> str:
     )
 
 
-def _python_sampling(recipe: Recipe) -> dict[str, object]:
+def _python_sampling(recipe: ScriptRecipe) -> dict[str, object]:
     sampling, settings = recipe.request.sampling, recipe.settings
     advice = "Export for llama-server: curl or openai."
     if sampling.ignore_eos:
@@ -116,7 +116,7 @@ def _python_sampling(recipe: Recipe) -> dict[str, object]:
     return arguments | {"seed": sampling.seed}
 
 
-def _script(recipe: Recipe, imports: str, set_up: str, call: str, text: str) -> str:
+def _script(recipe: ScriptRecipe, imports: str, set_up: str, call: str, text: str) -> str:
     constants = [f"GRAMMAR = {_block(recipe.grammar)}"] if recipe.grammar else []
     if prefill := recipe.request.prefill:
         constants.append(f"PREFILL = {_literal(prefill)}")
@@ -125,7 +125,7 @@ def _script(recipe: Recipe, imports: str, set_up: str, call: str, text: str) -> 
     return "\n\n".join([*parts, set_up, _prompt(recipe), f"{call}\nprint({text})"]) + "\n"
 
 
-def _arguments(recipe: Recipe) -> str:
+def _arguments(recipe: ScriptRecipe) -> str:
     defaults = [argument.default for argument in recipe.prompt.arguments]
     return (
         f"values = sys.argv[1:] or {_literal(defaults)}\n"
@@ -133,7 +133,7 @@ def _arguments(recipe: Recipe) -> str:
     )
 
 
-def _prompt(recipe: Recipe) -> str:
+def _prompt(recipe: ScriptRecipe) -> str:
     def written(piece: str | int) -> str:
         if isinstance(piece, str):
             return "\n".join(_quoted_lines(piece))

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from gbnf_lab.constraints.vocabulary import Vocabulary
 from gbnf_lab.export.body import server_body
 from gbnf_lab.export.prompt import Stretch
-from gbnf_lab.export.recipe import Recipe
+from gbnf_lab.export.recipe import ScriptRecipe
 from gbnf_lab.models.server.address import KEY_VARIABLE
 
 MAX_ARGUMENT_BYTES = 128 * 1024 - 1  # Linux's limit.
@@ -36,7 +36,7 @@ tokens() {
 """
 
 
-def command_line(recipe: Recipe) -> str:
+def command_line(recipe: ScriptRecipe) -> str:
     recipe.require_no_triggers()
     if recipe.stops:
         raise recipe.cannot(
@@ -58,7 +58,7 @@ def command_line(recipe: Recipe) -> str:
     return _script(recipe, _special_token_guard(recipe), command)
 
 
-def curl_request(recipe: Recipe, server: str) -> str:
+def curl_request(recipe: ScriptRecipe, server: str) -> str:
     post = (
         "post() {\n  curl --silent --show-error --fail-with-body --globoff"
         f' {shlex.quote(server)}"$1"'
@@ -86,7 +86,7 @@ def curl_request(recipe: Recipe, server: str) -> str:
     return _script(recipe, *helpers, tokenizing + request)
 
 
-def _sampling_flags(recipe: Recipe) -> Iterable[str]:
+def _sampling_flags(recipe: ScriptRecipe) -> Iterable[str]:
     settings = dict(recipe.settings)
     if settings.pop("min_keep", 0) > 1:
         raise recipe.cannot("It has no min_keep. Export for llama-server: curl or openai.")
@@ -101,7 +101,7 @@ def _sampling_flags(recipe: Recipe) -> Iterable[str]:
         yield f"--{_FLAGS.get(name, name).replace('_', '-')} {value}"
 
 
-def _prompt_word(recipe: Recipe) -> str:
+def _prompt_word(recipe: ScriptRecipe) -> str:
     prompt, tokenizer = recipe.prompt, recipe.model.tokenizer
     size = 0
     for pieces, special in prompt.stretches:
@@ -117,7 +117,7 @@ def _prompt_word(recipe: Recipe) -> str:
     return _word(whole, str, '"$value{}"')
 
 
-def _special_token_guard(recipe: Recipe) -> str:
+def _special_token_guard(recipe: ScriptRecipe) -> str:
     """llama-completion has no way to keep an argument's special tokens text."""
     prompt, tokenizer = recipe.prompt, recipe.model.tokenizer
     names = set(prompt.specials)
@@ -133,7 +133,7 @@ def _special_token_guard(recipe: Recipe) -> str:
     return f'case "$*" in\n  {patterns})\n    {complaint} ;;\nesac\n'
 
 
-def _arguments(recipe: Recipe) -> str:
+def _arguments(recipe: ScriptRecipe) -> str:
     arguments = recipe.prompt.arguments
     if any("\0" in argument.default for argument in arguments):
         raise recipe.cannot("A shell's argument cannot hold a NUL.")
@@ -176,5 +176,5 @@ def _here_document(marker: str, text: str) -> str:
     return f"<<'{marker}'\n{text}{marker}"
 
 
-def _script(recipe: Recipe, *sections: str) -> str:
+def _script(recipe: ScriptRecipe, *sections: str) -> str:
     return "\n".join(filter(None, (recipe.header, _arguments(recipe), *sections)))

@@ -30,6 +30,8 @@ def setting(
 
 @dataclass(frozen=True)
 class Sampling:
+    """How tokens are drawn, and when a reply ends. The names are llama-server's."""
+
     temperature: float = setting(0.7, "0 always takes the likeliest allowed token", 0, 100)
     seed: int = setting(1, "The same seed gives the same reply", 0, 2**32 - 2)
     max_tokens: int = setting(256, "The longest reply", 1, 1_000_000)
@@ -99,6 +101,8 @@ class Templating:
 
 @dataclass(frozen=True)
 class Request:
+    """One reply's grammar, prompt, earlier turns and settings."""
+
     grammar: Source | None
     prompt: str
     mode: Mode = Mode.CHAT

@@ -57,14 +57,14 @@ def token_biases(sampling: Sampling, tokenizer: Tokenizer) -> dict[int, float]:
 
 
 def defaults_notice(sampling: Sampling, recommended: Iterable[tuple[str, str]]) -> str:
-    """Names the settings that differ from the model file's own, or is "" if none does."""
+    """Names the settings that differ from the model's own, or is "" if none does."""
     differing: Mapping[str, str] = {
         name: shown for name, text in recommended if (shown := _difference(sampling, name, text))
     }
     if not differing:
         return ""
     listed = ", ".join(f"{name} {shown}" for name, shown in differing.items())
-    return f"The model's file recommends {listed}. llama.cpp uses that unless told otherwise."
+    return f"This model's own defaults, which llama.cpp uses unless told otherwise, are {listed}."
 
 
 def _sampler_names(entries: Iterable[str]) -> list[str]:

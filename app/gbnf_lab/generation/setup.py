@@ -19,7 +19,7 @@ MAX_CHARACTERS_PER_TOKEN = 64  # Far above any real text, so that a huge prompt 
 
 @dataclass(frozen=True)
 class Setup:
-    """A run before its first step."""
+    """A run before its first step: its empty branch, its prompt and where the grammar stands."""
 
     unstarted: Branch
     prompt: Prompt

@@ -46,7 +46,7 @@ class ModelInfo:
     path: Path | None = None
     takes_every_core: bool = False
     avoids_amx: bool = False
-    sampling_defaults: tuple[tuple[str, str], ...] = ()  # The GGUF's own, by our settings' names.
+    sampling_defaults: tuple[tuple[str, str], ...] = ()  # Its file's or server's, by our names.
     has_spare_cores: bool = True  # Enough for the model to decode on a thread of its own.
 
 

@@ -118,4 +118,4 @@ def test_a_file_whose_sampling_defaults_differ_is_named(tmp_path, monkeypatch):
     model = LlamaModel(tiny.write_model(tmp_path / "a.gguf", "llama"), ModelOptions(threads=1))
     notice = set_up(model, Request(None, "Hi"), None).unstarted.notice
     model.close()
-    assert "recommends temperature 0.6 (here 0.7)" in notice
+    assert "are temperature 0.6 (here 0.7)" in notice

@@ -39,9 +39,9 @@ class ReasoningBlock:
     start: Cursor
     tokenizer: Tokenizer | None
 
-    def after(self, prompt: str) -> Preamble | OpenReasoning:
+    def after(self, prompt: str) -> Cursor | OpenReasoning:
         """Where a reply to this prompt starts."""
-        marks, prompt = self.marks, prompt.rstrip()
+        marks, has_gap, prompt = self.marks, prompt.endswith("\n"), prompt.rstrip()
         if ends_inside(prompt, marks):
             return OpenReasoning(self)
         if marks.bridge and prompt.endswith(marks.bridge):
@@ -49,7 +49,7 @@ class ReasoningBlock:
         # An empty block, or a lone closer, turns reasoning off. Some closers end any message.
         is_empty = ends_inside(prompt.removesuffix(marks.closer), marks)
         if prompt.endswith(marks.closer) and (is_empty or not marks.lead):
-            return self.closed()
+            return self.start if has_gap and not marks.bridge else self.closed()
         return self._preamble(marks.lead, marks.opener)
 
     def closed(self) -> Preamble:

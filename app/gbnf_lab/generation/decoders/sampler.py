@@ -15,7 +15,7 @@ from gbnf_lab.generation.decoders.feedback import AdaptiveP, Feedback, Mirostat
 from gbnf_lab.generation.decoders.scores import highest
 from gbnf_lab.generation.request import Sampling
 from gbnf_lab.generation.sampling import active_samplers, token_biases
-from gbnf_lab.models.local.samplers import Candidates, RepeatedPhrases
+from gbnf_lab.models.local.samplers import CandidatePool, RepeatedPhrases
 
 if TYPE_CHECKING:
     from gbnf_lab.models.protocol import Logits
@@ -102,10 +102,14 @@ class Sampler:
         if self._stages[:1] == ["top_k"] and len(offered) > 4 * sampling.top_k:
             # Top-k would drop the rest unseen, so they need not be copied.
             offered = offered[highest(logits[offered], sampling.top_k)]
-        return self._through(Candidates(offered, logits[offered]), self._stages, allowed, reply)
+        return self._through(CandidatePool(offered, logits[offered]), self._stages, allowed, reply)
 
     def _through(
-        self, pool: Candidates, stages: list[str], allowed: NDArray[np.intp], reply: Sequence[int]
+        self,
+        pool: CandidatePool,
+        stages: list[str],
+        allowed: NDArray[np.intp],
+        reply: Sequence[int],
     ) -> Chances:
         sampling = self._sampling
         for index, name in enumerate(stages):
@@ -128,7 +132,7 @@ class Sampler:
         order = pool.ids.argsort()
         return _normalised(pool.ids[order].astype(np.intp), weights[order])
 
-    def _apply(self, name: str, pool: Candidates, reply: Sequence[int]) -> None:
+    def _apply(self, name: str, pool: CandidatePool, reply: Sequence[int]) -> None:
         settings, keep = self._sampling, max(self._sampling.min_keep, 1)
         match name:
             case "penalties":

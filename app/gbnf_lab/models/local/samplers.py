@@ -53,7 +53,7 @@ class RepeatedPhrases:
         weakref.finalize(self, llama.llama_sampler_free, self.sampler)
 
 
-class Candidates:
+class CandidatePool:
     """Tokens and their logits, which each sampler changes or thins out. None keeps any state."""
 
     def __init__(self, ids: NDArray[np.intp], logits: NDArray[np.float32]) -> None:
@@ -100,13 +100,13 @@ class Candidates:
     def min_p(self, p: float, keep: int) -> None:
         self._apply(llama.llama_sampler_init_min_p(p, keep))
 
-    def without_top_choices(self, threshold: float, keep: int) -> "Candidates":
+    def without_top_choices(self, threshold: float, keep: int) -> "CandidatePool":
         """What is left where XTC strikes."""
-        copy = Candidates(self.ids, self.logits)
+        copy = CandidatePool(self.ids, self.logits)
         copy._apply(llama.llama_sampler_init_xtc(1.0, threshold, keep, 0))
         # It sorts them, and then moves the array's start past those that it drops.
         kept = copy._data[len(copy._data) - copy._array.size :]
-        return Candidates(kept["id"], kept["logit"])
+        return CandidatePool(kept["id"], kept["logit"])
 
     def temperature(self, temperature: float, spread: float, exponent: float) -> None:
         # With the best at zero, even a tiny temperature cannot overflow.

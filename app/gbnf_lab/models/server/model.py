@@ -27,10 +27,30 @@ from gbnf_lab.models.server.vocabulary import ServerVocabulary
 from gbnf_lab.text import inert
 
 KEPT_RANKINGS = 4096
+# llama.cpp's defaults. Where a server has others, its model's file or its options gave them.
+_STOCK_SAMPLING = {
+    "temperature": 0.8,
+    "top_k": 40,
+    "top_p": 0.95,
+    "min_p": 0.05,
+    "repeat_penalty": 1,
+    "xtc_probability": 0,
+    "mirostat": 0,
+}
 
 
 class _Defaults(msgspec.Struct):
     n_ctx: int
+    params: dict[str, object] = {}
+
+    @property
+    def own_sampling(self) -> tuple[tuple[str, str], ...]:
+        values = ((name, self.params.get(name), stock) for name, stock in _STOCK_SAMPLING.items())
+        return tuple(
+            (name, str(value))
+            for name, value, stock in values
+            if isinstance(value, int | float) and round(value, 4) != stock
+        )
 
 
 class _Properties(msgspec.Struct):
@@ -108,6 +128,7 @@ class ServerModel:
             name=inert(PureWindowsPath(entry.id).name.removesuffix(".gguf")),
             quantisation=inert(properties.model_ftype),
             context=properties.default_generation_settings.n_ctx,
+            sampling_defaults=properties.default_generation_settings.own_sampling,
             has_template=bool(source)
             or (bool(properties.chat_template) and self._applies_templates),
         )

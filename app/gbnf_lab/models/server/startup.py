@@ -10,11 +10,12 @@ from gbnf_lab.models.server.completions import GREEDY
 from gbnf_lab.models.server.connection import Body, Connection, uninterrupted
 
 MAX_END_TOKENS = 64
+WORD_TRIGGER, PATTERN_TRIGGER = 1, 2  # llama.cpp's common_grammar_trigger_type.
 # An empty grammar field would leave the server's own. This one waits for a noncharacter.
 _NEVER_STARTS: Body = {
     "grammar": 'root ::= "\\uffff"',
     "grammar_lazy": True,
-    "grammar_triggers": [{"type": 2, "value": "\uffff"}],
+    "grammar_triggers": [{"type": PATTERN_TRIGGER, "value": "\uffff"}],
 }
 
 
@@ -56,7 +57,7 @@ class _Chance(msgspec.Struct):
     top_probs: "list[_Chance]" = []
 
 
-class _Event(msgspec.Struct):
+class _ProbeEvent(msgspec.Struct):
     generation_settings: _Settings | None = None
     completion_probabilities: list[_Chance] = []
 
@@ -86,8 +87,8 @@ def _ends_by_grammar(connection: Connection) -> list[int]:
     return sorted({one.id for step in steps for one in step.top_probs if one.prob})
 
 
-def _complete(connection: Connection, settings: Body) -> list[_Event]:
+def _complete(connection: Connection, settings: Body) -> list[_ProbeEvent]:
     body = {**GREEDY, "stream": True, "logit_bias": [], **settings, "prompt": [0]}
-    if events := list(connection.events("/completion", _Event, body, uninterrupted)):
+    if events := list(connection.events("/completion", _ProbeEvent, body, uninterrupted)):
         return events
     raise connection.dropped()

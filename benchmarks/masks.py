@@ -1,4 +1,8 @@
-"""One mask and one accept, along texts of other people's grammars and schemas."""
+"""One mask and one accept at each token of a text, under other people's grammars and schemas.
+A first visit is to a grammar that was just built, in a process that has seen the other grammars;
+"alone" drops what those left behind. The rows beside llguidance count only the grammars that its
+GBNF import reads alike, on both sides. Neither side's time includes building the grammar.
+"""
 
 import gc
 import json
@@ -14,6 +18,7 @@ from llguidance.gbnf_to_lark import gbnf_to_lark
 from benchmarks.table import Row, times
 from gbnf_lab.constraints.dialects import Dialect, Source, build, to_gbnf
 from gbnf_lab.constraints.gbnf.index import index_of
+from gbnf_lab.constraints.gbnf.masks.marks import MarkTable
 from gbnf_lab.constraints.judge import judge
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.analysis.sample import samples
@@ -23,15 +28,15 @@ from tests import oracle
 VOCABULARIES = {"32k": "llama-spm", "128k": "llama-bpe", "262k": "gemma-4"}
 SCHEMAS = 50
 STEPS = 100
-ORACLE_EVERY = 16  # llama.cpp's mask is too slow to time at every step.
+ORACLE_EVERY = 32  # llama.cpp's mask is too slow to time at every step.
 
 
 def cases(corpus, seed):
-    """GBNF, a text and their kind: a grammar's longest sample, or a schema's valid instance."""
+    """GBNF and a text: a grammar's longest sample, or a schema's valid instance."""
     for file in sorted((corpus / "gbnf" if corpus else oracle.SAMPLES).glob("*.gbnf")):
         try:
             grammar = build(Source(file.read_text())).grammar
-            yield grammar.source, max(samples(grammar, 5, seed), key=len), "grammars"
+            yield grammar.source, max(samples(grammar, 5, seed), key=len)
         except LabError:
             continue
     lines = (corpus / "schemas.jsonl").read_text().splitlines() if corpus else []
@@ -39,7 +44,7 @@ def cases(corpus, seed):
         source = Source(json.dumps(entry["schema"]), Dialect.JSON)
         texts = [json.dumps(t["data"], ensure_ascii=False) for t in entry["tests"] if t["valid"]]
         if texts and judge(build(source), texts[0]).verdict == "match":
-            yield to_gbnf(source).gbnf, texts[0], "schemas"
+            yield to_gbnf(source).gbnf, texts[0]
 
 
 def ours(constraint, tokens):
@@ -95,30 +100,41 @@ def measure(corpus):
     # A new draw of schemas and samples each day keeps tuning from fitting one of them.
     found = list(cases(corpus, seed=int(time.strftime("%Y%m%d"))))
     for size, name in VOCABULARIES.items():
-        path = oracle.vocabulary_path(name)
-        vocabulary = load_vocabulary(path)
-        index_of(vocabulary)
-        tokenizer, seconds = guidance_tokenizer(vocabulary), defaultdict(list)
-        gc.freeze()  # As the app does once a model has loaded.
-        for grammar, text, kind in found:
-            gc.collect()  # The last grammar's garbage is not this one's cost.
-            tokens, constraint = vocabulary.split(text)[:STEPS], build(Source(grammar), vocabulary)
-            sampler = list(llama_sampler(grammar, path, tokens, len(seconds["first"])))
-            fresh = list(ours(constraint, tokens))
-            for part in ("", f" {kind}"):
-                seconds[f"llama{part}"] += sampler
-                seconds[f"first{part}"] += fresh
-            seconds["again"] += ours(constraint, tokens)
-            seconds["guidance"] += guidance(grammar, tokenizer, tokens)
+        seconds = timings(found, oracle.vocabulary_path(name))
+        is_main = size == "128k"
         peer = "llama.cpp's sampler", seconds["llama"]
-        target = "100×, p99 under 3 ms" if size == "128k" else ""
-        yield row(f"first-visit mask, {size}", seconds["first"], *peer, target)
-        for kind in ("schemas", "grammars") if target and corpus else ():
-            peer = "llama.cpp's sampler", seconds[f"llama {kind}"]
-            yield row(f"the same, {kind} alone", seconds[f"first {kind}"], *peer)
+        yield row(f"first-visit mask, {size}", seconds["first"], *peer, "100×" if is_main else "")
         peer = "llguidance", seconds["guidance"]
-        yield row(f"first-visit mask, {size}", seconds["first"], *peer)
+        target = "1×, p99 under 2 ms" if is_main else ""
+        yield row(f"first-visit mask, {size}", seconds["first shared"], *peer, target)
+        if is_main:
+            yield row("the same, each grammar alone", seconds["alone"], *peer)
         yield row(f"revisited mask, {size}", seconds["again"], *peer, "5×")
+
+
+def timings(found, path):
+    """The seconds of each step, for each contender. They take turns on each grammar."""
+    vocabulary = load_vocabulary(path)
+    index = index_of(vocabulary)
+    tokenizer, seconds, shared = guidance_tokenizer(vocabulary), defaultdict(list), []
+    gc.freeze()  # As the app does once a model has loaded.
+    for grammar, text in found:
+        gc.collect()  # The last grammar's garbage is not this one's cost.
+        tokens = vocabulary.split(text)[:STEPS]
+        seconds["llama"] += llama_sampler(grammar, path, tokens, len(seconds["first"]))
+        theirs = guidance(grammar, tokenizer, tokens)
+        constraint = build(Source(grammar), vocabulary)
+        seconds["first"] += (fresh := list(ours(constraint, tokens)))
+        if theirs:
+            seconds["guidance"] += theirs
+            seconds["first shared"] += fresh
+            seconds["again"] += ours(constraint, tokens)
+            shared.append((grammar, tokens))
+    for grammar, tokens in shared:
+        index.marks = MarkTable(index.marks.layout)
+        gc.collect()
+        seconds["alone"] += ours(build(Source(grammar), vocabulary), tokens)
+    return seconds
 
 
 def row(what, mine, peer, theirs, target=""):

@@ -90,7 +90,8 @@ def close(
         if type(position) is Char:
             chars.append((position, below))
         elif type(position) is Split:
-            pending += [(option, below) for option in position.options]
+            for option in position.options:
+                pending.append((option, below))
         elif type(position) is Call:
             call(position.routine, return_frames(position, below))
             if position.routine.may_be_empty:

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from gbnf_lab.constraints.gbnf.index import TextMasks
     from gbnf_lab.constraints.protocol import Mask
 
-KEPT_MASKS = 16
+KEPT_MASKS = 4  # More would spread over fresh memory, which costs more than writing one again.
 MAX_FORCED = 256
 MAX_RIVALS = 12  # With more terminals than this for one character, the first few stand for all.
 

@@ -53,12 +53,14 @@ class TextMasks:
         self._tokens = functools.lru_cache(maxsize=KEPT_STATES)(self._find_tokens)
 
     def of_text(self, node: Node | None) -> NDArray[np.bool_]:
-        mask = np.zeros(self.index.size, np.bool_)
-        for tokens in self._tokens(node) if node else ():
-            if tokens.dtype.kind == "b":
-                mask |= tokens
-            else:
-                mask[tokens] = True
+        choices = self._tokens(node) if node else []
+        masks = [tokens for tokens in choices if tokens.dtype.kind == "b"]
+        mask = masks[0].copy() if masks else np.zeros(self.index.size, np.bool_)
+        for other in masks[1:]:
+            mask |= other
+        for ids in choices:
+            if ids.dtype.kind != "b":
+                mask[ids] = True
         return mask
 
     def of_ids(self, ranges: Ranges) -> NDArray[np.bool_]:

@@ -13,6 +13,7 @@ from gbnf_lab.grammar.syntax.nodes import Ranges
 
 WORD = 64
 ASCII = 0x80
+DENSE_SHARE = 4  # With bits in more than one word of this many, it is quicker to keep all words.
 _BEYOND_ASCII = intersect(UNICODE, ((ASCII, 0x10FFFF),))
 
 Words = NDArray[np.uint64]
@@ -48,8 +49,9 @@ class CellLayout:
         )
 
         # The last cell is in no token, and stands as the end of those that have no cells.
-        self._end_cells = np.full(self.size, self._cell_count - 1, np.intp)
-        self._end_cells[order] = starts + lengths
+        end_cells = np.full(self.size, self._cell_count - 1, np.intp)
+        end_cells[order] = starts + lengths
+        self._end_bytes, self._end_bits = end_cells >> 3, (1 << (end_cells & 7)).astype(np.uint8)
         self._owners = np.zeros(self._cell_count, np.int32)
         self._owners[starts + lengths] = order
         self.starts, self.ends = self._plane_of(starts), self._plane_of(starts + lengths)
@@ -59,7 +61,7 @@ class CellLayout:
         cells = (starts - lengths.cumsum() + lengths).repeat(lengths) + np.arange(len(codes))
         self._ascii = np.zeros(self._cell_count, np.uint8)
         self._ascii[cells] = np.where(codes < ASCII, codes, 0)
-        self._unfinished_cells = self._end_cells[list(unfinished)] - 1
+        self._unfinished_cells = end_cells[list(unfinished)] - 1
         self._unfinished_ranges = np.array(list(unfinished.values()), np.intp).reshape(-1, 2).T
         self._ascii[self._unfinished_cells] = 0
         others = np.flatnonzero(codes >= ASCII)
@@ -69,22 +71,32 @@ class CellLayout:
         self._from_code = [self._pack(self._ascii >= code) for code in range(ASCII + 1)]
         self._beyond_ascii = functools.lru_cache(maxsize=8)(self._find_beyond_ascii)
         self.plane = functools.lru_cache(maxsize=192)(self._find_plane)
+        self.few_words_of = functools.lru_cache(maxsize=192)(self._find_few_words)
 
     def tokens_ending(self, where: Indexes, words: Words, long: int) -> Indexes:
         """The tokens whose end cells are set, in some of the words and in the large number."""
-        bits = _unpack(words & self.ends.words[where]).nonzero()[0]
+        bits = _set_bits(words & self.ends.words[where])
         cells = where[bits >> 6] << 6 | bits & (WORD - 1)
         if long := long & self.ends.long:
-            bits = _unpack(_number_bytes(long)).nonzero()[0]
+            bits = _set_bits(_number_bytes(long, long.bit_length()))
             cells = np.concatenate([cells, bits + self.word_count * WORD])
         return self._owners[cells].astype(np.intp)
 
     def mask_ending(self, plane: Plane) -> NDArray[np.bool_]:
         """For each token, whether its end cell is set."""
-        data = np.concatenate([plane.words.view(np.uint8), _number_bytes(plane.long)])
-        return _unpack(data, self._cell_count).take(self._end_cells)
+        tail = _number_bytes(plane.long, self._cell_count - self.word_count * WORD)
+        data = np.concatenate([plane.words.view(np.uint8), tail])
+        return (data.take(self._end_bytes) & self._end_bits).astype(np.bool_)
 
-    def _find_plane(self, characters: Ranges) -> Plane:
+    def _find_few_words(self, characters: int | Ranges) -> Indexes | None:
+        """The words that hold any of the characters, unless many do."""
+        used = (self.plane(characters).words != 0).nonzero()[0]
+        return used if len(used) * DENSE_SHARE <= self.word_count else None
+
+    def _find_plane(self, characters: int | Ranges) -> Plane:
+        """The cells that hold the character with this code, or any in these ranges."""
+        if isinstance(characters, int):
+            characters = ((characters, characters),)
         words, long = self._beyond_ascii(intersect(characters, _BEYOND_ASCII))
         for low, high in intersect(characters, ((1, ASCII - 1),)):
             for bound in self._from_code[low], self._from_code[high + 1]:
@@ -136,9 +148,9 @@ def _place(lengths: list[int]) -> tuple[Indexes, int]:
     return np.array(starts, np.intp), -(-cell // WORD) if word_count is None else word_count
 
 
-def _unpack(data: Words | NDArray[np.uint8], count: int | None = None) -> NDArray[np.bool_]:
-    return np.unpackbits(data.view(np.uint8), count=count, bitorder="little").view(np.bool_)
+def _set_bits(data: Words | NDArray[np.uint8]) -> Indexes:
+    return np.unpackbits(data.view(np.uint8), bitorder="little").view(np.bool_).nonzero()[0]
 
 
-def _number_bytes(number: int) -> NDArray[np.uint8]:
-    return np.frombuffer(number.to_bytes(number.bit_length() // 8 + 1, "little"), np.uint8)
+def _number_bytes(number: int, bits: int) -> NDArray[np.uint8]:
+    return np.frombuffer(number.to_bytes(bits // 8 + 1, "little"), np.uint8)

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
+import string
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gbnf_lab.constraints.gbnf.masks.layout import CellLayout, Indexes, Plane, Words
+from gbnf_lab.constraints.gbnf.masks.layout import DENSE_SHARE, CellLayout, Indexes, Plane, Words
 from gbnf_lab.grammar.syntax.nodes import Ranges
 
-MAX_KEPT_BYTES = 64 << 20  # Past this, all moves are dropped and found again.
+MAX_KEPT_BYTES = 96 << 20  # Past this, all moves are dropped and found again.
 ENTRY_BYTES = 600  # About what a remembered move weighs, apart from its arrays' contents.
-DENSE_SHARE = 4  # With marks in more than one word of this many, it is quicker to keep all words.
 FEW_WORDS = 1000  # Up to here, sorting joins sets quicker than laying out all words does.
 SMALL_WORDS = 200
 
 _EVERY_WORD = slice(None)
-_ONE = np.uint64(1)
+_ONE = np.ones((), np.uint64)
 
 TokenChoice = Indexes | NDArray[np.bool_]
 """Some tokens, as their ids or as a mask."""
@@ -30,10 +30,11 @@ class Marks:
     `words` holds only the words at `where`. `known` remembers what moves from here led to.
     """
 
-    __slots__ = ("known", "long", "tokens", "where", "words")
+    __slots__ = ("is_dense", "known", "long", "tokens", "where", "words")
 
     def __init__(self, where: Indexes | slice, words: Words, long: int) -> None:
         self.where = where
+        self.is_dense = where is _EVERY_WORD
         self.words = words
         self.long = long
         self.known: dict[Hashable, Any] = {}
@@ -51,6 +52,8 @@ class MarkTable:
         self._kept = 0
         self._small: dict[Hashable, Marks] = {}  # Many ways lead to the same few marks.
         self._start = Marks(_EVERY_WORD, *layout.starts)
+        for code in string.printable.encode():  # Nearly every mask begins with one of these.
+            self.tokens(self.step(self._start, code))
 
     def start(self) -> Marks:
         """The first cell of every token."""
@@ -63,13 +66,14 @@ class MarkTable:
         self._kept += ENTRY_BYTES
         marks.known[move] = result
 
-    def step(self, marks: Marks, characters: Ranges) -> Marks:
-        """The marks after one of the characters."""
+    def step(self, marks: Marks, characters: int | Ranges) -> Marks:
+        """The marks after the character with this code, or after any one in these ranges."""
         if (moved := marks.known.get(characters)) is None:
-            words, long = self.layout.plane(characters)
-            moved = self._made(
-                marks.where, (marks.words & words[marks.where]) << _ONE, (marks.long & long) << 1
-            )
+            plane, where, words = self.layout.plane(characters), marks.where, marks.words
+            if marks.is_dense and (used := self.layout.few_words_of(characters)) is not None:
+                where, words = used, words[used]
+            words = words & plane.words[where]
+            moved = self._made(where, words << _ONE, (marks.long & plane.long) << 1)
             self.remember(marks, characters, moved)
         return moved
 
@@ -85,6 +89,7 @@ class MarkTable:
                 marks.where,
                 ((marks.words & words) + words ^ words) | marks.words,
                 ((marks.long & long) + long ^ long) | marks.long,
+                may_be_sparser=False,
             )
             self.remember(marks, ("run", characters), moved)
         return moved
@@ -111,8 +116,8 @@ class MarkTable:
     def tokens(self, marks: Marks) -> TokenChoice:
         """The tokens that have been read to their end."""
         if marks.tokens is None:
-            if isinstance(marks.where, slice):
-                marks.tokens = self.layout.mask_ending(Plane(marks.words, marks.long))
+            if isinstance(marks.where, slice) or len(marks.where) > FEW_WORDS:
+                marks.tokens = self.layout.mask_ending(Plane(self._spread([marks]), marks.long))
             else:
                 marks.tokens = self.layout.tokens_ending(marks.where, marks.words, marks.long)
             self._kept += marks.tokens.nbytes
@@ -124,35 +129,44 @@ class MarkTable:
             long |= part.long
         places = [part.where for part in parts if not isinstance(part.where, slice)]
         if len(places) < len(parts) or sum(map(len, places)) > FEW_WORDS:
-            return self._made(_EVERY_WORD, self._spread(parts), long)
+            words = self._spread(parts)
+            return self._made(_EVERY_WORD, words, long, may_be_sparser=len(places) == len(parts))
         every = np.concatenate(places)
         order = every.argsort(kind="stable")
         every, words = every[order], np.concatenate([part.words for part in parts])[order]
         is_first = np.ones(len(every), np.bool_)
         is_first[1:] = every[1:] != every[:-1]
         firsts = is_first.nonzero()[0]
-        return self._made(every[firsts], np.bitwise_or.reduceat(words, firsts), long)
+        return self._made(
+            every[firsts], np.bitwise_or.reduceat(words, firsts), long, may_be_sparser=False
+        )
 
     def _spread(self, parts: Sequence[Marks]) -> Words:
         """All words, with the marks of all the parts."""
-        if len(parts) == 1 and parts[0].where is _EVERY_WORD:
+        if len(parts) == 1 and parts[0].is_dense:
             return parts[0].words
         words = np.zeros(self.layout.word_count, np.uint64)
         for part in parts:
             words[part.where] |= part.words
         return words
 
-    def _made(self, where: Indexes | slice, words: Words, long: int) -> Marks:
+    def _made(
+        self, where: Indexes | slice, words: Words, long: int, *, may_be_sparser: bool = True
+    ) -> Marks:
         """Marks without the words that hold none, unless most do."""
-        if isinstance(where, slice):
+        if may_be_sparser and isinstance(where, slice):
             is_used = words != 0
             if np.count_nonzero(is_used) * DENSE_SHARE <= len(words):
                 words = words[where := is_used.nonzero()[0]]
-        elif len(used := words.nonzero()[0]) < len(words):
+        elif (
+            may_be_sparser
+            and not isinstance(where, slice)
+            and len(used := words.nonzero()[0]) < len(words)
+        ):
             where, words = where[used], words[used]
         if not len(words) and not long:
             return NO_MARKS
-        self._kept += 2 * words.nbytes
+        self._kept += words.nbytes * (1 if isinstance(where, slice) else 2)
         marks = Marks(where, words, long)
         if isinstance(where, slice) or len(words) > SMALL_WORDS:
             return marks

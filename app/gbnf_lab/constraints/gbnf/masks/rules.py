@@ -3,6 +3,7 @@
 import functools
 import itertools
 from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from gbnf_lab.constraints.gbnf.program import Program
 from gbnf_lab.grammar.analysis.alphabet import characters
@@ -23,6 +24,13 @@ from gbnf_lab.grammar.syntax.nodes import (
 MAX_SIGNATURE = 2000  # Characters of source. What is larger seldom comes again in another grammar.
 
 
+class SplitItem(NamedTuple):
+    """An item as a choice between one of some characters, and other sequences."""
+
+    single: Ranges
+    others: list[Sequence[Item]]
+
+
 class RuleFacts:
     """The facts of one grammar."""
 
@@ -31,7 +39,7 @@ class RuleFacts:
         self._rules = program.grammar.rules
         self.signature = functools.cache(self._signature)
         self.rule_signature = functools.cache(self._rule_signature)
-        self.single_characters = functools.cache(self._single_characters)
+        self.split = functools.cache(self._split)
         self.looping_characters = functools.cache(self._looping_characters)
 
     def _signature(self, item: Item) -> Hashable:
@@ -54,27 +62,29 @@ class RuleFacts:
             names += [other for other in self._program.callees[used] if other not in names]
         return "\n".join(texts)
 
-    def _single_characters(self, item: Item) -> Ranges:
-        """Characters that the item matches all by themselves."""
+    def _split(self, item: Item) -> SplitItem:
         match item:
             case Literal(codes=(code,)):
-                return ((code, code),)
+                return SplitItem(((code, code),), [])
             case AnyChar() | CharClass(ranges=(_, *_)):
-                return characters(item)
+                return SplitItem(characters(item), [])
             case Repeat(minimum=0 | 1) if item.maximum != 0:
-                return self.single_characters(item.item)
+                return SplitItem(self.split(item.item).single, [(item,)])
             case Group() | Reference():
                 choice = item if isinstance(item, Group) else self._rules[item.name]
-                lone = [one.items[0] for one in choice.alternatives if len(one.items) == 1]
-                return _either(map(self.single_characters, lone))
-        return ()
+                options = [alternative.items for alternative in choice.alternatives]
+                parts = [self.split(o[0]) if len(o) == 1 else SplitItem((), [o]) for o in options]
+                single = _either(part.single for part in parts)
+                others = [items for part in parts for items in part.others]
+                return SplitItem(single, others if single else [(item,)])
+        return SplitItem((), [(item,)])
 
     def _looping_characters(self, name: str) -> Ranges:
         """Characters after which the rule only calls itself, as in `ws ::= ([ \\t] ws)?`."""
         if name not in self._program.callees[name]:
             return ()
         return _either(
-            self.single_characters(items[0])
+            self.split(items[0]).single
             for items in _sequences(self._rules[name].alternatives)
             if len(items) == 2 and isinstance(items[1], Reference) and items[1].name == name
         )

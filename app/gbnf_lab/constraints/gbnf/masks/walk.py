@@ -1,6 +1,7 @@
 """Moves the marks of a whole vocabulary through what is left of a grammar."""
 
-from collections.abc import Callable, Hashable, Sequence
+import operator
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 from gbnf_lab.constraints.gbnf.masks.marks import NO_MARKS, Marks, MarkTable, TokenChoice
@@ -23,6 +24,7 @@ from gbnf_lab.runtime import checkpoint
 MAX_NEW_MOVES = 4000  # For one mask. It takes about as long to try every token in turn.
 FEW_SETS = 6  # More sets of marks than this are quicker to join than to read one by one.
 
+Options = Iterable[Sequence[Item]]
 TailCalls = dict[str, list[Marks]]
 """The marks with which rules are called as the last thing that their caller does."""
 
@@ -54,12 +56,21 @@ class Walk:
                 for position, below in current.frames:
                     if (after := self._rest(position, marks)) is not NO_MARKS:
                         pending.setdefault(below, []).append(after)
-        reached = dict.fromkeys(self._reached)
-        unread = [marks for marks in reached if marks.tokens is None]
+        unread = [marks for marks in self._reached if marks.tokens is None]
         if len(unread) > FEW_SETS:
-            read = [marks for marks in reached if marks.tokens is not None]
-            return list(map(table.tokens, [*read, table.union(unread)]))
-        return list(map(table.tokens, reached))
+            self._reached = [m for m in self._reached if m.tokens is not None] + self._fewer(unread)
+        return [found for found in map(table.tokens, dict.fromkeys(self._reached)) if len(found)]
+
+    def _fewer(self, sets: list[Marks]) -> list[Marks]:
+        """The same marks in few sets. Dense sets are dear to read, and likely to be met again."""
+        kinds: tuple[list[Marks], list[Marks]] = [], []
+        for marks in dict.fromkeys(sets):
+            kinds[marks.is_dense].append(marks)
+        sparse, dense = kinds
+        return [
+            self._table.union(sparse),
+            *(dense if len(dense) < 3 else [self._table.union(dense)]),
+        ]
 
     def _unseen(self, seen: dict[Hashable, Marks], place: Hashable, sets: list[Marks]) -> Marks:
         """Those of the marks that have not come to the place before."""
@@ -76,9 +87,9 @@ class Walk:
         """Goes from the position to the end of its routine."""
         while marks is not NO_MARKS and not isinstance(position, Return):
             node = position.node
-            if isinstance(position, Char) and isinstance(node, Literal):
+            if type(position) is Char and type(node) is Literal:
                 marks = self._literal(node.codes[position.offset :], marks)
-            elif isinstance(position, Count):
+            elif type(position) is Count:
                 marks = self._repeat(position.node.item, *position.rounds_left, marks)
             else:
                 marks = self._item(node, marks)
@@ -95,7 +106,7 @@ class Walk:
                 return self._recall(signature, self._call, item.name, marks)
             tail.setdefault(item.name, []).append(marks)
         elif type(item) is Group:
-            return self._choice(item, marks, tail)
+            return self._choice(_options(item), marks, tail)
         elif type(item) is Repeat:
             if item.maximum == 1 and not item.minimum:
                 return self._table.union((marks, self._item(item.item, marks, tail)))
@@ -109,24 +120,23 @@ class Walk:
         return NO_MARKS
 
     def _literal(self, codes: Sequence[int], marks: Marks) -> Marks:
-        step, reach = self._table.step, self._reached.append
         for code in codes:
-            if (marks := step(marks, ((code, code),))) is NO_MARKS:
+            if (marks := marks.known.get(code) or self._table.step(marks, code)) is NO_MARKS:
                 break
-            reach(marks)
+            self._reached.append(marks)
         return marks
 
-    def _choice(self, choice: Rule | Group, marks: Marks, tail: TailCalls | None) -> Marks:
+    def _choice(self, options: Options, marks: Marks, tail: TailCalls | None) -> Marks:
         ends = []
-        for alternative in choice.alternatives:
-            after, items = marks, alternative.items
+        for items in options:
+            after = marks
             for item in items:
                 after = self._item(item, after, tail if item is items[-1] else None)
                 if after is NO_MARKS:
                     break
             else:
                 ends.append(after)
-        return ends[0] if len(ends) == 1 else self._table.union(ends)
+        return self._table.union(ends) if len(ends) > 1 else ends[0] if ends else NO_MARKS
 
     def _call(self, name: str, marks: Marks) -> Marks:
         """Rules that call each other last form a state machine. All ways to a state are joined."""
@@ -138,7 +148,7 @@ class Walk:
             if looping := self._facts.looping_characters(name):
                 self._reached.append(marks := self._table.run(marks, looping))
                 seen[name] = self._table.union((seen[name], marks))
-            ends.append(self._choice(self._program.grammar.rules[name], marks, pending))
+            ends.append(self._choice(_options(self._program.grammar.rules[name]), marks, pending))
         return self._table.union(ends)
 
     def _repeat(self, item: Item, least: int, most: int | None, marks: Marks) -> Marks:
@@ -158,17 +168,21 @@ class Walk:
         return self._table.union(rounds[least:])
 
     def _loop(self, item: Item, marks: Marks) -> Marks:
-        table, single = self._table, self._facts.single_characters(item)
-        ends = NO_MARKS
+        """Runs of single characters take one move, so there are few rounds."""
+        table, (single, others) = self._table, self._facts.split(item)
+        first = later = (
+            NO_MARKS  # Apart, since the first round is often dense and the others small.
+        )
         while marks is not NO_MARKS:
             checkpoint()
             if single:
                 self._reached.append(marks := table.run(marks, single))
-            if isinstance(item, CharClass | AnyChar):
-                return marks
-            ends = table.union((ends, marks))
-            marks = table.without(self._item(item, marks), ends)
-        return ends
+            if first is NO_MARKS:
+                first = marks
+            else:
+                later = table.union((later, marks))
+            marks = table.without(table.without(self._choice(others, marks, None), first), later)
+        return table.union((first, later))
 
     def _recall(
         self, signature: Hashable, move: Callable[[Any, Marks], Marks], what: object, marks: Marks
@@ -182,9 +196,12 @@ class Walk:
                 raise TooManyMovesError
             outer, self._reached = self._reached, []
             after = move(what, marks)
-            reached = list(dict.fromkeys(self._reached))
-            self._reached = outer
-            known = after, [self._table.union(reached)] if len(reached) > FEW_SETS else reached
+            reached, self._reached = self._reached, outer
+            known = after, self._fewer(reached) if len(reached) > FEW_SETS else reached
             self._table.remember(marks, signature, known)
         self._reached += known[1]
         return known[0]
+
+
+def _options(choice: Rule | Group) -> Options:
+    return map(operator.attrgetter("items"), choice.alternatives)

@@ -1,0 +1,43 @@
+"""Tokens a second in a plain llama-cpp-python program, greedy, under llama.cpp's JSON grammar.
+Each round makes a new processor. The two sides take turns, and must write the same tokens.
+"""
+
+import itertools
+import statistics
+import time
+
+import llama_cpp
+
+import gbnf_lab
+from benchmarks.generation import KYOTO, ROUNDS, TOKENS, rate
+from benchmarks.table import Row, times
+from gbnf_lab.models.catalogue.default import ensure_default
+from gbnf_lab.models.local.model import default_threads
+from tests import oracle
+
+
+def answer(llm, **constraint):
+    """The reply's tokens, and their speed."""
+    llm.reset()
+    prompt = llm.tokenize(KYOTO.encode())
+    reply = llm.generate(prompt, temp=0, repeat_penalty=1, **constraint)
+    text = itertools.takewhile(lambda token: token != llm.token_eos(), reply)
+    tokens, stamps = zip(
+        *((token, time.perf_counter()) for token in itertools.islice(text, TOKENS)), strict=True
+    )
+    return tokens, rate(stamps)
+
+
+def measure(corpus):
+    threads = default_threads()
+    llm = oracle.peer(ensure_default(lambda *_: None), n_threads=threads, n_threads_batch=threads)
+    gbnf = (oracle.SAMPLES / "json.gbnf").read_text()
+    rounds = []
+    for _ in range(ROUNDS):
+        tokens, ours = answer(llm, logits_processor=gbnf_lab.logits_processor(llm, gbnf))
+        same, theirs = answer(llm, grammar=llama_cpp.LlamaGrammar.from_string(gbnf, verbose=False))
+        assert tokens == same
+        rounds.append((ours, theirs, ours / theirs))
+    ours, theirs, ratio = map(statistics.median, zip(*rounds, strict=True))
+    peer = f"`grammar=`: {theirs:.0f}"
+    yield Row("`logits_processor`", f"{ours:.0f} tok/s", peer, times(ratio), "1.7×")

@@ -11,6 +11,21 @@ from tests.strategies import ALPHABET
 MAX_STACKS = 100
 
 
+class Comparisons:
+    """How many comparisons with llama.cpp a test made, and how many it skipped."""
+
+    def __init__(self):
+        self.made = self.skipped = 0
+
+    def note(self, is_made):
+        self.made += is_made
+        self.skipped += not is_made
+        return is_made
+
+    def assert_skipped_under(self, share):
+        assert self.skipped < share * (self.made + self.skipped), (self.skipped, self.made)
+
+
 @functools.lru_cache(maxsize=10_000)
 def _below(state):
     return sum(_below(below) for _, below in state.frames) or 1

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from gbnf_lab.constraints.dialects import Source, build
 from gbnf_lab.constraints.gbnf import states
 from tests import oracle
-from tests.ambiguity import is_cheap
+from tests.ambiguity import Comparisons, is_cheap
 from tests.strategies import grammars
 
 STRING = r'[^"\\\x00-\x1F]'
@@ -41,7 +41,10 @@ def whole_utf8(vocabulary):
 
 
 def walk(source, vocabulary, path, seed, steps, longest=None):
-    """Ambiguity costs llama.cpp exponential time, which `longest` bounds for a token."""
+    """Whether the walk was made in full.
+
+    Ambiguity costs llama.cpp exponential time, which `longest` bounds for a token.
+    """
     rng = random.Random(seed)
     judge, cursor = oracle.Oracle(source, path), build(Source(source), vocabulary).start()
     whole, text = whole_utf8(vocabulary), b""
@@ -49,7 +52,7 @@ def walk(source, vocabulary, path, seed, steps, longest=None):
     short[list(vocabulary.ends)] = True
     for _ in range(steps):
         if longest and not is_cheap(source, text, longest):
-            return
+            return False
         ours, theirs = cursor.mask(), np.zeros_like(short)
         theirs[short] = judge.allows(np.flatnonzero(short))
         if text.decode(errors="ignore").encode() != text:
@@ -61,12 +64,13 @@ def walk(source, vocabulary, path, seed, steps, longest=None):
             assert ours[token] == (cursor.advance(vocabulary.token(token)) is not None)
         options = [t for t in np.flatnonzero(ours & theirs).tolist() if t not in vocabulary.ends]
         if not options:
-            return
+            break
         # Among three, the shortest: punctuation is rare in a vocabulary, and moves grammars on.
         token = min(rng.choices(options, k=3), key=lambda t: len(vocabulary.pieces[t]))
         judge.accept(token)
         cursor = cursor.advance(vocabulary.token(token))
         text += vocabulary.pieces[token]
+    return True
 
 
 @pytest.fixture(params=["sentencepiece", "byte-bpe"], scope="module")
@@ -86,10 +90,16 @@ def test_llama_cpp_samples(tokens, name):
     walk((oracle.SAMPLES / f"{name}.gbnf").read_text(), *tokens, seed=2, steps=15)
 
 
-@settings(max_examples=40)
-@given(source=grammars(), seed=st.integers(0, 100))
-def test_generated_grammars(tokens, source, seed):
-    walk(source, *tokens, seed=seed, steps=5, longest=4)
+def test_generated_grammars(tokens):
+    walks = Comparisons()
+
+    @settings(max_examples=40)
+    @given(source=grammars(), seed=st.integers(0, 100))
+    def compare(source, seed):
+        walks.note(walk(source, *tokens, seed=seed, steps=5, longest=4))
+
+    compare()
+    walks.assert_skipped_under(0.1)
 
 
 @pytest.mark.parametrize("name", ["string", "bounded", "scripts"])

@@ -12,9 +12,10 @@ from gbnf_lab.constraints.protocol import Token, plain
 from gbnf_lab.errors import CheckError
 from gbnf_lab.grammar.analysis.sample import samples
 from tests import oracle
-from tests.ambiguity import is_cheap
+from tests.ambiguity import Comparisons, is_cheap
 from tests.strategies import grammars
 
+LONGEST_TEXT = 30
 CARD = """root ::= "{" name "," age "}"
 name ::= "name:" word
 age  ::= "age:" [0-9]{1,3}
@@ -26,32 +27,37 @@ def constraint(source):
     return build(Source(source))
 
 
-def affordable(source, text):
-    return len(text) <= 9 and is_cheap(source, text.encode())
-
-
 def mutate(text, rng):
     at = rng.randint(0, len(text))
     return text[:at] + rng.choice(["", "a", "b", "é", text[:2]]) + text[at + rng.randint(0, 2) :]
 
 
-@settings(max_examples=150)
-@given(source=grammars(), seed=st.integers(0, 100))
-def test_verdicts_completions_and_trees_agree_with_llama_cpp(source, seed):
-    grammar, rng = constraint(source), random.Random(seed)
-    try:
-        texts = samples(grammar.grammar, 3, seed)
-    except CheckError:
-        texts = []
-    for text in texts:
-        assert not affordable(source, text) or oracle.accepts(source, text)
-        tree = grammar.derive(text).tree
-        assert (tree.rule, tree.start, tree.end) == ("root", 0, len(text))
-    for text in [mutate(text[:7], rng) for text in [*texts, *texts, "ab"]]:
-        judgement = judge(grammar, text)
-        assert not affordable(source, text) or judgement.verdict == oracle.verdict(source, text)
-        if judgement.completion is not None and affordable(source, text + judgement.completion):
-            assert oracle.accepts(source, text + judgement.completion)
+def test_verdicts_completions_and_trees_agree_with_llama_cpp():
+    comparisons = Comparisons()
+
+    def affordable(source, text):
+        return comparisons.note(len(text) <= LONGEST_TEXT and is_cheap(source, text.encode()))
+
+    @settings(max_examples=150)
+    @given(source=grammars(), seed=st.integers(0, 100))
+    def compare(source, seed):
+        grammar, rng = constraint(source), random.Random(seed)
+        try:
+            texts = samples(grammar.grammar, 3, seed)
+        except CheckError:
+            texts = []
+        for text in texts:
+            assert not affordable(source, text) or oracle.accepts(source, text)
+            tree = grammar.derive(text).tree
+            assert (tree.rule, tree.start, tree.end) == ("root", 0, len(text))
+        for text in [mutate(text[:7], rng) for text in [*texts, *texts, "ab"]]:
+            judgement = judge(grammar, text)
+            assert not affordable(source, text) or judgement.verdict == oracle.verdict(source, text)
+            if judgement.completion is not None and affordable(source, text + judgement.completion):
+                assert oracle.accepts(source, text + judgement.completion)
+
+    compare()
+    comparisons.assert_skipped_under(0.05)
 
 
 def test_a_mismatch_has_its_offset_expected_set_and_rule_path():

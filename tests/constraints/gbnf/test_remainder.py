@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from gbnf_lab.constraints.dialects import Source, build
 from gbnf_lab.constraints.protocol import Token, plain
 from tests import oracle
-from tests.ambiguity import is_cheap
+from tests.ambiguity import Comparisons, is_cheap
 from tests.strategies import ALPHABET, grammars
 
 
@@ -26,17 +26,27 @@ def texts(alphabet, longest):
     return ["".join(chars) for size in sizes for chars in itertools.product(alphabet, repeat=size)]
 
 
-@settings(max_examples=150)
-@given(grammars(), st.randoms(use_true_random=True))
-def test_llama_cpp_reads_the_remainder_as_it_reads_the_rest_of_the_grammar(grammar, random):
-    cursor, text = build(Source(grammar)).start(), ""
-    for _ in range(random.randint(1, 4)):
-        if onward := [char for char in ALPHABET if cursor.advance(plain(char))]:
-            text += random.choice(onward)
-            cursor = cursor.advance(plain(text[-1]))
-    endings = [*texts(ALPHABET, 1), *random.sample(texts("ab", 3), 6)]
-    cheap = [ending for ending in endings if is_cheap(grammar, (text + ending).encode())]
-    assert_same_language(grammar, text, cheap)
+def test_llama_cpp_reads_the_remainder_as_it_reads_the_rest_of_the_grammar():
+    comparisons = Comparisons()
+
+    @settings(max_examples=150)
+    @given(grammars(), st.randoms(use_true_random=True))
+    def compare(grammar, random):
+        cursor, text = build(Source(grammar)).start(), ""
+        for _ in range(random.randint(1, 4)):
+            if onward := [char for char in ALPHABET if cursor.advance(plain(char))]:
+                text += random.choice(onward)
+                cursor = cursor.advance(plain(text[-1]))
+        endings = [*texts(ALPHABET, 1), *random.sample(texts("ab", 3), 6)]
+        cheap = [
+            ending
+            for ending in endings
+            if comparisons.note(is_cheap(grammar, (text + ending).encode()))
+        ]
+        assert_same_language(grammar, text, cheap)
+
+    compare()
+    comparisons.assert_skipped_under(0.05)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,12 @@ from dataclasses import dataclass
 
 from gbnf_lab.constraints.dialects import Source, to_gbnf
 from gbnf_lab.constraints.diff.moves import Quoting
-from gbnf_lab.constraints.diff.reader import JSON_WHITESPACE, Budget, GrammarReader, OutOfWorkError
+from gbnf_lab.constraints.diff.reader import (
+    JSON_WHITESPACE,
+    GrammarReader,
+    OutOfWorkError,
+    WorkBudget,
+)
 from gbnf_lab.constraints.diff.rulewise import are_equal_by_rule
 from gbnf_lab.constraints.diff.search import SIDES, Search
 from gbnf_lab.constraints.gbnf.constraint import GbnfConstraint
@@ -57,7 +62,7 @@ def compare(
     )
     # A token that a grammar names anywhere can no longer stand for its text there.
     reads_text_alike = set(one.opaque) == set(other.opaque)
-    if reads_text_alike and are_equal_by_rule(one.grammar, other.grammar, Budget(work // 4)):
+    if reads_text_alike and are_equal_by_rule(one.grammar, other.grammar, WorkBudget(work // 4)):
         return Difference((), (), exact=True)
     quoting = Quoting.OUTSIDE if ignore_spacing else Quoting.NOT_JSON
     comparison = _Comparison((one, other), tokenizer, quoting, most, keep, work)
@@ -85,7 +90,7 @@ class _Comparison:
         self.parts = [False, False]
         self._grammars = grammars
         self._work = work
-        self._budget = Budget(work)
+        self._budget = WorkBudget(work)
         first, second = (GrammarReader(grammar.program, self._budget) for grammar in grammars)
         self._readers = first, second
         self._speller = speller_of(tokenizer)

@@ -43,7 +43,7 @@ class Quoting(Enum):
 _MARKS = {Quoting.OUTSIDE: (JSON_WHITESPACE, _QUOTE), Quoting.INSIDE: (_QUOTE, _BACKSLASH)}
 
 
-class Move(NamedTuple):
+class JointMove(NamedTuple):
     """A character or a token, and the terminals that take it in each of the two grammars."""
 
     text: str
@@ -52,7 +52,7 @@ class Move(NamedTuple):
 
 def moves(
     first: Terminals, second: Terminals, quoting: Quoting, speller: Speller | None
-) -> Iterator[Move]:
+) -> Iterator[JointMove]:
     """Token terminals count as equal only where they are written alike."""
     both = [*first, *second]
     sets = tuple([one.characters if isinstance(one, Char) else () for one, _ in both])
@@ -61,7 +61,7 @@ def moves(
         groups = [*groups, *_token_groups(both, speller)]
     for text, members in groups:
         in_first = [both[index] for index in members if index < len(first)]
-        yield Move(text, (in_first, [both[index] for index in members[len(in_first) :]]))
+        yield JointMove(text, (in_first, [both[index] for index in members[len(in_first) :]]))
 
 
 @functools.lru_cache(maxsize=4096)

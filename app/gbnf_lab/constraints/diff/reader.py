@@ -9,8 +9,8 @@ from gbnf_lab.constraints.gbnf.completion import shortest_completion
 from gbnf_lab.constraints.gbnf.program import (
     ACCEPT,
     Char,
+    GrammarProgram,
     Position,
-    Program,
     Return,
     WholeToken,
     remaining_items,
@@ -30,7 +30,7 @@ class OutOfWorkError(Exception):
     """A budget is spent."""
 
 
-class Budget:
+class WorkBudget:
     """The work that is left, in frames to handle. Unlike a time limit, it gives one result."""
 
     def __init__(self, work: int) -> None:
@@ -61,7 +61,7 @@ class Frontier(NamedTuple):
 class GrammarReader:
     """The states of one grammar. Its methods raise OutOfWorkError once the budget is spent."""
 
-    def __init__(self, program: Program, budget: Budget) -> None:
+    def __init__(self, program: GrammarProgram, budget: WorkBudget) -> None:
         self.budget = budget
         self._program = program
         self._states = StateTable(program, keeps_all=True)

@@ -56,13 +56,13 @@ class StatePair(NamedTuple):
 class Caller(NamedTuple):
     """A way into a section: from where, after which text there, and what each side cut off."""
 
-    section: Section
+    section: StackSection
     text: Rope
     fillings: tuple[list[MatchState], list[MatchState]]
 
 
 @dataclass(eq=False)
-class Section:
+class StackSection:
     """The pairs that can be reached from one cut. Its texts start at that cut."""
 
     prefix: Rope  # The whole text before it, by way of its first caller.
@@ -77,7 +77,7 @@ class Parting(NamedTuple):
     side: int
     cause: object  # Equal for partings at the same places in both grammars.
     text: Rope
-    section: Section
+    section: StackSection
     state: MatchState | None  # Where that grammar stands in the section. None if it has ended.
 
 
@@ -89,13 +89,13 @@ class Search:
     ) -> None:
         self._readers = readers
         self._speller = speller
-        self._sections: dict[StatePair, Section] = {}
-        self._pending: list[tuple[int, int, Section, StatePair, Rope]] = []
+        self._sections: dict[StatePair, StackSection] = {}
+        self._pending: list[tuple[int, int, StackSection, StatePair, Rope]] = []
         self._order = itertools.count()
 
     def partings(self, quoting: Quoting) -> Iterator[Parting]:
         first, second = self._readers
-        self._reach(Section(Rope()), StatePair((first.start, second.start), quoting), Rope())
+        self._reach(StackSection(Rope()), StatePair((first.start, second.start), quoting), Rope())
         while self._pending:
             _, _, section, pair, text = heapq.heappop(self._pending)
             if pair not in section.seen:
@@ -114,7 +114,7 @@ class Search:
         ending = reader.completion(state)
         return None if ending is None else parting.text.text() + ending
 
-    def _reach(self, section: Section, pair: StatePair, text: Rope) -> None:
+    def _reach(self, section: StackSection, pair: StatePair, text: Rope) -> None:
         if pair not in section.seen:
             length = section.prefix.length + text.length
             heapq.heappush(self._pending, (length, next(self._order), section, pair, text))
@@ -122,7 +122,7 @@ class Search:
     def _frontiers(self, pair: StatePair) -> list[Frontier]:
         return [self._readers[s].frontier(pair.states[s], pair.skips_whitespace) for s in SIDES]
 
-    def _visit(self, section: Section, pair: StatePair, text: Rope) -> Iterator[Parting]:
+    def _visit(self, section: StackSection, pair: StatePair, text: Rope) -> Iterator[Parting]:
         one, other = self._frontiers(pair)
         if one.meets_hole or other.meets_hole:
             section.exits.append((pair, text))
@@ -135,7 +135,7 @@ class Search:
             yield Parting(side, cause, section.prefix.then(text), section, None)
         yield from self._enter(section, pair, text)
 
-    def _enter(self, outer: Section, pair: StatePair, text: Rope) -> Iterator[Parting]:
+    def _enter(self, outer: StackSection, pair: StatePair, text: Rope) -> Iterator[Parting]:
         (one, under_one), (other, under_other) = (
             self._readers[side].cut(pair.states[side], pair.skips_whitespace) for side in SIDES
         )
@@ -146,14 +146,14 @@ class Search:
             for pair, inner_text in section.exits:
                 self._return(caller, pair, inner_text)
         else:
-            section = self._sections[entry] = Section(outer.prefix.then(text), [caller])
+            section = self._sections[entry] = StackSection(outer.prefix.then(text), [caller])
             yield from self._step(section, entry)
 
     def _return(self, caller: Caller, pair: StatePair, text: Rope) -> None:
         one, other = (self._readers[s].fill(pair.states[s], caller.fillings[s]) for s in SIDES)
         self._reach(caller.section, StatePair((one, other), pair.quoting), caller.text.then(text))
 
-    def _step(self, section: Section, entry: StatePair) -> Iterator[Parting]:
+    def _step(self, section: StackSection, entry: StatePair) -> Iterator[Parting]:
         first, second = self._readers
         terminals = [frontier.terminals for frontier in self._frontiers(entry)]
         for text, takers in moves(terminals[0], terminals[1], entry.quoting, self._speller):

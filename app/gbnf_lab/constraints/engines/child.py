@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from gbnf_lab.child_process import confine, serve
 from gbnf_lab.constraints.engines.lookahead import Lookahead
 from gbnf_lab.constraints.engines.protocol import (
-    Engine,
     EngineGrammar,
+    EngineLibrary,
+    EngineMatcher,
     EngineVocabulary,
-    Library,
     Step,
 )
 
@@ -19,7 +19,7 @@ MAX_MEMORY = 4 << 30
 class LoadedGrammar:
     """A grammar and the steps that it has read. The keys of `answers` are the questions."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: EngineMatcher) -> None:
         self._engine = engine
         self._steps: list[Step] = []
         self._ahead = ahead = Lookahead(engine)
@@ -53,7 +53,7 @@ class LoadedGrammar:
         return fitting, self._ahead.labels(piece[:start], refused)
 
 
-def _library(package: str, vocabulary: EngineVocabulary) -> Library:
+def _library(package: str, vocabulary: EngineVocabulary) -> EngineLibrary:
     if package == "llguidance":
         from gbnf_lab.constraints.engines.llguidance import Llguidance
 

@@ -5,7 +5,7 @@ import functools
 import itertools
 from collections.abc import Iterator
 
-from gbnf_lab.constraints.engines.protocol import Engine
+from gbnf_lab.constraints.engines.protocol import EngineMatcher
 from gbnf_lab.constraints.protocol import END_OF_TEXT
 from gbnf_lab.grammar.syntax.characters import write_member
 from gbnf_lab.text import quote
@@ -22,7 +22,7 @@ _LEAD_BYTES = frozenset(range(0xC2, 0xF5))
 class Lookahead:
     """Keeps the engine's answers for as long as they hold."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: EngineMatcher) -> None:
         self._engine = engine
         self._known: dict[bytes, bytes] = {}
 

@@ -24,7 +24,7 @@ class EngineGrammar(NamedTuple):
     """Each token terminal's label, and a token that it takes; None if it takes nearly all."""
 
 
-class Engine(Protocol):
+class EngineMatcher(Protocol):
     """It only moves forwards. A `prefix` is text that fits, and is looked past without moving."""
 
     reads_bytes_only: bool  # Where tokens begin and end makes no difference.
@@ -49,7 +49,7 @@ class Engine(Protocol):
         """A bit for each token, lowest first."""
 
 
-class Library(Protocol):
+class EngineLibrary(Protocol):
     """An engine's package, with its form of one vocabulary."""
 
-    def compile(self, recipe: EngineGrammar) -> Engine: ...
+    def compile(self, recipe: EngineGrammar) -> EngineMatcher: ...

@@ -4,12 +4,13 @@ import heapq
 import itertools
 import math
 
-from gbnf_lab.constraints.gbnf.program import Program, remaining_items
+from gbnf_lab.constraints.gbnf.program import GrammarProgram, remaining_items
 from gbnf_lab.constraints.gbnf.states import MatchState
 from gbnf_lab.grammar.syntax.nodes import Item
+from gbnf_lab.runtime import checkpoint
 
 
-def shortest_completion(program: Program, state: MatchState) -> str | None:
+def shortest_completion(program: GrammarProgram, state: MatchState) -> str | None:
     """Dijkstra's search down the continuations, each frame costing the rest of its routine."""
     order = itertools.count()
     reached: dict[MatchState, tuple[MatchState, list[Item]] | None] = {}
@@ -18,6 +19,7 @@ def shortest_completion(program: Program, state: MatchState) -> str | None:
     ]
     while pending:
         cost, _, current, step = heapq.heappop(pending)
+        checkpoint()
         if current in reached:
             continue
         reached[current] = step

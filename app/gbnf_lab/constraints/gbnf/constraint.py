@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from gbnf_lab.constraints.gbnf import explain
 from gbnf_lab.constraints.gbnf.completion import shortest_completion
 from gbnf_lab.constraints.gbnf.derivation import Derivation, derive
-from gbnf_lab.constraints.gbnf.program import Program, WholeToken
+from gbnf_lab.constraints.gbnf.program import GrammarProgram, WholeToken
 from gbnf_lab.constraints.gbnf.states import MatchState, Node, PartialCharacter, StateTable, follow
-from gbnf_lab.constraints.gbnf.utf8 import still_owed
+from gbnf_lab.constraints.gbnf.utf8 import CONTINUATIONS, still_owed
 from gbnf_lab.constraints.protocol import (
     END_OF_TEXT,
     NO_ID,
@@ -37,11 +37,14 @@ MAX_RIVALS = 12  # With more terminals than this for one character, the first fe
 
 
 class GbnfConstraint:
-    """Masks need a whole Vocabulary, token terminals any Tokenizer, and plain text neither."""
+    """A GBNF grammar on gbnf-lab's own matcher. Several threads may use it at once.
+
+    Masks need a whole Vocabulary, token terminals any Tokenizer, and plain text neither.
+    """
 
     def __init__(self, grammar: Grammar, tokenizer: Tokenizer | None = None) -> None:
         self.grammar = grammar
-        self.program = Program(grammar)
+        self.program = GrammarProgram(grammar)
         self.states = StateTable(self.program)
         self.tokenizer = tokenizer
         rules = grammar.rules.values() if "<" in grammar.source else ()
@@ -105,7 +108,7 @@ class GbnfConstraint:
 
 
 class GbnfCursor:
-    """`text` takes bytes; `whole` takes token terminals and the end.
+    """A place in a GBNF grammar. `text` takes bytes; `whole` takes token terminals and the end.
 
     They are one state except inside a character, where `whole` is only what token terminals
     reached, and `owed` counts the bytes that the character lacks.
@@ -204,10 +207,10 @@ class GbnfCursor:
         return text
 
     def completion(self) -> str | None:
-        """From inside a character, it starts after that character."""
+        """The shortest ending. From inside a character, it starts after that character."""
         node = self._whole or self._text
         while isinstance(node, PartialCharacter):
-            node = next(filter(None, map(node.row.__getitem__, range(0x80, 0xC0))))
+            node = next(filter(None, map(node.row.__getitem__, CONTINUATIONS)))
         return shortest_completion(self._grammar.program, node) if node else None
 
     def remaining_grammar(self) -> str | None:

@@ -14,21 +14,22 @@ from gbnf_lab.constraints.gbnf.program import (
     Call,
     Char,
     Count,
+    GrammarProgram,
     Position,
-    Program,
     Return,
     Split,
 )
 from gbnf_lab.constraints.gbnf.states import MatchState, StateTable, follow
 from gbnf_lab.grammar.analysis.alphabet import contains
 from gbnf_lab.grammar.syntax.nodes import Alternative, Group, Span
+from gbnf_lab.runtime import checkpoint
 
 MAX_WORK = 200_000
 
 
 @dataclass
 class Tree:
-    """`start` and `end` index the text; `terminals` are spans of the grammar."""
+    """One rule's match. `start` and `end` index the text, and `terminals` the grammar."""
 
     rule: str
     start: int
@@ -39,6 +40,8 @@ class Tree:
 
 @dataclass(frozen=True)
 class Derivation:
+    """A text's parse tree, and the alternatives of the grammar that it takes."""
+
     tree: Tree
     alternatives: frozenset[Span]
 
@@ -50,15 +53,16 @@ Events = tuple[Event, "Events"] | None
 Move = tuple[Position, MatchState, Stack, Events]
 
 
-def derive(program: Program, states: StateTable, text: str) -> Derivation | None:
-    """None if the text does not match, or its tree takes more than MAX_WORK moves to find."""
-    search = _Search(states, text)
+def derive(program: GrammarProgram, states: StateTable, text: str) -> Derivation | None:
+    """The derivation, unless the text does not match or it takes over MAX_WORK moves to find."""
+    search = _TreeSearch(states, text)
     open_trees = [Tree("", 0)]
     taken = set()
     move: Move | None = (program.start, states.bottom, None, None)
     for index in range(len(text) + 1):
         if not move or not (move := search.next_terminal(move, index)):
             return None
+        checkpoint()
         place, below, stack, events = move
         ordered = []
         while events:
@@ -79,7 +83,9 @@ def derive(program: Program, states: StateTable, text: str) -> Derivation | None
     return Derivation(open_trees[0].children[0], frozenset(taken))
 
 
-class _Search:
+class _TreeSearch:
+    """The search for one reading of a text, a character at a time."""
+
     def __init__(self, states: StateTable, text: str) -> None:
         self._states = states
         self._text = text

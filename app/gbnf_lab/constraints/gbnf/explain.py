@@ -4,6 +4,7 @@ from gbnf_lab.constraints.gbnf.program import ACCEPT, Char, Count, Position, Ret
 from gbnf_lab.constraints.gbnf.states import Frame, MatchState
 from gbnf_lab.constraints.protocol import Terminal
 from gbnf_lab.grammar.syntax.nodes import AnyChar, Literal
+from gbnf_lab.runtime import checkpoint
 from gbnf_lab.text import inert, quote, shorten
 
 MAX_LABEL = 40
@@ -11,6 +12,7 @@ MAX_PATH = 32
 
 
 def terminal(source: str, place: Char | WholeToken, below: MatchState) -> Terminal:
+    checkpoint()
     node = place.node
     if isinstance(node, Literal) and isinstance(place, Char):
         codes = node.codes[place.offset : place.offset + MAX_LABEL + 1]

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gbnf_lab.constraints.gbnf.masks.layout import CellLayout
-from gbnf_lab.constraints.gbnf.masks.marks import MarkTable, TokenChoice
+from gbnf_lab.constraints.gbnf.masks.marks import MarkTable, SomeTokens
 from gbnf_lab.constraints.gbnf.masks.rules import RuleFacts
 from gbnf_lab.constraints.gbnf.masks.walk import TooManyMovesError, Walk
-from gbnf_lab.constraints.gbnf.program import Program
+from gbnf_lab.constraints.gbnf.program import GrammarProgram
 from gbnf_lab.constraints.gbnf.states import MatchState, Node, follow
 from gbnf_lab.constraints.gbnf.utf8 import still_owed
 from gbnf_lab.constraints.vocabulary import Vocabulary
@@ -46,7 +46,7 @@ def index_of(vocabulary: Vocabulary) -> VocabularyIndex:
 class TextMasks:
     """The tokens whose text the states of one grammar allow."""
 
-    def __init__(self, index: VocabularyIndex, program: Program) -> None:
+    def __init__(self, index: VocabularyIndex, program: GrammarProgram) -> None:
         self.index = index
         self._program = program
         self._facts = RuleFacts(program)
@@ -69,7 +69,7 @@ class TextMasks:
             mask[low : high + 1] = True
         return mask
 
-    def _find_tokens(self, node: Node) -> list[TokenChoice]:
+    def _find_tokens(self, node: Node) -> list[SomeTokens]:
         pieces = self.index.pieces
         if isinstance(node, MatchState):
             # Rules that nest too deeply for the walk leave each token to be tried in turn.

@@ -27,6 +27,7 @@ from gbnf_lab.grammar.syntax.nodes import (
     TokenSet,
     walk,
 )
+from gbnf_lab.runtime import checkpoint
 
 
 @dataclass(eq=False)
@@ -166,7 +167,7 @@ def remaining_items(position: Position) -> Iterator[Item]:
         position = position.after
 
 
-class Program:
+class GrammarProgram:
     """The positions of the rules that the root can reach. It is compiled without recursion."""
 
     def __init__(self, grammar: Grammar, root: str = ROOT) -> None:
@@ -194,6 +195,7 @@ class Program:
         return math.inf in map(self.shortest.length, nodes)
 
     def _sequence(self, items: Sequence[Item], after: Position, rule: str) -> Position:
+        checkpoint()
         for item in reversed(items):
             after = self._item(item, after, rule)
         return after

@@ -1,9 +1,10 @@
 """What is left of a grammar after some text, as a grammar of its own."""
 
+import functools
 import sys
 from collections import Counter
 
-from gbnf_lab.constraints.gbnf.program import Position, Program, remaining_items
+from gbnf_lab.constraints.gbnf.program import GrammarProgram, Position, remaining_items
 from gbnf_lab.constraints.gbnf.states import MatchState
 from gbnf_lab.grammar.build.expressions import (
     Expression,
@@ -19,11 +20,12 @@ from gbnf_lab.grammar.diagnostics import apply_edits
 from gbnf_lab.grammar.edit.navigate import rename
 from gbnf_lab.grammar.syntax.lexicon import BOM
 from gbnf_lab.grammar.syntax.nodes import ROOT, Group, Item, Literal, Reference, Repeat, walk
+from gbnf_lab.runtime import checkpoint
 
 _UNMATCHABLE = 0xD800  # Like a code beyond Unicode, it is in no text.
 
 
-def remaining_grammar(program: Program, state: MatchState) -> str:
+def remaining_grammar(program: GrammarProgram, state: MatchState) -> str:
     """GBNF for exactly the texts that can follow, for an engine that cannot be fed a prefix.
 
     The whole grammar stays in it, as even an unused token terminal changes what text can match.
@@ -36,7 +38,9 @@ def remaining_grammar(program: Program, state: MatchState) -> str:
         prefix += "x"
     old_root = f"{prefix}-whole"
 
+    @functools.cache
     def rest(place: Position) -> Expression:
+        checkpoint()
         return sequence(
             *(_as_part(one, grammar.source, old_root) for one in remaining_items(place))
         )

@@ -7,6 +7,7 @@ ambiguous grammar never stand apart.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection, Iterable
 
 from gbnf_lab.constraints.gbnf import utf8
@@ -15,14 +16,14 @@ from gbnf_lab.constraints.gbnf.program import (
     ACCEPT,
     Char,
     Count,
+    GrammarProgram,
     Position,
-    Program,
     Return,
     Routine,
     WholeToken,
 )
 
-MAX_KEPT_FRAMES = 200_000  # Past this, states and transitions are dropped and found again.
+MAX_KEPT_FRAMES = 200_000  # And more for a large grammar. Past that, states are found again.
 
 Frame = tuple[Position, "MatchState"]
 CharFrame = tuple[Char, "MatchState"]
@@ -66,14 +67,22 @@ class MatchState:
         frames = [(place.next, below) for place, below in chars if place.ascii >> byte & 1]
         return self.states.at(frames) if frames else None
 
-    def after_characters(self, chars: list[CharFrame], possible: utf8.Candidates) -> Node | None:
+    def after_characters(
+        self, chars: list[CharFrame], possible: utf8.PossibleCharacters
+    ) -> Node | None:
         """The node once the next character is known to be one of those `possible`."""
         self.states.kept += 2
         if not (chars := [frame for frame in chars if possible.meet(frame[0].characters)]):
             return None
-        if possible.owed:
+        if possible.owed and not all(possible.lie_within(place.characters) for place, _ in chars):
             return PartialCharacter(self, chars, possible)
-        return self.states.at([(place.next, below) for place, below in chars])
+        # The remaining bytes make no difference, as with most text in a negated class.
+        node: Node = self.states.at([(place.next, below) for place, below in chars])
+        for _ in range(possible.owed):
+            self.states.kept += 12
+            onward, node = node, PartialCharacter(self, [], possible)
+            node.row.update(dict.fromkeys(utf8.CONTINUATIONS, onward))
+        return node
 
     def after_token(self, takes: Callable[[WholeToken], bool]) -> MatchState | None:
         frames = [(place.after, below) for place, below in self.closure.tokens if takes(place)]
@@ -91,7 +100,7 @@ class PartialCharacter:
     __slots__ = ("_chars", "_possible", "origin", "row")
 
     def __init__(
-        self, origin: MatchState, chars: list[CharFrame], possible: utf8.Candidates
+        self, origin: MatchState, chars: list[CharFrame], possible: utf8.PossibleCharacters
     ) -> None:
         self.origin = origin
         self.row = Transitions()
@@ -118,8 +127,8 @@ def follow(node: Node, data: bytes) -> Node | None:
 class StateTable:
     """The states of one program, interned. An owner that bounds its own work can keep them all."""
 
-    def __init__(self, program: Program, *, keeps_all: bool = False) -> None:
-        self._keeps_all = keeps_all
+    def __init__(self, program: GrammarProgram, *, keeps_all: bool = False) -> None:
+        self._room = math.inf if keeps_all else MAX_KEPT_FRAMES + 2 * len(program.grammar.source)
         self._interned: dict[frozenset[Frame], MatchState] = {}
         self.kept = 0  # In frames, or what weighs as much.
         self.bottom = MatchState(self, frozenset())
@@ -151,7 +160,7 @@ class StateTable:
         return self._intern(frozenset(by_position.items()))
 
     def _intern(self, frames: frozenset[Frame]) -> MatchState:
-        if self.kept > MAX_KEPT_FRAMES and not self._keeps_all:
+        if self.kept > self._room:
             old, self._interned, self.kept = self._interned, {}, 0
             for forgotten in (self.start, *old.values()):
                 forgotten.forget()

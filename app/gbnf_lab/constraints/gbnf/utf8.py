@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from gbnf_lab.grammar.syntax.nodes import Ranges
 
+CONTINUATIONS = range(0x80, 0xC0)
+
 # First and last character, continuation bytes and first lead byte, for each longer encoding.
 _LENGTHS = (
     (0x80, 0x7FF, 1, 0xC0),
@@ -15,37 +17,42 @@ _LENGTHS = (
 )
 
 
-class Candidates(NamedTuple):
+class PossibleCharacters(NamedTuple):
     """The code points that a character can still become, with `owed` bytes to come."""
 
     low: int
     high: int
     owed: int
 
-    def after(self, byte: int) -> Candidates | None:
+    def after(self, byte: int) -> PossibleCharacters | None:
         bits = 6 * self.owed
-        return self.narrowed(self.low >> bits << 6 | byte & 0x3F) if byte >> 6 == 2 else None
+        return self.narrowed(self.low >> bits << 6 | byte & 0x3F) if byte in CONTINUATIONS else None
 
-    def narrowed(self, leading_bits: int) -> Candidates | None:
+    def narrowed(self, leading_bits: int) -> PossibleCharacters | None:
         """Those that start with the bits, which one more byte has spelled."""
         size = 64 ** (self.owed - 1)
         low, high = (
             max(leading_bits * size, self.low),
             min((leading_bits + 1) * size - 1, self.high),
         )
-        return Candidates(low, high, self.owed - 1) if low <= high else None
+        return PossibleCharacters(low, high, self.owed - 1) if low <= high else None
+
+    def lie_within(self, characters: Ranges) -> bool:
+        """Whether any continuation bytes at all give one of the characters."""
+        is_full = self.high - self.low + 1 == 64**self.owed
+        return is_full and any(low <= self.low and self.high <= high for low, high in characters)
 
     def meet(self, characters: Ranges) -> bool:
         return any(low <= self.high and self.low <= high for low, high in characters)
 
 
-def begin_character(lead: int) -> Candidates | None:
+def begin_character(lead: int) -> PossibleCharacters | None:
     """None if no character of several bytes starts with this one."""
     first, last, owed, first_lead = _LENGTHS[(lead >= 0xE0) + (lead >= 0xF0)]
-    return Candidates(first, last, owed + 1).narrowed(lead - first_lead)
+    return PossibleCharacters(first, last, owed + 1).narrowed(lead - first_lead)
 
 
-def split_characters(piece: bytes) -> tuple[str, Candidates | None]:
+def split_characters(piece: bytes) -> tuple[str, PossibleCharacters | None]:
     """The whole characters of a piece that ends inside one, and what that one can become.
 
     There are no candidates if the piece is not the start of any UTF-8.

@@ -13,7 +13,7 @@ from gbnf_lab.grammar.syntax.nodes import Ranges
 
 WORD = 64
 ASCII = 0x80
-DENSE_SHARE = 4  # With bits in more than one word of this many, it is quicker to keep all words.
+DENSE_SHARE = 4
 _BEYOND_ASCII = intersect(UNICODE, ((ASCII, 0x10FFFF),))
 
 Words = NDArray[np.uint64]
@@ -59,19 +59,20 @@ class CellLayout:
         joined = "".join(map(texts.__getitem__, order))
         codes = np.frombuffer(joined.encode("utf-32-le"), np.uint32)
         cells = (starts - lengths.cumsum() + lengths).repeat(lengths) + np.arange(len(codes))
-        self._ascii = np.zeros(self._cell_count, np.uint8)
-        self._ascii[cells] = np.where(codes < ASCII, codes, 0)
+        ascii_codes = np.zeros(self._cell_count, np.uint8)
+        ascii_codes[cells] = np.where(codes < ASCII, codes, 0)
         self._unfinished_cells = end_cells[list(unfinished)] - 1
         self._unfinished_ranges = np.array(list(unfinished.values()), np.intp).reshape(-1, 2).T
-        self._ascii[self._unfinished_cells] = 0
         others = np.flatnonzero(codes >= ASCII)
         others = others[codes[others].argsort(kind="stable")]
         self._other_codes, self._other_cells = codes[others].astype(np.intp), cells[others]
 
-        self._from_code = [self._pack(self._ascii >= code) for code in range(ASCII + 1)]
+        self._from_code = [self._pack(ascii_codes >= code) for code in range(ASCII + 1)]
         self._beyond_ascii = functools.lru_cache(maxsize=8)(self._find_beyond_ascii)
         self.plane = functools.lru_cache(maxsize=192)(self._find_plane)
-        self.few_words_of = functools.lru_cache(maxsize=192)(self._find_few_words)
+        self.few_words_of = functools.lru_cache(maxsize=192)(
+            lambda c: few_used(self.plane(c).words)
+        )
 
     def tokens_ending(self, where: Indexes, words: Words, long: int) -> Indexes:
         """The tokens whose end cells are set, in some of the words and in the large number."""
@@ -87,11 +88,6 @@ class CellLayout:
         tail = _number_bytes(plane.long, self._cell_count - self.word_count * WORD)
         data = np.concatenate([plane.words.view(np.uint8), tail])
         return (data.take(self._end_bytes) & self._end_bits).astype(np.bool_)
-
-    def _find_few_words(self, characters: int | Ranges) -> Indexes | None:
-        """The words that hold any of the characters, unless many do."""
-        used = (self.plane(characters).words != 0).nonzero()[0]
-        return used if len(used) * DENSE_SHARE <= self.word_count else None
 
     def _find_plane(self, characters: int | Ranges) -> Plane:
         """The cells that hold the character with this code, or any in these ranges."""
@@ -120,6 +116,12 @@ class CellLayout:
     def _pack(self, cells: NDArray[np.bool_]) -> Plane:
         data, split = np.packbits(cells, bitorder="little"), self.word_count * WORD // 8
         return Plane(data[:split].view("<u8"), int.from_bytes(data[split:].tobytes(), "little"))
+
+
+def few_used(words: Words) -> Indexes | None:
+    """The words that have a bit set, unless so many do that it is quicker to work on all."""
+    is_used = words != 0
+    return is_used.nonzero()[0] if np.count_nonzero(is_used) * DENSE_SHARE <= len(words) else None
 
 
 def _read(pieces: Sequence[bytes]) -> tuple[list[str], dict[int, tuple[int, int]]]:

@@ -9,25 +9,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gbnf_lab.constraints.gbnf.masks.layout import DENSE_SHARE, CellLayout, Indexes, Plane, Words
+from gbnf_lab.constraints.gbnf.masks.layout import CellLayout, Indexes, Plane, Words, few_used
 from gbnf_lab.grammar.syntax.nodes import Ranges
 
 MAX_KEPT_BYTES = 96 << 20  # Past this, all moves are dropped and found again.
 ENTRY_BYTES = 600  # About what a remembered move weighs, apart from its arrays' contents.
 FEW_WORDS = 1000  # Up to here, sorting joins sets quicker than laying out all words does.
-SMALL_WORDS = 200
+SMALL_WORDS = 200  # Up to here, equal sets are one object, since many ways lead to each.
 
 _EVERY_WORD = slice(None)
 _ONE = np.ones((), np.uint64)
 
-TokenChoice = Indexes | NDArray[np.bool_]
+SomeTokens = Indexes | NDArray[np.bool_]
 """Some tokens, as their ids or as a mask."""
 
 
 class Marks:
     """The cells that come next in the tokens that fit so far. It never changes.
 
-    `words` holds only the words at `where`. `known` remembers what moves from here led to.
+    `words` holds only the words at `where`; dense marks hold them all.
+    `known` remembers what moves from here led to.
     """
 
     __slots__ = ("is_dense", "known", "long", "tokens", "where", "words")
@@ -38,7 +39,7 @@ class Marks:
         self.words = words
         self.long = long
         self.known: dict[Hashable, Any] = {}
-        self.tokens: TokenChoice | None = None
+        self.tokens: SomeTokens | None = None
 
 
 NO_MARKS = Marks(np.zeros(0, np.intp), np.zeros(0, np.uint64), 0)
@@ -50,7 +51,7 @@ class MarkTable:
     def __init__(self, layout: CellLayout) -> None:
         self.layout = layout
         self._kept = 0
-        self._small: dict[Hashable, Marks] = {}  # Many ways lead to the same few marks.
+        self._small: dict[Hashable, Marks] = {}
         self._start = Marks(_EVERY_WORD, *layout.starts)
         for code in string.printable.encode():  # Nearly every mask begins with one of these.
             self.tokens(self.step(self._start, code))
@@ -73,7 +74,7 @@ class MarkTable:
             if marks.is_dense and (used := self.layout.few_words_of(characters)) is not None:
                 where, words = used, words[used]
             words = words & plane.words[where]
-            moved = self._made(where, words << _ONE, (marks.long & plane.long) << 1)
+            moved = self._trimmed(where, words << _ONE, (marks.long & plane.long) << 1)
             self.remember(marks, characters, moved)
         return moved
 
@@ -89,7 +90,6 @@ class MarkTable:
                 marks.where,
                 ((marks.words & words) + words ^ words) | marks.words,
                 ((marks.long & long) + long ^ long) | marks.long,
-                may_be_sparser=False,
             )
             self.remember(marks, ("run", characters), moved)
         return moved
@@ -109,11 +109,11 @@ class MarkTable:
             return marks
         if (new := marks.known.get(("without", old))) is None:
             words = marks.words & ~self._spread([old])[marks.where]
-            new = self._made(marks.where, words, marks.long & ~old.long)
+            new = self._trimmed(marks.where, words, marks.long & ~old.long)
             self.remember(marks, ("without", old), new)
         return new
 
-    def tokens(self, marks: Marks) -> TokenChoice:
+    def tokens(self, marks: Marks) -> SomeTokens:
         """The tokens that have been read to their end."""
         if marks.tokens is None:
             if isinstance(marks.where, slice) or len(marks.where) > FEW_WORDS:
@@ -128,18 +128,17 @@ class MarkTable:
         for part in parts:
             long |= part.long
         places = [part.where for part in parts if not isinstance(part.where, slice)]
-        if len(places) < len(parts) or sum(map(len, places)) > FEW_WORDS:
-            words = self._spread(parts)
-            return self._made(_EVERY_WORD, words, long, may_be_sparser=len(places) == len(parts))
+        if len(places) < len(parts):
+            return self._made(_EVERY_WORD, self._spread(parts), long)
+        if sum(map(len, places)) > FEW_WORDS:
+            return self._trimmed(_EVERY_WORD, self._spread(parts), long)
         every = np.concatenate(places)
         order = every.argsort(kind="stable")
         every, words = every[order], np.concatenate([part.words for part in parts])[order]
         is_first = np.ones(len(every), np.bool_)
         is_first[1:] = every[1:] != every[:-1]
         firsts = is_first.nonzero()[0]
-        return self._made(
-            every[firsts], np.bitwise_or.reduceat(words, firsts), long, may_be_sparser=False
-        )
+        return self._made(every[firsts], np.bitwise_or.reduceat(words, firsts), long)
 
     def _spread(self, parts: Sequence[Marks]) -> Words:
         """All words, with the marks of all the parts."""
@@ -150,24 +149,18 @@ class MarkTable:
             words[part.where] |= part.words
         return words
 
-    def _made(
-        self, where: Indexes | slice, words: Words, long: int, *, may_be_sparser: bool = True
-    ) -> Marks:
-        """Marks without the words that hold none, unless most do."""
-        if may_be_sparser and isinstance(where, slice):
-            is_used = words != 0
-            if np.count_nonzero(is_used) * DENSE_SHARE <= len(words):
-                words = words[where := is_used.nonzero()[0]]
-        elif (
-            may_be_sparser
-            and not isinstance(where, slice)
-            and len(used := words.nonzero()[0]) < len(words)
-        ):
+    def _trimmed(self, where: Indexes | slice, words: Words, long: int) -> Marks:
+        """Marks without the words that hold none, unless they are dense."""
+        if isinstance(where, slice):
+            if (used := few_used(words)) is not None:
+                where, words = used, words[used]
+        elif len(used := words.nonzero()[0]) < len(words):
             where, words = where[used], words[used]
-        if not len(words) and not long:
-            return NO_MARKS
-        self._kept += words.nbytes * (1 if isinstance(where, slice) else 2)
+        return self._made(where, words, long) if len(words) or long else NO_MARKS
+
+    def _made(self, where: Indexes | slice, words: Words, long: int) -> Marks:
         marks = Marks(where, words, long)
+        self._kept += words.nbytes * (1 if marks.is_dense else 2)
         if isinstance(where, slice) or len(words) > SMALL_WORDS:
             return marks
         return self._small.setdefault((where.tobytes(), words.tobytes(), long), marks)

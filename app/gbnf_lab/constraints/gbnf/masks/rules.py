@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from gbnf_lab.constraints.gbnf.program import Program
+from gbnf_lab.constraints.gbnf.program import GrammarProgram
 from gbnf_lab.grammar.analysis.alphabet import characters
 from gbnf_lab.grammar.syntax.nodes import (
     Alternative,
@@ -34,7 +34,7 @@ class SplitItem(NamedTuple):
 class RuleFacts:
     """The facts of one grammar."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: GrammarProgram) -> None:
         self._program = program
         self._rules = program.grammar.rules
         self.signature = functools.cache(self._signature)

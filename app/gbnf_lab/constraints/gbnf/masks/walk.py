@@ -1,12 +1,13 @@
 """Moves the marks of a whole vocabulary through what is left of a grammar."""
 
+import heapq
 import operator
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
-from gbnf_lab.constraints.gbnf.masks.marks import NO_MARKS, Marks, MarkTable, TokenChoice
+from gbnf_lab.constraints.gbnf.masks.marks import NO_MARKS, Marks, MarkTable, SomeTokens
 from gbnf_lab.constraints.gbnf.masks.rules import RuleFacts
-from gbnf_lab.constraints.gbnf.program import Char, Count, Position, Program, Return
+from gbnf_lab.constraints.gbnf.program import Char, Count, GrammarProgram, Position, Return
 from gbnf_lab.constraints.gbnf.states import MatchState
 from gbnf_lab.grammar.analysis.alphabet import characters
 from gbnf_lab.grammar.syntax.nodes import (
@@ -25,12 +26,31 @@ MAX_NEW_MOVES = 4000  # For one mask. It takes about as long to try every token 
 FEW_SETS = 6  # More sets of marks than this are quicker to join than to read one by one.
 
 Options = Iterable[Sequence[Item]]
-TailCalls = dict[str, list[Marks]]
-"""The marks with which rules are called as the last thing that their caller does."""
 
 
 class TooManyMovesError(Exception):
     """The grammar nests on wide classes, as `a ::= . a a | "x"` does, and the walk gave up."""
+
+
+class TailCalls:
+    """The rules that their callers end with, and the marks with which they are called."""
+
+    def __init__(self, program: GrammarProgram) -> None:
+        self.marks: dict[str, list[Marks]] = {}
+        self._rank = program.tail_rank
+        self._queue: list[tuple[int, int, str]] = []
+        self._count = 0
+
+    def add(self, name: str, marks: Marks) -> None:
+        if name not in self.marks:
+            self._count += 1
+            heapq.heappush(self._queue, (-self._rank(name), self._count, name))
+        self.marks.setdefault(name, []).append(marks)
+
+    def pop(self) -> tuple[str, list[Marks]]:
+        """Callers come first, so that a rule waits for all its marks."""
+        name = heapq.heappop(self._queue)[2]
+        return name, self.marks.pop(name)
 
 
 class Walk:
@@ -39,21 +59,23 @@ class Walk:
     A token is allowed if its end is marked at any point, so all marks are kept in `_reached`.
     """
 
-    def __init__(self, program: Program, facts: RuleFacts, table: MarkTable) -> None:
+    def __init__(self, program: GrammarProgram, facts: RuleFacts, table: MarkTable) -> None:
         self._program = program
         self._facts = facts
         self._table = table
         self._reached: list[Marks] = []
         self._new_moves = 0
 
-    def tokens(self, state: MatchState) -> list[TokenChoice]:
+    def tokens(self, state: MatchState) -> list[SomeTokens]:
         """The tokens whose text the state allows."""
         table = self._table
-        pending, seen = {state: [table.start()]}, dict[Hashable, Marks]()
+        pending = {state: [table.start()]}
+        seen: dict[Hashable, Marks] = {}
         while pending:
             current = next(iter(pending))
             if (marks := self._unseen(seen, current, pending.pop(current))) is not NO_MARKS:
                 for position, below in current.frames:
+                    checkpoint()
                     if (after := self._rest(position, marks)) is not NO_MARKS:
                         pending.setdefault(below, []).append(after)
         unread = [marks for marks in self._reached if marks.tokens is None]
@@ -67,10 +89,8 @@ class Walk:
         for marks in dict.fromkeys(sets):
             kinds[marks.is_dense].append(marks)
         sparse, dense = kinds
-        return [
-            self._table.union(sparse),
-            *(dense if len(dense) < 3 else [self._table.union(dense)]),
-        ]
+        union = self._table.union
+        return [union(sparse), union(dense)] if len(dense) > 2 else [union(sparse), *dense]
 
     def _unseen(self, seen: dict[Hashable, Marks], place: Hashable, sets: list[Marks]) -> Marks:
         """Those of the marks that have not come to the place before."""
@@ -104,7 +124,7 @@ class Walk:
             if tail is None:
                 signature = self._facts.rule_signature(item.name)
                 return self._recall(signature, self._call, item.name, marks)
-            tail.setdefault(item.name, []).append(marks)
+            tail.add(item.name, marks)
         elif type(item) is Group:
             return self._choice(_options(item), marks, tail)
         elif type(item) is Repeat:
@@ -140,10 +160,12 @@ class Walk:
 
     def _call(self, name: str, marks: Marks) -> Marks:
         """Rules that call each other last form a state machine. All ways to a state are joined."""
-        pending, seen, ends = {name: [marks]}, dict[Hashable, Marks](), []
-        while pending:
-            name = max(pending, key=self._program.tail_rank)
-            if (marks := self._unseen(seen, name, pending.pop(name))) is NO_MARKS:
+        pending, ends = TailCalls(self._program), []
+        seen: dict[Hashable, Marks] = {}
+        pending.add(name, marks)
+        while pending.marks:
+            name, sets = pending.pop()
+            if (marks := self._unseen(seen, name, sets)) is NO_MARKS:
                 continue
             if looping := self._facts.looping_characters(name):
                 self._reached.append(marks := self._table.run(marks, looping))
@@ -170,9 +192,7 @@ class Walk:
     def _loop(self, item: Item, marks: Marks) -> Marks:
         """Runs of single characters take one move, so there are few rounds."""
         table, (single, others) = self._table, self._facts.split(item)
-        first = later = (
-            NO_MARKS  # Apart, since the first round is often dense and the others small.
-        )
+        first = later = NO_MARKS  # The first round is often dense, and the others small.
         while marks is not NO_MARKS:
             checkpoint()
             if single:

@@ -101,8 +101,11 @@ def serve(answerer: object) -> None:
     """Calls the methods that the parent names, until it has gone or an answer takes too long."""
     questions, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What native code prints must not pass for an answer.
-    while questions.peek(1):  # type: ignore[attr-defined]
-        seconds, method, arguments = pickle.load(questions)
+    while True:
+        try:
+            seconds, method, arguments = pickle.load(questions)
+        except EOFError:
+            return
         # Unlike a Python thread, this timer fires while native code holds the interpreter's lock.
         faulthandler.dump_traceback_later(seconds, exit=True)
         try:

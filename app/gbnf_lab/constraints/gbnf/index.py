@@ -55,7 +55,7 @@ class TextMasks:
     def of_text(self, node: Node | None) -> NDArray[np.bool_]:
         choices = self._tokens(node) if node else []
         masks = [tokens for tokens in choices if tokens.dtype.kind == "b"]
-        mask = masks[0].copy() if masks else np.zeros(self.index.size, np.bool_)
+        mask = masks[0].astype(np.bool_) if masks else np.zeros(self.index.size, np.bool_)
         for other in masks[1:]:
             mask |= other
         for ids in choices:

@@ -81,13 +81,13 @@ class CellLayout:
         if long := long & self.ends.long:
             bits = _set_bits(_number_bytes(long, long.bit_length()))
             cells = np.concatenate([cells, bits + self.word_count * WORD])
-        return self._owners[cells].astype(np.intp)
+        return np.asarray(self._owners[cells], np.intp)
 
     def mask_ending(self, plane: Plane) -> NDArray[np.bool_]:
         """For each token, whether its end cell is set."""
         tail = _number_bytes(plane.long, self._cell_count - self.word_count * WORD)
         data = np.concatenate([plane.words.view(np.uint8), tail])
-        return (data.take(self._end_bytes) & self._end_bits).astype(np.bool_)
+        return np.asarray(data.take(self._end_bytes) & self._end_bits, np.bool_)
 
     def _find_plane(self, characters: int | Ranges) -> Plane:
         """The cells that hold the character with this code, or any in these ranges."""

@@ -13,9 +13,10 @@ import string
 from benchmarks.table import Row
 
 SAMPLES, TRIED, SEEDS = 20, 200, 5
-WORDS = """apple river stone cloud paper green window little market engine silver garden night travel
-simple orange number letter winter bridge yellow forest camera button planet rocket coffee dinner
-basket pencil mirror island ticket summer doctor animal circle bottle ladder candle the of and for"""
+WORDS = """apple river stone cloud paper green window little market engine silver garden night
+travel simple orange number letter winter bridge yellow forest camera button planet rocket coffee
+dinner basket pencil mirror island ticket summer doctor animal circle bottle ladder candle the of
+and for"""
 PEOPLE = "Amara Bo Carlos Dmitri Elif Farid Greta Hana Ivan Jun Kofi Lena Mateo Nia Omar Priya Sven"
 
 

@@ -34,11 +34,14 @@ KBNF = _words(
     repeat=r"[*+?{}]",
     operator=r"::=|[=|;,()\[\]]",
 )
+# Schemas are also kept with comments, in YAML and as Python prints them.
+_SCHEMA_STRING = rf"(?:{_STRING}|(?<!\w)'(?:\\.|[^'\\\n])*+'?)"
 JSON = _words(
+    comment=r"(?<!\S)(?://|#)[^\n]*|/\*.*?(?:\*/|\Z)",
     reference=r'"#(?:/(?:\\.|[^"\\])*+)?"',
-    definition=rf"{_STRING}(?=\s*:)",
-    string=_STRING,
-    token=r"-?\d[\d.eE+-]*|\b(?:true|false|null)\b",
+    definition=rf"{_SCHEMA_STRING}(?=\s*:)|(?<![\w$])[$A-Za-z][\w$]*+(?=:(?!\S))",
+    string=_SCHEMA_STRING,
+    token=r"-?\d[\d.eE+-]*|\b(?:[Tt]rue|[Ff]alse|null|None)\b",
     operator=r"[{}\[\]:,]",
 )
 REGEX = _words(

@@ -14,10 +14,10 @@ from gbnf_lab.generation.request import Mode, Request
 from gbnf_lab.grammar.analysis.facts import Facts
 from gbnf_lab.grammar.analysis.sample import samples
 from gbnf_lab.grammar.analysis.shortest import Shortest
-from gbnf_lab.grammar.diagnostics import Edit, Fix
-from gbnf_lab.grammar.edit.edits import rule_before
-from gbnf_lab.grammar.edit.names import mentions, renaming
+from gbnf_lab.grammar.diagnostics import Edit, Fix, renaming
 from gbnf_lab.grammar.edit.rewrites import prefix_root
+from gbnf_lab.grammar.fixes.edits import rule_before
+from gbnf_lab.grammar.syntax.names import mentions
 from gbnf_lab.grammar.syntax.nodes import ROOT, AnyChar, CharClass, Grammar, Literal, Span
 from gbnf_lab.text import quote
 

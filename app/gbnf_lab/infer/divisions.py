@@ -35,11 +35,15 @@ class Division(NamedTuple):
 
 
 def forced_division(column: Column) -> Division | None:
-    """The division that needs no weighing: of empty stretches, or of brackets around them all."""
+    """The division that needs no weighing: of empty stretches, outer spaces or brackets."""
     if not all(column):
         present = list(map(bool, column))
         bits = PART_BITS + choice_bits(present) + _rarity(present)
         return Division((tuple(filter(None, column)),), bits, optional)
+    if all(len(one) > 1 and one[0].kind == SPACE and one[1].kind == WORD for one in column):
+        return _in_a_row(column, [[1]] * len(column))
+    if all(len(one) > 1 and one[-1].kind == SPACE for one in column):
+        return _in_a_row(column, [[len(one) - 1] for one in column])
     pair = column[0][0].kind
     insides = [one[0].inside for one in column if len(one) == 1 and one[0].kind == pair]
     if len(insides) == len(column) and None not in insides:
@@ -52,6 +56,8 @@ def divisions(column: Column) -> Iterator[Division]:
     if aligned := _aligned(column):
         yield aligned
     else:
+        if all(pieces[0].is_mark for pieces in column):
+            yield from filter(None, [_in_a_row(column, [[1]] * len(column))])
         if all(pieces[-1].is_mark for pieces in column):  # As sentences end in one of several.
             yield from filter(None, [_in_a_row(column, [[len(one) - 1] for one in column])])
         for anchor in _anchors(column):
@@ -79,7 +85,9 @@ def _in_a_row(column: Column, cuts: list[list[int]]) -> Division | None:
         for pieces, at in zip(column, cuts, strict=True)
     ]
     parts = tuple(part for part in zip(*rows, strict=True) if any(part))
-    return Division(parts, 0, sequence) if len(parts) > 1 else None
+    # Parts that never occur together are alternatives, and not a row.
+    is_row = any(sum(map(bool, row)) > 1 for row in rows)
+    return Division(parts, 0, sequence) if is_row else None
 
 
 def _aligned(column: Column) -> Division | None:
@@ -134,9 +142,11 @@ def _lists(column: Column, anchor: str) -> Iterator[Division]:
     """Items that each start with the anchor, that each end with it, or that it separates."""
     places = [_places(pieces, anchor) for pieces in column]
     pairs = list(zip(column, places, strict=True))
-    if all(at and at[0] == 0 for _, at in pairs):
-        yield from _repeated([[one[a:b] for a, b in pairwise([*at, None])] for one, at in pairs])
-    elif all(at and at[-1] == len(one) - 1 for one, at in pairs):
+    starts = [[_with_spaces(one, place)[0] for place in at] for one, at in pairs]
+    if anchor != SPACE and all(at and at[0] == 0 for at in starts):
+        rows = zip(column, starts, strict=True)
+        yield from _repeated([[one[a:b] for a, b in pairwise([*at, None])] for one, at in rows])
+    elif anchor != SPACE and all(at and at[-1] == len(one) - 1 for one, at in pairs):
         yield from _repeated(
             [[one[a + 1 : b + 1] for a, b in pairwise([-1, *at])] for one, at in pairs]
         )
@@ -153,8 +163,8 @@ def _operator_list(column: Column) -> Iterator[Division]:
 
 def _repeated(rows: list[list[Pieces]]) -> Iterator[Division]:
     counts = list(map(len, rows))
+    items = tuple(item for row in rows for item in row)
     if max(counts) > 1:
-        items = tuple(item for row in rows for item in row)
         most = room_for(max(counts), 8)
         yield Division((items,), _count_bits(counts), lambda item: repeat(_item(item), 1, most))
 

@@ -29,7 +29,7 @@ from gbnf_lab.infer.classes import (
     has_rare_marks,
     widened,
 )
-from gbnf_lab.infer.notations import KNOWN_WORDS, NOTATIONS, SET_NAMES
+from gbnf_lab.infer.notations import COMMON_SETS, KNOWN_WORDS, NOTATIONS
 from gbnf_lab.infer.pieces import WORD, Column, Pieces, text_of
 
 PART_BITS = 4  # What each part of a grammar costs to state.
@@ -49,7 +49,7 @@ class Description(NamedTuple):
 class Background(NamedTuple):
     """What the samples as a whole say about each of their fields."""
 
-    count: int
+    samples: int
     delimiters: str  # The marks that nearly all of them have.
 
 
@@ -100,9 +100,9 @@ def describe_field(column: Column, background: Background) -> Description:
     if all(not text.strip(" ") for text in distinct):
         return Description(listing, repeat(Text(" "), 1, room_for(max(map(len, texts)), 8)))
     if _is_set(texts):
-        folded = {text.lower() for text in distinct}
-        name = next((name for name, words in SET_NAMES.items() if folded <= words), "kind")
-        return Description(listing, _listed(name, tuple(sorted(distinct))))
+        return Description(listing, _listed(_set_name(distinct), tuple(sorted(distinct))))
+    if known := _known_set(distinct):
+        return Description(listing, known)
     return _free(column, texts, background.delimiters)
 
 
@@ -111,9 +111,10 @@ def describe_prose(column: Column, background: Background) -> Description:
     texts = [text_of(pieces) for pieces in column]
     if _is_set(texts):
         return describe_field(column, background)
-    bits = 2 * PART_BITS + _value_bits(column) + sum(map(len, column))
+    # Its length is charged flatly, or else it would pay to split words off.
+    bits = PART_BITS + _value_bits(column) + 2 * len(column)
     if not all(re.fullmatch("[A-Za-z]+( [A-Za-z]+)*", text) for text in texts):
-        return Description(bits, _text(texts, background.delimiters))
+        return Description(bits + sum(map(len, column)), _text(texts, background.delimiters))
     words = " ".join(texts).split()
     word = _spelled("word", widened(words), widened(words), 1, room_for(max(map(len, words)), 32))
     return Description(bits, _words(word, room_for(max(text.count(" ") for text in texts), 8)))
@@ -159,7 +160,7 @@ def _is_fixed(text: str, count: int, background: Background) -> bool:
     if re.search("[0-9]", text):
         return count >= ENOUGH and not re.search("[0-9]{4}|[0-9]:[0-9]", text)  # Dates move on.
     words = len(re.findall(r"[^\W_]+", text))
-    return not words or (count > 1 and (words > 1 or count >= min(background.count, 4)))
+    return not words or (count > 1 and (words > 1 or count >= min(background.samples, 4)))
 
 
 def _is_set(texts: list[str]) -> bool:
@@ -169,6 +170,24 @@ def _is_set(texts: list[str]) -> bool:
     if not all(worded):
         return not any(worded) and max(map(len, texts)) <= 4
     return len(set(texts)) > 1 and is_closed(texts) and all(text == text.strip() for text in texts)
+
+
+def _set_name(values: list[str]) -> str:
+    folded = {value.lower() for value in values}
+    if known := next((name for name, words in COMMON_SETS.items() if folded <= set(words)), None):
+        return known
+    if not re.search(r"\w", values[0]):
+        return "mark"
+    return " or ".join(sorted(folded)) if len(folded) == 2 else "kind"
+
+
+def _known_set(values: list[str]) -> Expression | None:
+    """The whole of a common set of words, of which the samples show too few to close it."""
+    for name, words in COMMON_SETS.items():
+        for spell in (str.upper, str.lower):
+            if len(values) > 1 and set(values) <= set(whole := tuple(map(spell, words))):
+                return _listed(name, whole)
+    return None
 
 
 def _number(numbers: list[re.Match[str]]) -> Expression:

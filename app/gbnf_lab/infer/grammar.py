@@ -40,7 +40,9 @@ def infer_grammar(samples: Sequence[str]) -> Source:
 
 def _covering(samples: list[str], infer: Callable[[list[str]], Source]) -> Source:
     """Infers from a few samples, and again with those that the grammar refuses."""
-    chosen = random.Random(0).sample(samples, _STUDIED) if samples[_STUDIED:] else samples
+    if len(samples) <= _STUDIED:
+        return infer(samples)
+    chosen = random.Random(0).sample(samples, _STUDIED)
     for _ in range(_ROUNDS):
         source = infer(chosen)
         if not (refused := _refused(source, samples)):

@@ -1,13 +1,15 @@
 """Gives an inferred grammar's rules the names that the samples suggest."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from gbnf_lab.grammar.build.expressions import (
     Concatenation,
     Expression,
     Nonterminal,
+    Repetition,
     Text,
+    children,
     rebuild,
     sequence,
 )
@@ -41,15 +43,27 @@ def _named(cell: list[Expression], header: Sequence[str], index: int) -> list[Ex
     return [Nonterminal(header[index], body.body if isinstance(body, Nonterminal) else body)]
 
 
+def _shape(item: Expression) -> Hashable:
+    """A value that is equal for expressions that are written alike."""
+    counts = (item.low, item.high) if isinstance(item, Repetition) else ()
+    inside = tuple(map(_shape, children(item)))
+    return type(item).__name__, counts, inside or item
+
+
 class _Renamer:
+    """Copies rules under their new names, and merges those that come out the same."""
+
     def __init__(self) -> None:
         self._copies: dict[tuple[Nonterminal, str], Nonterminal] = {}
+        self._by_shape: dict[Hashable, Nonterminal] = {}
 
     def renamed(self, item: Expression, key: str = "") -> Expression:
         if isinstance(item, Nonterminal):
             if (item, key) not in self._copies:
                 self._copies[item, key] = copy = Nonterminal(key or item.name)
                 copy.body = self.renamed(item.body)
+                shape = copy.name, _shape(copy.body)
+                self._copies[item, key] = self._by_shape.setdefault(shape, copy)
             return self._copies[item, key]
         if not isinstance(item, Concatenation):
             return rebuild(item, self.renamed)

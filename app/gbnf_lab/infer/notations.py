@@ -22,9 +22,9 @@ KNOWN_WORDS = [
     ("weekday", [name[:3] for name in _DAYS.split()]),
 ]
 
-# These only lend their name to a set that the samples show.
-SET_NAMES = {
-    "level": {"trace", "debug", "info", "notice", "warn", "warning", "error", "critical", "fatal"},
-    "method": {"get", "head", "post", "put", "patch", "delete", "options"},
-    "boolean": {"true", "false", "yes", "no", "on", "off"},
+# These name a set that the samples show, and complete one of which they show too little.
+COMMON_SETS = {
+    "level": ["trace", "debug", "info", "notice", "warn", "warning", "error", "critical", "fatal"],
+    "method": ["get", "head", "post", "put", "patch", "delete", "options"],
+    "boolean": ["true", "false"],
 }

@@ -17,7 +17,7 @@ _NOTATION = {name: re.compile(form, re.ASCII) for name, form in NOTATIONS.items(
 _PIECE = re.compile(
     r"""(?P<quoted>"(?:[^"\\\n]|\\.|"")*+"|(?<![^\W_])'[^'\n]*+'(?![^\W_]))"""
     rf"|(?<![0-9])(?P<notation>(?a:{'|'.join(one.pattern for one in _NOTATION.values())}))(?![0-9])"
-    r"|(?P<hex>(?<![^\W_])(?!\d+\b|[A-Za-z]+\b)(?:[0-9a-f]{6,}|[0-9A-F]{6,})(?![^\W_]))"
+    r"|(?P<hex>(?<![^\W_])(?=[A-Fa-f]*+\d++[A-Fa-f])(?:[0-9a-f]{6,}|[0-9A-F]{6,})(?![^\W_]))"
     r"|(?P<number>(?<![0-9]\.)[0-9]++\.[0-9]++(?!\.[0-9])|[0-9]+)|(?P<word>[^\W\d_]+)| +|.",
     re.DOTALL,
 )

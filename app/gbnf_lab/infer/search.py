@@ -21,7 +21,8 @@ from gbnf_lab.runtime import checkpoint
 
 _DETOURS = 2  # How often one path may take another division than the most promising.
 _WIDTH = 5  # Divisions to try for one column.
-_WORK = 60_000  # Pieces to look at before the search takes no more detours.
+_WORK = 80_000  # Pieces to look at before the search takes no more detours.
+_COLUMN_WORK = 30  # What a column costs, in pieces, beyond its own.
 _MOST_DEPTH = 60
 _IMPOSSIBLE = Description(math.inf, NOTHING)
 
@@ -50,7 +51,7 @@ class _Search:
             return Description(0, EMPTY)
         if column not in self._known or self._known[column][0] < detours:
             checkpoint()
-            self._work -= sum(map(len, column))
+            self._work -= _COLUMN_WORK + sum(map(len, column))
             self._known[column] = detours, self._best(column, detours, depth)
         return self._known[column][1]
 

@@ -1,0 +1,86 @@
+"""What a grammar inferred from samples takes and refuses."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.inferring import PATTERNS, score
+from gbnf_lab.errors import LabError
+from gbnf_lab.infer.grammar import infer_grammar
+from gbnf_lab.infer.samples import MAX_SAMPLE_LENGTH, split_samples
+from tests import oracle
+
+
+def taken(samples, *texts):
+    gbnf = infer_grammar(samples).text
+    assert all(oracle.accepts(gbnf, sample) for sample in samples)
+    return [oracle.accepts(gbnf, text) for text in texts]
+
+
+@pytest.mark.parametrize("name", PATTERNS)
+def test_unseen_texts_are_taken_and_broken_ones_refused(name):
+    valid, broken = score(name, seed=0, tried=60)
+    assert valid >= 0.9
+    assert broken >= 0.95
+
+
+def test_the_manual_shows_what_is_inferred(pytestconfig):
+    page = (pytestconfig.rootpath / "docs" / "inferring.md").read_text(encoding="utf-8")
+    samples, gbnf = (part.partition("\n")[2] for part in page.split("```")[1:4:2])
+    assert infer_grammar(split_samples(samples)).text == gbnf
+
+
+def test_nested_brackets_become_recursion():
+    samples = ["1 + (2 * (3 + 4))", "(5 * 6) + 7", "8 * 9", "((1 + 2) * 3) + 4", "12 + 30 * 4"]
+    assert taken(samples, "(((7 + 1) * 2) + 3) * 40", "(1 + 2", "1 +") == [True, False, False]
+
+
+def test_a_header_names_the_columns():
+    rows = ["City,Area km", "Oslo,454", "Lima,2672", "Rome,1285", "Bern,51"]
+    assert 'row ::= city "," area-km\n' in infer_grammar(rows).text
+    assert taken(rows, "Kyiv,839", "839,Kyiv") == [True, False]
+
+
+def test_json_keeps_key_order_closed_sets_and_variants():
+    calls = [{"op": "add", "n": n} for n in range(4)]
+    calls += [{"op": "say", **({"to": "Al"} if n else {}), "text": f"t{n}"} for n in range(4)]
+    texts = ['{"op": "add", "n": 99}', '{"op": "add", "text": "x"}', '{"op": "cut", "n": 1}']
+    assert taken([json.dumps(call) for call in calls], *texts) == [True, False, False]
+
+
+def test_json_in_any_key_order_or_spelling_is_taken():
+    assert taken(['{"a": 1, "b": 2}', '{"b": 1, "a": 2}'], '{"b": 7, "a": 8}') == [True]
+    assert taken(['{"a" :  1}', '{"a" :  2}'], '{"a" :  3}') == [True]
+
+
+def test_a_rare_sample_among_many_is_taken():
+    samples = [f"id={n}" for n in range(500)] + ["id=none!"]
+    assert taken(samples, "id=77777", "77") == [True, False]
+
+
+@settings(max_examples=15)
+@given(st.lists(st.text("ab1 ,.:-\"'()[]{}\\\té😀", max_size=10), min_size=1, max_size=5))
+def test_any_samples_give_a_grammar_that_llama_cpp_loads_and_that_takes_them(samples):
+    assert taken(samples) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "samples"),
+    [
+        ("\ufeffa b\r\n\r\nc\r\n", ["a b", "c"]),
+        ('{\n "a": 1\n}\n{"a": 2}\n', ['{\n "a": 1\n}', '{"a": 2}']),
+        ('[{"a": 1}, {"a": 2}]', ['{"a": 1}', '{"a": 2}']),
+        ('["a\\nb", "c"]', ["a\nb", "c"]),
+        ("[1] one\n[2] two", ["[1] one", "[2] two"]),
+    ],
+)
+def test_a_file_is_split_into_samples(text, samples):
+    assert split_samples(text) == samples
+
+
+@pytest.mark.parametrize("samples", [[], ["x" * (MAX_SAMPLE_LENGTH + 1)]], ids=["none", "long"])
+def test_unusable_samples_are_refused(samples):
+    with pytest.raises(LabError):
+        infer_grammar(samples)

@@ -81,7 +81,7 @@ class Driver:
         return " ".join(" ".join(line.text for line in lines).split())
 
     def _busy(self):
-        return self.app.key_queue.busy or self.session.busy
+        return self.app.key_queue.busy or self.session.busy or not self.app.screen.is_mounted
 
 
 @contextlib.asynccontextmanager

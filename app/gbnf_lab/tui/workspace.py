@@ -84,7 +84,7 @@ class Workspace(Container):
         state = self._state
         labels = {name: name.title() for name in VIEWS if name != "traffic" or state.traffic}
         errors = len(state.problems.errors) if state.problems else 0
-        if faults := errors + _failing(state):
+        if (faults := errors + _failing(state)) and state.preset.grammar.text:
             labels["checks"] += f" ✗{faults}"
         return labels
 
@@ -111,7 +111,7 @@ class Workspace(Container):
             tabbed.turn_to(name)
         if moved:
             self._maximised = None
-        if focus or (had_focus and moved):
+        if focus or (moved and (had_focus or view == "traffic")):
             self.focus_on(tabbed.page if tabbed else self._main_pane)
 
     def next_view(self) -> None:
@@ -124,6 +124,8 @@ class Workspace(Container):
     def focus_on(self, widget: Widget) -> None:
         if self._maximised not in widget.ancestors_with_self:
             self._maximised = None
+        if self.view == "traffic" and widget is not self.traffic:
+            self.view = "reply"
         self._arrange(widget)
         self.screen.set_focus(widget)
 
@@ -196,7 +198,9 @@ class Workspace(Container):
             self.cases: view == "cases",
             self.traffic: view == "traffic",
         }
-        if self._maximised:
+        if view == "traffic":  # The editors hold nothing of it until an exchange is opened.
+            shown = {pane: pane is self.traffic for pane in shown}
+        elif self._maximised:
             shown = {pane: pane is self._maximised for pane in shown}
         for side in (self._editors, self._views):
             side.display = any(shown.get(pane) for pane in side.children)

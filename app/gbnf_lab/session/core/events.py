@@ -65,6 +65,7 @@ class Unfixable:
 class FileKind(Enum):
     PRESET = auto()
     GRAMMAR = auto()
+    REQUEST = auto()
     CONVERSATION = auto()
 
 

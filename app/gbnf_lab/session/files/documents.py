@@ -98,7 +98,7 @@ class Documents:
         request = api_request(preset.request)
         write_text(path, request.body)
         self._stamps[path] = _stamp(path)
-        preset = replace(preset, original=request)
+        preset = replace(preset, original=request, request_file=path)
         self.saved = replace(preset, examples=self.saved.examples, cases=self.saved.cases)
         return preset
 

@@ -56,7 +56,7 @@ class Saving:
         elif chat_file:
             rest()
         else:
-            self.save_as(FileKind.PRESET)
+            self.save_as(FileKind.REQUEST if preset.original else FileKind.PRESET, rest)
 
     def save_all(self, then: Action) -> None:
         """Saves one thing after another, and asks where for those that have no file yet."""
@@ -84,6 +84,7 @@ class Saving:
         suffix = {
             FileKind.PRESET: ".yaml",
             FileKind.GRAMMAR: f".{self._state.preset.grammar.dialect}",
+            FileKind.REQUEST: ".json",
             FileKind.CONVERSATION: conversations.SUFFIX,
         }[kind]
         suggestion = self.suggest(suffix)
@@ -95,6 +96,8 @@ class Saving:
         """A name that lacks the extension of its kind gets it."""
         if kind is FileKind.GRAMMAR:
             self._write_grammar(path, then)
+        elif kind is FileKind.REQUEST:
+            self._write_request(path, then)
         elif kind is FileKind.PRESET:
             has_suffix = path.suffix.lower() in SUFFIXES
             self._write_preset(path if has_suffix else Path(f"{path}.yaml"), then)

@@ -17,6 +17,7 @@ SAVE_QUESTIONS = {
         "A preset keeps the prompt, the settings, the examples and the cases with the grammar.",
     ),
     FileKind.GRAMMAR: ("Save the grammar", ""),
+    FileKind.REQUEST: ("Save the request", "Its body, with your changes, as an app would send it."),
     FileKind.CONVERSATION: ("Save the conversation", ""),
 }
 

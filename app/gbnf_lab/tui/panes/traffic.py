@@ -35,13 +35,13 @@ class TrafficPage(ListPage):
         started = datetime.fromtimestamp(entry.started)
         content = line(
             (f"{started:%H:%M:%S} {entry.path} ", FAINT),
-            (entry.verdict, colour),
+            (entry.verdict.lstrip("✓✗… "), colour),
             ("\nyou    ", FAINT),
             shorten(one_line(entry.prompt), room),
             ("\nmodel  ", FAINT),
             shorten(one_line(entry.text), room),
             *[
-                (f"\n! {one.code}: {shorten(one.message, 200)}", DOUBT)
+                (f"\n! {one.code}: {shorten(one.message, 400)}", DOUBT)
                 for one in entry.findings[:2]
             ],
         )

@@ -4,6 +4,7 @@ from gbnf_lab.constraints.dialects import Dialect
 from gbnf_lab.constraints.highlight import highlighter
 from gbnf_lab.generation.replay.abilities import grammar_source
 from gbnf_lab.grammar.diagnostics import Severity
+from gbnf_lab.production.exchange import GrammarSource
 from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.text import one_line, plural, shorten
 from gbnf_lab.tui.commands import bindings
@@ -100,8 +101,11 @@ class GbnfPane(Pane, Editor):
 
     def inputs(self, state: SessionState) -> tuple[object, ...]:
         if self.follows_reply and state.gbnf:
-            engines = state.branch and grammar_source(state.branch) == "engine"
-            return "The engine's own grammar" if engines else "The reply's GBNF", state.gbnf
+            branch, title = state.branch, "The reply's GBNF"
+            if branch and branch.exchange:
+                is_own = grammar_source(branch) is GrammarSource.ENGINE
+                title = "The engine's own grammar" if is_own else "Our GBNF: the engine showed none"
+            return title, state.gbnf
         grammar = state.review.grammar if state.review else None
         return "As GBNF", grammar.source if grammar else "# Nothing until the problems are fixed."
 

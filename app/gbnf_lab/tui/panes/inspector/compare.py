@@ -12,8 +12,8 @@ from gbnf_lab.session.core.review import BEFORE_REPLY
 from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.text import quote
 from gbnf_lab.tui.commands import bindings
-from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, Pane, line
-from gbnf_lab.tui.panes.reply.transcript import END_SIGN
+from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, Pane, line
+from gbnf_lab.tui.panes.reply.transcript import END_SIGN, untokenized
 
 BEFORE, AFTER = 60, 400  # Tokens shown around the first difference.
 
@@ -60,29 +60,28 @@ class ComparePage(Pane, VerticalScroll):
 
 
 def _side(state: SessionState, branch: Branch, fork: int) -> Content:
+    """The verdict comes first, where a long reply cannot push it out of view."""
     assert state.trace
     number = next(at for at, one in enumerate(state.trace.branches, 1) if one is branch)
     misfit, start = state.misfit(branch), max(fork - BEFORE, 0)
-    parts: list[str | tuple[str, str]] = [
+    parts = [
         (f"{number} {branch.label or 'run'}\n", "bold"),
-        ("…" if start else branch.request.prefill, FAINT),
+        (f"{summarise(branch)}\n", GOOD if branch.complete else BAD),
+        *((f"! {finding.code}\n", DOUBT) for finding in state.findings_of(branch)),
     ]
+    if misfit:
+        early = misfit.index == BEFORE_REPLY
+        place = "the prompt or prefill" if early else f"token {misfit.index + 1}"
+        where = f"{place}, {quote(misfit.token.text)}"
+        parts.append((f"✗ breaks the grammar at {where}: {misfit.refusal.reason}\n", BAD))
+    parts += ("…" if start else branch.request.prefill, FAINT), (untokenized(branch), "")
     for index, step in enumerate(branch.steps[start : fork + AFTER], start):
         if index == fork:
             parts.append(("»", f"bold {DOUBT}"))
         broken = misfit and index == misfit.index
-        parts.append(
-            (_text(step), f"bold underline {BAD}" if broken else FAINT if index < fork else "")
-        )
-    parts.append(("…" * (len(branch.steps) > fork + AFTER) + f"\n\n{summarise(branch)}", FAINT))
-    if misfit:
-        place = (
-            "the prompt or prefill" if misfit.index == BEFORE_REPLY else f"token {misfit.index + 1}"
-        )
-        where = f"{place}, {quote(misfit.token.text)}"
-        parts.append((f"\n✗ breaks the grammar at {where}: {misfit.refusal.reason}", BAD))
-    parts += [(f"\n! {finding.code}", DOUBT) for finding in state.findings_of(branch)]
-    return line(*parts)
+        style = f"bold underline {BAD}" if broken else FAINT if index < fork else ""
+        parts.append((_text(step), style))
+    return line(*parts, ("…" * (len(branch.steps) > fork + AFTER), FAINT))
 
 
 def _text(step: Step) -> str:

@@ -19,7 +19,14 @@ from gbnf_lab.generation.trace import Branch, Step
 from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import Pane
-from gbnf_lab.tui.panes.reply.transcript import NOTE_ROWS, PENDING_SIGN, Cell, Rows, TurnRows
+from gbnf_lab.tui.panes.reply.transcript import (
+    NOTE_ROWS,
+    PENDING_SIGN,
+    Cell,
+    Rows,
+    TurnRows,
+    untokenized,
+)
 from gbnf_lab.tui.styles import palette
 
 
@@ -194,8 +201,8 @@ class Output(Pane, ScrollView, can_focus=True):
 
     def _finished(self, state: SessionState, turn: int, branch: Branch) -> TurnBlock:
         notes = Rows(self._width)
-        if branch.text and not branch.steps and not branch.request.prefill:
-            notes.prose("", branch.text, "text")  # An engine that gave no tokens.
+        if text := untokenized(branch):
+            notes.prose("", text, "bad" if branch.detail else "text")
         if turn != state.turn:  # The selected turn's verdict stands under the pane.
             notes.prose("", summarise(branch), "faint")
         elif branch.notice:

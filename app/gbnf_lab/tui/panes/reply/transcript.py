@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rich.cells import cell_len, chop_cells
 
 from gbnf_lab.generation.request import Request
-from gbnf_lab.generation.trace import Step
+from gbnf_lab.generation.trace import Branch, Step, StopReason
 from gbnf_lab.text import inert, one_line, shorten
 from gbnf_lab.tui.styles import heat
 
@@ -18,6 +18,7 @@ PENDING_SIGN = "◌"
 REFUSED_SIGN = "╰"
 NOTE_ROWS = 2
 MAX_PROMPT_LINES = 12
+MAX_ERROR = 300
 
 
 class Cell(NamedTuple):
@@ -152,6 +153,15 @@ class TurnRows(Rows):
         if step.forced:
             return "forced"
         return "free" if self._constrained and not step.constrained else heat(step.rejected_mass)
+
+
+def untokenized(branch: Branch) -> str:
+    """What stands for a reply of which an engine gave no tokens: its error, or its text."""
+    if branch.steps:
+        return ""
+    if branch.stop_reason is StopReason.ERROR:
+        return shorten(one_line(branch.detail), MAX_ERROR)
+    return branch.text.removeprefix(branch.request.prefill)
 
 
 def _only_pads(step: Step) -> bool:

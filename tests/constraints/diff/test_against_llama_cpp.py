@@ -49,7 +49,7 @@ def check(pair, counts):
     counts["exact"] += found.exact
 
 
-@pytest.mark.parametrize("pairs", [25, pytest.param(600, marks=pytest.mark.engines)])
+@pytest.mark.parametrize("pairs", [40, pytest.param(600, marks=pytest.mark.engines)])
 def test_random_pairs(pairs):
     rng, counts = random.Random(pairs), Counter()
     for _ in range(pairs):

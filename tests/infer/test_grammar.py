@@ -50,6 +50,11 @@ def test_json_keeps_key_order_closed_sets_and_variants():
     assert taken([json.dumps(call) for call in calls], *texts) == [True, False, False]
 
 
+def test_keys_that_are_data_stay_open():
+    counts = [json.dumps({word: 1, word.upper(): 2}) for word in ("a", "b", "c")]
+    assert taken(counts, '{"z": 9}', '{"z": "9"}') == [True, False]
+
+
 def test_json_in_any_key_order_or_spelling_is_taken():
     assert taken(['{"a": 1, "b": 2}', '{"b": 1, "a": 2}'], '{"b": 7, "a": 8}') == [True]
     assert taken(['{"a" :  1}', '{"a" :  2}'], '{"a" :  3}') == [True]

@@ -27,7 +27,7 @@ _MOST_FIXES = 100
 
 
 class Dialect(StrEnum):
-    """Each value is also the file extension."""
+    """A language that grammars are written in. Each value is also the file extension."""
 
     GBNF = "gbnf"
     JSON = "json"
@@ -50,6 +50,8 @@ class Dialect(StrEnum):
 
 @dataclass(frozen=True)
 class Source:
+    """A grammar as the user wrote it."""
+
     text: str
     dialect: Dialect = Dialect.GBNF
     options: SchemaOptions = field(default_factory=SchemaOptions)
@@ -58,7 +60,7 @@ class Source:
 
 
 def named_dialect(path: Path) -> Dialect | None:
-    """The one that the file's extension names."""
+    """The dialect that the file's extension names."""
     extension = path.suffix.lower().removeprefix(".")
     if extension in ("jsonc", "yaml", "yml"):
         return Dialect.JSON
@@ -66,7 +68,7 @@ def named_dialect(path: Path) -> Dialect | None:
 
 
 def dialect_of(path: Path) -> Dialect:
-    """Under any other extension it is GBNF, which people also keep in .txt and .bnf files."""
+    """A file's dialect: GBNF unless another is named, as people keep it in .txt files too."""
     return named_dialect(path) or Dialect.GBNF
 
 
@@ -136,7 +138,7 @@ def to_gbnf(source: Source) -> Conversion:
 
 
 def build(source: Source, tokenizer: Tokenizer | None = None) -> Constraint:
-    """Raises GrammarError if the engine refuses the grammar. Spans index `to_gbnf(source)`."""
+    """The source's constraint, whose spans index `to_gbnf(source)`. Raises `GrammarError`."""
     if source.dialect is Dialect.LARK:
         from gbnf_lab.constraints.lark import LarkConstraint
 

@@ -22,7 +22,7 @@ _AROUND_ESCAPES = re.compile(r"(\\(?:x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|.))|\\?[^\\
 
 @functools.cache
 def highlighter(dialect: Dialect) -> Callable[[str], Stretches]:
-    """It gives (start, end, kind) in order and without overlaps, in characters."""
+    """A function from a line to its (start, end, kind), in order and without overlaps."""
     return highlight if dialect is Dialect.GBNF else functools.partial(_stretches, _WORDS[dialect])
 
 

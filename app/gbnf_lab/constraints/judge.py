@@ -93,7 +93,7 @@ def judge(
     *,
     source: Source | None = None,
 ) -> MatchResult:
-    """With the constraint's source, a text also has to pass what the grammar does not enforce."""
+    """The verdict on a text. With the source, it must also pass what the grammar leaves out."""
     tokens = [plain(text)]
     if constraint.reads_tokens and tokenizer:
         tokens = tokenizer.split(text, special=True)

@@ -82,7 +82,7 @@ def _bound(items: list[str], length: int) -> int:
 def _with_keyword(
     source: Source, schemas: Schemas, path: Path, keyword: str, value: int
 ) -> Source | None:
-    """None if the subschema is not an object in the source's own text."""
+    """The source with a keyword added to a subschema, if that is an object in its own text."""
     try:
         written = schemas.document.at(path)
     except LookupError:

@@ -38,7 +38,7 @@ CHECKS = (
 
 
 def examine(branch: Branch) -> list[Finding]:
-    """Most important first. A doubt about a step that another finding explains is left out."""
+    """The branch's findings, the most important first, less the doubts that others explain."""
     by_code: dict[str, Finding] = {}
     for finding in _check(branch):
         by_code.setdefault(finding.code, finding)
@@ -67,7 +67,7 @@ def _check(branch: Branch) -> list[Finding]:
 
 
 def _order(finding: Finding) -> tuple[Rank, int]:
-    """Of two causes, the earlier may well have led to the later."""
+    """By rank and then by step, since of two causes the earlier may well have led to the later."""
     return finding.rank, finding.step or 0
 
 

@@ -100,7 +100,7 @@ def special_token_leak(branch: Branch) -> Finding | None:
 
 
 def _ban(branch: Branch, token: int) -> Fix | None:
-    """Once any token terminal names a token, llama.cpp no longer reads it as text."""
+    """A rule that names the token, after which llama.cpp no longer reads it as text."""
     if not editable_grammar(branch.request):
         return None
     end = len(branch.gbnf)

@@ -55,7 +55,7 @@ def _offered(step: Step) -> list[str]:
 
 
 def trailing_space(branch: Branch) -> Finding | None:
-    """The same fault from the other side: the prompt has used up the space of the next word."""
+    """A prompt that ends with the space which the model's next word would have carried."""
     request = branch.request
     if not branch.steps or not re.search(r"\w[:,]? \Z", branch.prompt_text):
         return None

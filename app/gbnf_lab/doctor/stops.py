@@ -61,7 +61,7 @@ def truncated(branch: Branch) -> Finding | None:
     else:
         return None
     message = f"The reply was cut off by {cause}."
-    if request.grammar and not branch.complete and not branch.waiting:
+    if request.grammar and not (branch.complete or branch.waiting or branch.misfit):
         message += " It is a valid but unfinished prefix: "
         if branch.missing:
             message += f"at least {quote(shorten(branch.missing, 120))} was still required."

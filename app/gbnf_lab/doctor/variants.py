@@ -60,7 +60,7 @@ def with_leading_space(request: Request) -> Remedy | None:
 
 
 def with_lead_in(request: Request) -> Remedy | None:
-    """A chat model that wants to answer in a sentence makes its real choice inside one."""
+    """Starts the reply with a few words, as a chat model makes its real choice in a sentence."""
     grammar = _free_start(request)
     if not grammar or request.mode is not Mode.CHAT or LEAD_IN.strip() in grammar.source:
         return None

@@ -16,7 +16,7 @@ from gbnf_lab.grammar.build.expressions import (
     sequence,
 )
 from gbnf_lab.infer.fields import PART_BITS, choice_bits, room_for
-from gbnf_lab.infer.pieces import RULE, SPACE, WORD, Column, Piece, Pieces, enclosed
+from gbnf_lab.infer.pieces import RULE, SPACE, WORD, Column, Pieces, SamplePiece, enclosed
 
 # What is seen only once hints at more that is unseen, which a looser grammar would take.
 RARITY_BITS = 10
@@ -236,7 +236,7 @@ def _grouped(column: Column, keys: list[str]) -> dict[str, Column]:
 def recursion(column: Column) -> Iterator[Division]:
     """Takes what brackets enclose for further samples of the column itself."""
     rule = Nonterminal("expression")
-    reference = (Piece(RULE, "", rule=rule),)
+    reference = (SamplePiece(RULE, "", rule=rule),)
     pooled, flat = list(column), []
     for pieces in pooled:
         nested = [one for one in pieces if one.inside and one.kind in _BRACKETS]

@@ -2,11 +2,12 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 from typing import Any
 
+from gbnf_lab.convert.documents.json_text import is_number
 from gbnf_lab.convert.schema.reading.mistakes import schema_from_examples
 from gbnf_lab.convert.schema.validate import violations
 from gbnf_lab.infer.fields import ENOUGH, is_closed, room_for
@@ -18,10 +19,24 @@ _PLAIN = re.compile(r"[ \w.,:+-]{1,40}", re.ASCII)  # Has one spelling only, in 
 
 def schema_of_values(values: list[Any]) -> dict[str, Any]:
     """A schema that takes the values, with their keys in the order in which they are written."""
+    if _are_maps(values):
+        inner = schema_of_values([value for one in values for value in one.values()])
+        most = room_for(max(map(len, values)), 8)
+        return {"type": "object", "additionalProperties": inner, "maxProperties": most}
     groups = _variants(values)
     if len(groups) > 1:
         return {"anyOf": [_refined(schema_from_examples(group), group) for group in groups]}
     return _refined(schema_from_examples(values), values)
+
+
+def _are_maps(values: list[Any]) -> bool:
+    """Whether the values are objects whose keys are data: many, mostly rare, with like values."""
+    if not all(isinstance(value, dict) for value in values):
+        return False
+    holders = Counter(key for one in values for key in one)
+    kinds = {is_number(value) or type(value) for one in values for value in one.values()}
+    rare = sum(count <= 2 for count in holders.values())
+    return len(kinds) == 1 and rare >= 4 and max(holders.values()) <= len(values) / 2
 
 
 def _refined(schema: dict[str, Any], values: list[Any]) -> dict[str, Any]:

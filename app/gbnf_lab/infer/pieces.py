@@ -24,7 +24,7 @@ _PIECE = re.compile(
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Piece:
+class SamplePiece:
     """`kind` is a constant above, "number", "hex", a notation, a mark, or a pair such as "()"."""
 
     kind: str
@@ -37,7 +37,7 @@ class Piece:
         return len(self.kind) == 1
 
 
-Pieces = tuple[Piece, ...]
+Pieces = tuple[SamplePiece, ...]
 Column = tuple[Pieces, ...]
 """The stretch of each sample that one part of the grammar has to take."""
 
@@ -48,7 +48,7 @@ def text_of(pieces: Pieces) -> str:
 
 def split_pieces(text: str) -> Pieces:
     """A bracket that is not closed is a mark like any other."""
-    pieces: list[Piece] = []
+    pieces: list[SamplePiece] = []
     opened: list[int] = []
     for found in _PIECE.finditer(text):
         if opened and found[0] == CLOSERS[pieces[opened[-1]].text]:
@@ -61,14 +61,16 @@ def split_pieces(text: str) -> Pieces:
     return tuple(pieces)
 
 
-def enclosed(opener: str, inside: Pieces) -> Piece:
-    return Piece(opener + CLOSERS[opener], opener + text_of(inside) + CLOSERS[opener], inside)
+def enclosed(opener: str, inside: Pieces) -> SamplePiece:
+    return SamplePiece(opener + CLOSERS[opener], opener + text_of(inside) + CLOSERS[opener], inside)
 
 
 @functools.lru_cache(maxsize=4096)
-def _piece(group: str | None, text: str) -> Piece:
+def _piece(group: str | None, text: str) -> SamplePiece:
     if group == "quoted":
         return enclosed(text[0], split_pieces(text[1:-1]))
     if group == "notation":
-        return Piece(next(name for name, one in _NOTATION.items() if one.fullmatch(text)), text)
-    return Piece(group or text[0], text)
+        return SamplePiece(
+            next(name for name, one in _NOTATION.items() if one.fullmatch(text)), text
+        )
+    return SamplePiece(group or text[0], text)

@@ -22,7 +22,7 @@ _JSON_WORDS = {"true": True, "false": False, "null": None}
 
 
 def read_python(text: str) -> Document:
-    """Raises `NotationError`."""
+    """The document of a Python literal. Raises `NotationError`."""
     reader = _PythonReader(text)
     value = reader.read()
     return Document(text, Notation.PYTHON, value, lambda: reader.locations)

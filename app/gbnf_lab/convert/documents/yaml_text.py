@@ -22,7 +22,7 @@ _MERGE = "tag:yaml.org,2002:merge"
 
 
 def read_yaml_value(text: str) -> Document:
-    """Raises `NotationError`."""
+    """The document of a YAML text. Raises `NotationError`."""
     reader = _YamlReader(text)
     value = reader.read()
     return Document(text, Notation.YAML, value, lambda: reader.locations)
@@ -72,7 +72,7 @@ class _YamlReader:
         return Span(self._shift + start, self._shift + end)
 
     def _enter(self, node: yaml.Node, depth: int) -> None:
-        """Aliases can make a short text endless, or enormous."""
+        """Counts a node against the limits, since aliases can make a short text endless."""
         self._room -= 1
         if depth > MAX_JSON_DEPTH or self._room < 0:
             too_many = f"YAML may hold {MAX_YAML_VALUES:,} values, counting each use of an alias"

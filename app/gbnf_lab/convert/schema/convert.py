@@ -31,7 +31,7 @@ from gbnf_lab.convert.schema.reading.nodes import Node
 from gbnf_lab.convert.schema.reading.report import Report
 from gbnf_lab.convert.schema.reading.schemas import ReplyForm, read_schemas
 from gbnf_lab.convert.schema.writing.arrays import write_array
-from gbnf_lab.convert.schema.writing.context import Context
+from gbnf_lab.convert.schema.writing.context import WritingContext
 from gbnf_lab.convert.schema.writing.numbers import write_number
 from gbnf_lab.convert.schema.writing.objects import write_object
 from gbnf_lab.convert.schema.writing.primitives import BOOLEAN
@@ -59,7 +59,7 @@ def convert_schema(
     size = len(source) + sum(len(neighbour.text) for neighbour in neighbours)
     for is_exact in (True, False):
         work = Budget(SCHEMA_STEPS + STEPS_PER_CHARACTER * min(size, MAX_SCHEMA_LENGTH), OutOfWork)
-        context = Context(options, work, is_exact=is_exact)
+        context = WritingContext(options, work, is_exact=is_exact)
         with contextlib.suppress(OutOfWork, RecursionError):
             root, rules = _build(schemas.replies, context)
             _require_satisfiable(root, rules)
@@ -86,7 +86,7 @@ def _require_satisfiable(root: Nonterminal, rules: list[tuple[Report, Expression
 
 
 def _build(
-    replies: Sequence[ReplyForm], context: Context
+    replies: Sequence[ReplyForm], context: WritingContext
 ) -> tuple[Nonterminal, list[tuple[Report, Expression]]]:
     """The root, and the rule of each schema."""
     root = Nonterminal(ROOT)
@@ -128,7 +128,7 @@ def _with_implied_type(term: Term, shapes: Shapes) -> Shapes:
     ] or shapes
 
 
-def _write(shape: Shape, owner: Nonterminal, context: Context) -> Expression:
+def _write(shape: Shape, owner: Nonterminal, context: WritingContext) -> Expression:
     context.work.spend(30)
     if isinstance(shape, Object):
         found = write_object(shape, owner, context)
@@ -146,7 +146,7 @@ def _write(shape: Shape, owner: Nonterminal, context: Context) -> Expression:
     return found
 
 
-def _number(shape: Number, owner: Nonterminal, context: Context) -> Expression:
+def _number(shape: Number, owner: Nonterminal, context: WritingContext) -> Expression:
     context.work.spend(100 * (bool(shape.low) + bool(shape.high) + 2 * len(shape.excluded)))
     try:
         return write_number(shape, owner, context.automaton_work)

@@ -12,7 +12,7 @@ from gbnf_lab.convert.schema.meaning.shapes import (
     Contains,
     Gap,
     Has,
-    Keys,
+    KeySet,
     Lacks,
     Literals,
     Number,
@@ -43,7 +43,7 @@ def _common(
 
 
 def meet(first: Same, second: Same) -> Same:
-    """The values that have both shapes. Keys keep their order, the first shape's first."""
+    """The values that have both shapes. KeySet keep their order, the first shape's first."""
     fields = _met_fields(first, second)
     gaps, origins = joined(first.gaps, second.gaps), joined(first.origins, second.origins)
     return type(first)(**fields, gaps=gaps, origins=origins)
@@ -161,7 +161,7 @@ def _array_failures(shape: Array, cause: Path) -> Iterator[Shape]:
 def _object_failures(shape: Object, cause: Path) -> Iterator[Shape]:
     yield from _size_failures(shape)
     # One clause holds all the ways for a key to be wrong, so that negations do not multiply.
-    rules: list[tuple[str | Keys, Any]] = [*shape.named, *shape.ruled]
+    rules: list[tuple[str | KeySet, Any]] = [*shape.named, *shape.ruled]
     wrong = (Has(key, opposite(term, cause)) for key, term in rules if term)
     clause: Clause = (*map(Lacks, shape.required), *wrong)
     if clause:

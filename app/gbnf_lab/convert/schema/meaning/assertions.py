@@ -17,7 +17,7 @@ from gbnf_lab.convert.schema.meaning.shapes import (
     Bound,
     Contains,
     Gap,
-    Keys,
+    KeySet,
     Literals,
     Number,
     Object,
@@ -73,7 +73,7 @@ def _enumerated(values: list[Any], path: Path) -> list[Shape]:
             shapes.append(Array(items, low=len(value), high=len(value)))
         elif isinstance(value, dict):
             named = tuple((key, _exactly(item, path)) for key, item in value.items())
-            closed = ((Keys(but_names=frozenset(value)), NEVER),)
+            closed = ((KeySet(but_names=frozenset(value)), NEVER),)
             shapes.append(Object(named, closed, tuple(value), listed=tuple(value)))
     return shapes
 
@@ -146,14 +146,14 @@ class Assertions:
                 named = tuple((key, term_of(schema)) for key, schema in value.items())
                 return Object(named, listed=tuple(value), evaluated=tuple(value), is_described=True)
             case "patternProperties":
-                ruled = tuple((Keys(self._scanner(p)), term_of(v)) for p, v in value.items())
+                ruled = tuple((KeySet(self._scanner(p)), term_of(v)) for p, v in value.items())
                 evaluated = tuple(map(self._scanner, value))
                 return Object(ruled=ruled, evaluated=evaluated, is_described=True)
             case "additionalProperties":
                 names = frozenset(node.keywords.get("properties", ()))
                 patterns = tuple(map(self._scanner, node.keywords.get("patternProperties", ())))
                 return Object(
-                    ruled=((Keys(None, names, patterns), term_of(value)),), is_opened=True
+                    ruled=((KeySet(None, names, patterns), term_of(value)),), is_opened=True
                 )
         return None
 

@@ -57,8 +57,11 @@ def _size(shape: Shape) -> int:
     return 0
 
 
-class Logic:
-    """With `is_exact` off, negations and products of alternatives are left out, as gaps."""
+class ShapeSolver:
+    """Works out the shapes of terms, and remembers them.
+
+    With `is_exact` off, negations and products of alternatives are left out, as gaps.
+    """
 
     def __init__(self, assertions: Assertions, budget: Budget, *, is_exact: bool) -> None:
         self._assertions = assertions

@@ -98,7 +98,7 @@ class Array(Shape):
         return self.prefix[index] if index < len(self.prefix) else self.rest
 
 
-class Keys(NamedTuple):
+class KeySet(NamedTuple):
     """Those keys that match the pattern, if there is one, apart from the exceptions."""
 
     pattern: Scanner | None = None
@@ -116,7 +116,7 @@ class Keys(NamedTuple):
 class Has(NamedTuple):
     """The key, or one of the keys, is present with a value that satisfies the term."""
 
-    key: str | Keys
+    key: str | KeySet
     term: Term = ()
 
 
@@ -131,7 +131,7 @@ Clause = tuple[Has | Lacks, ...]
 @dataclass(frozen=True)
 class Object(Shape):
     named: tuple[tuple[str, Term], ...] = ()
-    ruled: tuple[tuple[Keys, Term], ...] = ()
+    ruled: tuple[tuple[KeySet, Term], ...] = ()
     required: tuple[str, ...] = ()
     clauses: tuple[Clause, ...] = ()
     names: Term = ()

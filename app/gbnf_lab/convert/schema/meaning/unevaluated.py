@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gbnf_lab.convert.schema.meaning.shapes import Array, Gap, Keys, Object, Shape, both, term_of
+from gbnf_lab.convert.schema.meaning.shapes import Array, Gap, KeySet, Object, Shape, both, term_of
 from gbnf_lab.convert.schema.reading.nodes import Node, reach
 
 _KEYWORDS = {"unevaluatedProperties", "unevaluatedItems"}
@@ -16,7 +16,7 @@ def with_unevaluated(shape: Shape, node: Node) -> Shape:
     properties, items = map(node.keywords.get, ("unevaluatedProperties", "unevaluatedItems"))
     if properties and isinstance(shape, Object) and not shape.is_opened:
         names = frozenset(key for key in shape.evaluated if isinstance(key, str))
-        others = Keys(None, names, tuple(k for k in shape.evaluated if not isinstance(k, str)))
+        others = KeySet(None, names, tuple(k for k in shape.evaluated if not isinstance(k, str)))
         return replace(shape, ruled=(*shape.ruled, (others, term_of(properties))), is_opened=True)
     if items and isinstance(shape, Array) and not shape.has_items:
         done, term = shape.evaluated, term_of(items)

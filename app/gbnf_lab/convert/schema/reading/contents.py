@@ -31,6 +31,8 @@ class ContentKind(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class FoundSchema:
+    """A schema, and where it stands in the value that holds it."""
+
     schema: Any
     path: Path
     tool: str | None = None
@@ -178,7 +180,7 @@ def _tools(entries: Any, path: Path) -> Iterator[FoundSchema]:
 
 
 def _tool(entry: Any, path: Path) -> FoundSchema | None:
-    """None for what is no function, such as a provider's own web search."""
+    """The schema of a tool's arguments. None for what is no function, such as a web search."""
     if isinstance(entry, dict) and isinstance(entry.get("function"), dict):
         return _tool(entry["function"], (*path, "function"))
     if not (isinstance(entry, dict) and isinstance(name := entry.get("name"), str) and name):

@@ -8,7 +8,7 @@ from gbnf_lab.convert.documents.json_text import is_number
 TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 
 
-class Kind(NamedTuple):
+class ValueKind(NamedTuple):
     description: str
     fits: Callable[[Any], bool]
 
@@ -21,22 +21,22 @@ def is_names(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(name, str) for name in value)
 
 
-SCHEMA = Kind("a schema", is_schema)
-SCHEMAS = Kind("a list of schemas", lambda v: isinstance(v, list) and all(map(is_schema, v)))
-SCHEMA_MAP = Kind("an object of schemas", lambda value: isinstance(value, dict))
-DEPENDENCIES = Kind("an object", lambda value: isinstance(value, dict))
-REFERENCE = Kind("a URI", lambda value: isinstance(value, str))
-COUNT = Kind("a whole number from 0", lambda v: is_number(v) and v >= 0 and v == int(v))
-_NUMBER = Kind("a number", is_number)
-_STRING = Kind("a string", lambda value: isinstance(value, str))
+SCHEMA = ValueKind("a schema", is_schema)
+SCHEMAS = ValueKind("a list of schemas", lambda v: isinstance(v, list) and all(map(is_schema, v)))
+SCHEMA_MAP = ValueKind("an object of schemas", lambda value: isinstance(value, dict))
+DEPENDENCIES = ValueKind("an object", lambda value: isinstance(value, dict))
+REFERENCE = ValueKind("a URI", lambda value: isinstance(value, str))
+COUNT = ValueKind("a whole number from 0", lambda v: is_number(v) and v >= 0 and v == int(v))
+_NUMBER = ValueKind("a number", is_number)
+_STRING = ValueKind("a string", lambda value: isinstance(value, str))
 
 KEYWORDS = {
-    "type": Kind("a type or a list of types", lambda v: isinstance(v, str) or is_names(v)),
-    "enum": Kind("a list", lambda value: isinstance(value, list)),
-    "const": Kind("any value", lambda value: True),
-    "required": Kind("a list of keys", is_names),
-    "multipleOf": Kind("a number above 0", lambda value: is_number(value) and value > 0),
-    "uniqueItems": Kind("true or false", lambda value: isinstance(value, bool)),
+    "type": ValueKind("a type or a list of types", lambda v: isinstance(v, str) or is_names(v)),
+    "enum": ValueKind("a list", lambda value: isinstance(value, list)),
+    "const": ValueKind("any value", lambda value: True),
+    "required": ValueKind("a list of keys", is_names),
+    "multipleOf": ValueKind("a number above 0", lambda value: is_number(value) and value > 0),
+    "uniqueItems": ValueKind("true or false", lambda value: isinstance(value, bool)),
     **dict.fromkeys(("pattern", "format"), _STRING),
     **dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), _NUMBER),
     **dict.fromkeys(("minLength", "maxLength", "minItems", "maxItems"), COUNT),

@@ -122,7 +122,7 @@ class _NodeReader:
             return self._types([value] if isinstance(value, str) else value, path)
         return int(value) if kind is known.COUNT else value
 
-    def _entry(self, kind: known.Kind, entry: Any, path: Path) -> Node:
+    def _entry(self, kind: known.ValueKind, entry: Any, path: Path) -> Node:
         if kind is known.DEPENDENCIES and known.is_names(entry):
             return self._node({"required": entry}, path)
         if not known.is_schema(entry):

@@ -22,9 +22,10 @@ def _joined(base: str, reference: str) -> tuple[str, str]:
 
 
 class References:
-    """Ids and anchors are gathered here, since `referencing` trusts a schema to be well formed.
+    """The ids and anchors of a schema.
 
-    Real ones mix drafts, keep definitions under any key and give two schemas the same id.
+    `referencing` trusts a schema to be well formed, but real ones mix drafts, keep definitions
+    under any key and give two schemas the same id.
     """
 
     def __init__(self, document: Any, top: Path, *, ref_stands_alone: bool) -> None:

@@ -14,7 +14,7 @@ _MAX_SUGGESTIONS = 100  # Finding one is slow.
 
 
 class Report:
-    """Its paths start at the top of the document, as those of nodes do."""
+    """The diagnostics of one schema. Paths start at the top of the document, as nodes' do."""
 
     def __init__(
         self, document: Document, found: FoundSchema, files: Mapping[str, FoldedFile]

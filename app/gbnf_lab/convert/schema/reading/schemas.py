@@ -29,6 +29,8 @@ class ReplyForm(NamedTuple):
 
 @dataclass(frozen=True)
 class Schemas:
+    """A document, and the forms of reply that its schemas allow."""
+
     document: Document
     replies: tuple[ReplyForm, ...]
 
@@ -48,7 +50,7 @@ class Schemas:
 
 
 def read_schemas(text: str, neighbours: Sequence[Neighbour] = ()) -> Schemas:
-    """Raises `GrammarError`, with the first error of each schema."""
+    """The text's schemas as nodes. Raises `GrammarError`, with the first error of each."""
     document = read_document(text)
     contents = find_schemas(document.exact)
     if not contents.schemas:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from gbnf_lab.convert.limits import MAX_STATES, TooComplex
 from gbnf_lab.convert.schema.meaning.shapes import Array
-from gbnf_lab.convert.schema.writing.context import Context
+from gbnf_lab.convert.schema.writing.context import WritingContext
 from gbnf_lab.grammar.build.expressions import (
     NOTHING,
     Expression,
@@ -20,7 +20,7 @@ _NESTING = 8  # Items of a tuple to a rule.
 _State = tuple[int, tuple[int, ...]]  # Items so far, and how many each "contains" has found.
 
 
-def write_array(shape: Array, owner: Nonterminal, context: Context) -> Expression:
+def write_array(shape: Array, owner: Nonterminal, context: WritingContext) -> Expression:
     if replace(shape, gaps=()) == Array():
         return context.syntax.array
     if shape.contains:
@@ -47,7 +47,7 @@ def write_array(shape: Array, owner: Nonterminal, context: Context) -> Expressio
 class _Counter:
     """One rule for each state of counting. Counts stop where more would make no difference."""
 
-    def __init__(self, shape: Array, owner: Nonterminal, context: Context) -> None:
+    def __init__(self, shape: Array, owner: Nonterminal, context: WritingContext) -> None:
         self._shape, self._owner, self._context = shape, owner, context
         starts = (wanted.start for wanted in shape.contains)
         self._last = max(len(shape.prefix), shape.low, shape.high or 0, *starts)

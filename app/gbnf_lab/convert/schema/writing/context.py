@@ -5,25 +5,25 @@ from collections import deque
 from gbnf_lab.convert.limits import Budget
 from gbnf_lab.convert.result import SchemaOptions
 from gbnf_lab.convert.schema.meaning.assertions import Assertions
-from gbnf_lab.convert.schema.meaning.logic import Logic
+from gbnf_lab.convert.schema.meaning.logic import ShapeSolver
 from gbnf_lab.convert.schema.meaning.shapes import Gap, Shape, Term
 from gbnf_lab.convert.schema.meaning.simplify import TOO_LARGE
 from gbnf_lab.convert.schema.reading.nodes import Node
-from gbnf_lab.convert.schema.writing.primitives import Syntax
-from gbnf_lab.convert.schema.writing.strings import Strings
+from gbnf_lab.convert.schema.writing.primitives import JsonSyntax
+from gbnf_lab.convert.schema.writing.strings import StringWriter
 from gbnf_lab.grammar.build.expressions import NOTHING, Expression, Nonterminal
 
 
-class Context:
+class WritingContext:
     def __init__(self, options: SchemaOptions, work: Budget, *, is_exact: bool) -> None:
         assertions = Assertions(options.dot_all, work)
         self.options = options
         self.work = work
         self.is_exact = is_exact
         self.automaton_work = assertions.budget
-        self.logic = Logic(assertions, work, is_exact=is_exact)
-        self.syntax = Syntax(options.compact)
-        self.strings = Strings(assertions.budget, work, self.give_up)
+        self.logic = ShapeSolver(assertions, work, is_exact=is_exact)
+        self.syntax = JsonSyntax(options.compact)
+        self.strings = StringWriter(assertions.budget, work, self.give_up)
         self.gaps: list[Gap] = []
         self.unwritten: deque[tuple[Term, Nonterminal]] = deque()
         self._rules: dict[Term, Nonterminal] = {(): self.syntax.value}

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from gbnf_lab.convert.limits import MAX_CASES, TooComplex
 from gbnf_lab.convert.regex.scanner import Scanner
 from gbnf_lab.convert.schema.meaning.algebra import meet
-from gbnf_lab.convert.schema.meaning.shapes import NEVER, Has, Keys, Object, String, Term, both
+from gbnf_lab.convert.schema.meaning.shapes import NEVER, Has, KeySet, Object, String, Term, both
 from gbnf_lab.convert.schema.meaning.simplify import simplify, takes_string
-from gbnf_lab.convert.schema.writing.context import Context
+from gbnf_lab.convert.schema.writing.context import WritingContext
 from gbnf_lab.grammar.build.expressions import NOTHING, Expression, Nonterminal, choice, part_of
 
 
@@ -21,15 +21,15 @@ class KeyClass:
     value: Term
 
 
-def is_within(matched: frozenset[Scanner], keys: Keys) -> bool:
+def is_within(matched: frozenset[Scanner], keys: KeySet) -> bool:
     return (keys.pattern is None or keys.pattern in matched) and matched.isdisjoint(
         keys.but_patterns
     )
 
 
-def _key_sets(shape: Object) -> list[Keys]:
+def _key_sets(shape: Object) -> list[KeySet]:
     asked = (part.key for clause in shape.clauses for part in clause)
-    return [*(keys for keys, _ in shape.ruled), *(key for key in asked if isinstance(key, Keys))]
+    return [*(keys for keys, _ in shape.ruled), *(key for key in asked if isinstance(key, KeySet))]
 
 
 def all_names(shape: Object) -> list[str]:
@@ -45,13 +45,13 @@ def all_names(shape: Object) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-def _name_shapes(shape: Object, context: Context) -> list[String]:
+def _name_shapes(shape: Object, context: WritingContext) -> list[String]:
     found = [name for name in context.logic.shapes(shape.names) if isinstance(name, String)]
     context.gaps += (gap for name in found for gap in name.gaps)
     return found
 
 
-def named_keys(shape: Object, context: Context, *, is_open: bool) -> dict[str, Term]:
+def named_keys(shape: Object, context: WritingContext, *, is_open: bool) -> dict[str, Term]:
     """The named keys in order, with NEVER as the value of one that may not be there."""
     offered = {*shape.listed, *shape.required}
     offered.update(
@@ -72,7 +72,7 @@ def named_keys(shape: Object, context: Context, *, is_open: bool) -> dict[str, T
 
 
 def key_classes(
-    shape: Object, owner: Nonterminal, context: Context, *, is_open: bool
+    shape: Object, owner: Nonterminal, context: WritingContext, *, is_open: bool
 ) -> list[KeyClass]:
     if any(
         not keys.pattern and not keys.but_patterns and term == NEVER for keys, term in shape.ruled
@@ -90,7 +90,7 @@ def key_classes(
     return classes
 
 
-def _by_pattern(shape: Object, context: Context) -> list[String]:
+def _by_pattern(shape: Object, context: WritingContext) -> list[String]:
     patterns = [p for keys in _key_sets(shape) for p in (keys.pattern, *keys.but_patterns) if p]
     parts = [String(excluded=tuple(all_names(shape)), origins=shape.origins)]
     for pattern in dict.fromkeys(patterns):
@@ -108,7 +108,7 @@ def _by_pattern(shape: Object, context: Context) -> list[String]:
 
 
 def _spellings(
-    shape: Object, unnamed: String, owner: Nonterminal, context: Context
+    shape: Object, unnamed: String, owner: Nonterminal, context: WritingContext
 ) -> Iterator[Expression]:
     states = Nonterminal("key", parent=owner, is_part=True)
     for name in _name_shapes(shape, context):

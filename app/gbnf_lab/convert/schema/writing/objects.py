@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from gbnf_lab.convert.documents.json_text import json_text
 from gbnf_lab.convert.limits import MAX_KEYS, MAX_STATES, OutOfWork, TooComplex
-from gbnf_lab.convert.schema.meaning.shapes import Gap, Has, Keys, Lacks, Object, Term
-from gbnf_lab.convert.schema.writing.context import Context
+from gbnf_lab.convert.schema.meaning.shapes import Gap, Has, KeySet, Lacks, Object, Term
+from gbnf_lab.convert.schema.writing.context import WritingContext
 from gbnf_lab.convert.schema.writing.keys import KeyClass, is_within, key_classes, named_keys
 from gbnf_lab.grammar.build.expressions import (
     NOTHING,
@@ -28,7 +28,7 @@ _STRIDE = 64
 _CLAUSE_KEYWORDS = ("dependencies", "dependentRequired", "dependentSchemas", "anyOf")
 
 
-def write_object(shape: Object, owner: Nonterminal, context: Context) -> Expression:
+def write_object(shape: Object, owner: Nonterminal, context: WritingContext) -> Expression:
     if replace(shape, gaps=(), is_described=False) == Object() and (
         context.options.open_objects or not shape.is_described
     ):
@@ -43,7 +43,7 @@ def write_object(shape: Object, owner: Nonterminal, context: Context) -> Express
     return found
 
 
-def _weakened(shape: Object, context: Context) -> Object:
+def _weakened(shape: Object, context: WritingContext) -> Object:
     if shape.clauses:
         context.give_up(shape, *_CLAUSE_KEYWORDS)
         return replace(shape, clauses=())
@@ -80,7 +80,9 @@ _Moves = list[tuple[Expression | None, _State]]  # None leaves the key out.
 
 
 class _ObjectWriter:
-    def __init__(self, shape: Object, owner: Nonterminal, context: Context, is_open: bool) -> None:
+    def __init__(
+        self, shape: Object, owner: Nonterminal, context: WritingContext, is_open: bool
+    ) -> None:
         self._shape, self._owner, self._context = shape, owner, context
         self._syntax = context.syntax
         self._keys = named_keys(shape, context, is_open=is_open)
@@ -162,7 +164,7 @@ class _ObjectWriter:
 
     def _deadlines(self) -> list[set[int]]:
         """For each key, the clauses that no later key can satisfy."""
-        indexes: dict[str | Keys, int] = {key: index for index, key in enumerate(self._keys)}
+        indexes: dict[str | KeySet, int] = {key: index for index, key in enumerate(self._keys)}
         deadlines: list[set[int]] = [set() for _ in self._keys]
         for number, clause in enumerate(self._shape.clauses):
             if all(part.key in indexes for part in clause):
@@ -184,7 +186,7 @@ class _ObjectWriter:
         return moves
 
     def _values(
-        self, base: Term, state: _State, is_meant: Callable[[str | Keys], bool]
+        self, base: Term, state: _State, is_meant: Callable[[str | KeySet], bool]
     ) -> Iterator[tuple[Term, frozenset[int]]]:
         """A key's values, divided by the clauses that they leave pending."""
         clauses = self._shape.clauses
@@ -244,8 +246,8 @@ class _ObjectWriter:
         """Unnamed members that satisfy all the pending clauses."""
         for keys in self._classes:
 
-            def is_meant(asked: str | Keys, keys: KeyClass = keys) -> bool:
-                return isinstance(asked, Keys) and is_within(keys.matched, asked)
+            def is_meant(asked: str | KeySet, keys: KeyClass = keys) -> bool:
+                return isinstance(asked, KeySet) and is_within(keys.matched, asked)
 
             for term, pending in self._values(keys.value, state, is_meant):
                 if not pending:

@@ -53,8 +53,8 @@ _LINE = sequence(optional(Text("\r")), "\n", repeat(one_of(" \t"), 0, MAX_INDENT
 _SPACE = shared("ws", optional(choice(Text(" "), _LINE)))
 
 
-class Syntax:
-    """What depends on the choice of whitespace."""
+class JsonSyntax:
+    """JSON's punctuation and its rules for any value, which depend on the choice of whitespace."""
 
     def __init__(self, compact: bool) -> None:
         self.space = EMPTY if compact else _SPACE

@@ -112,8 +112,8 @@ def _class_name(members: CharSet) -> str:
     return names.get(members, "char-class")
 
 
-class Strings:
-    """`give_up` is told of each constraint that had to be left out."""
+class StringWriter:
+    """Writes the grammars of strings, and tells `give_up` of each constraint that it leaves out."""
 
     def __init__(self, budget: Budget, work: Budget, give_up: Callable[..., None]) -> None:
         self._budget = budget

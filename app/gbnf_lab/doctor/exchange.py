@@ -75,6 +75,8 @@ def _engine_refused(branch: Branch, exchange: Exchange) -> Finding | None:
     said = inert(shorten(" ".join(exchange.error.split()), 300)).rstrip(".")
     message = f"The request failed{_status(exchange)}: {said}."
     remedy = remedies.known_model(branch, exchange)
+    if exchange.status == 404 and not remedy:
+        message += f" Its body is written for {exchange.request.path}, which the server may lack."
     if not remedy and (exchange.culprit or _ABOUT_GRAMMAR.search(exchange.error)):
         known = _failures(exchange)
         refusals = [one for one in known if one.code != DROPPED] or known

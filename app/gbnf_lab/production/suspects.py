@@ -1,12 +1,13 @@
 """What the table of engines says that a server may do with a request."""
 
+import functools
 import re
 
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.grammar.diagnostics import Diagnostic, Severity
 from gbnf_lab.production.diagnose import diagnose_json
 from gbnf_lab.production.engines.names import Engine
-from gbnf_lab.production.exchange import Exchange, ServerKind
+from gbnf_lab.production.exchange import ApiRequest, Exchange, ServerKind
 from gbnf_lab.production.requests.apis import api_at
 
 _FAMILIES = {
@@ -23,13 +24,18 @@ def possible_engines(exchange: Exchange) -> tuple[Engine, ...]:
     return (Engine.B9222,) if _B9222.match(exchange.build) else _FAMILIES[exchange.server]
 
 
-def suspects(exchange: Exchange) -> list[Diagnostic]:
-    """The faults that the request has on any engine that the server may be. Failures are errors."""
-    source, api = Source(exchange.request.body, Dialect.JSON), api_at(exchange.request.path)
+def suspects(exchange: Exchange) -> tuple[Diagnostic, ...]:
+    """The request's faults on any engine that the server may be. Failures are errors."""
+    return _faults(exchange.request, possible_engines(exchange))
+
+
+@functools.lru_cache(maxsize=2)
+def _faults(request: ApiRequest, engines: tuple[Engine, ...]) -> tuple[Diagnostic, ...]:
+    source, api = Source(request.body, Dialect.JSON), api_at(request.path)
     found = (
         one
-        for engine in possible_engines(exchange)
+        for engine in engines
         for one in diagnose_json(source, None, engine, api)
         if engine in one.engines or (one.severity is Severity.ERROR and not one.engines)
     )
-    return list(dict.fromkeys(found))
+    return tuple(dict.fromkeys(found))

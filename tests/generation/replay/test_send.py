@@ -147,6 +147,8 @@ def test_what_such_a_server_cannot_do_is_refused_with_the_reason(send, runner):
     branch = send(chat(), whole(content='{"colour": "red"}'))
     with pytest.raises(LabError, match="local model"):
         generate(runner, branch.request, Plan(branch, 1))
+    with pytest.raises(LabError, match="Anthropic"):
+        generate(runner, request_of({"system": "Be brief.", "messages": ASK}))
     with pytest.raises(LabError, match="takes no GBNF"):
         generate(runner, Request(Source('root ::= "a"'), "Hi"))
 

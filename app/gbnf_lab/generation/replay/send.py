@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from gbnf_lab.constraints.dialects import Dialect
 from gbnf_lab.constraints.protocol import Token
+from gbnf_lab.errors import LabError
 from gbnf_lab.generation.control import Cancelled, Control, Plan
 from gbnf_lab.generation.replay.decoder import by_name
 from gbnf_lab.generation.replay.evidence import gather_evidence
@@ -25,7 +26,7 @@ from gbnf_lab.models.server.connection import Checkpoint, HungUpError
 from gbnf_lab.models.server.model import ServerModel
 from gbnf_lab.production.exchange import ApiRequest, Exchange, ServerKind
 from gbnf_lab.production.requests.answers import Answer, Logprob, Piece
-from gbnf_lab.production.requests.apis import Api, Body, streams
+from gbnf_lab.production.requests.apis import Api, Body, is_for_anthropic, streams
 from gbnf_lab.production.requests.body import read_body, with_body
 
 LISTED = 20  # Candidates at each position: the most that OpenAI's API and Ollama allow.
@@ -73,6 +74,9 @@ def _send(
 ) -> tuple[Exchange, Answer, bool]:
     """The last value says whether the steps were shown as they came, by our own grammar."""
     api, body = read_body(sent)
+    if api is Api.CHAT and is_for_anthropic(body):
+        reason = "It is written for Anthropic's API. It can be checked and ported, but not sent."
+        raise LabError("Cannot send this request", reason)
     inspected = _inspected(api, body, endpoint.kind)
     status, answer, is_live = 0, Answer(), False
     try:

@@ -25,6 +25,7 @@ _NEVER_WRITTEN = (
     *(".php", ".rb", ".rs", ".swift", ".sh", ".bash", ".zsh", ".ps1", ".bat", ".cmd", ".curl"),
     *(".md", ".markdown", ".rst", ".html", ".xml", ".toml", ".csv", ".log", ".out", ".jsonl"),
 )
+_RULE = re.compile(r"^[ \t]*+[\w-]++[ \t]*+::=", re.M)
 _LOG_SIGN = re.compile(r"^[^#\n\"]*: error parsing grammar: ", re.M)
 _ZOD_SIGN = re.compile(r"\b(?:(\w++) *+= *+)?z\s*\.\s*(?:object|strictObject|enum|array|union)\(")
 
@@ -148,7 +149,7 @@ def _recognise(path: Path, text: str) -> Holder | None:
 def _curl_script(path: Path, text: str) -> Holder | None:
     from gbnf_lab.production.holders.curl import find_curl
 
-    if re.search(r"^[ \t]*+[\w-]++[ \t]*+::=", text, re.M) or not (command := find_curl(text)):
+    if _RULE.search(text) or not (command := find_curl(text)):
         return None
     if command.body:
         body = HeldGrammar(Source(command.body.text, Dialect.JSON), command.body, command.api)
@@ -190,12 +191,14 @@ def _python_program(name: str, text: str) -> Holder | None:
     return Holder(name, text, problems=(error("not-a-grammar", Span(start, start + 3), message),))
 
 
-def _server_log(name: str, text: str) -> Holder:
+def _server_log(name: str, text: str) -> Holder | None:
     from gbnf_lab.production.holders.logs import other_fault, refused_grammars
 
     if extracts := refused_grammars(text):
         grammars = (HeldGrammar(Source(one.text), one, is_logged=True) for one in extracts)
         return Holder(name, text, tuple(grammars))
+    if _RULE.match(text):  # A grammar after all, under a log's name.
+        return None
     message = "This seems to be a log, not a grammar, and it shows no grammar that was refused."
     return Holder(
         name, text, problems=(other_fault(text) or error("not-a-grammar", Span(0, 0), message),)

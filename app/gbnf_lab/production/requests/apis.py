@@ -58,6 +58,12 @@ def guess_api(body: object) -> Api | None:
     return Api.TEXT if "model" in body and not body.keys() & _LLAMA_KEYS else Api.COMPLETION
 
 
+def is_for_anthropic(body: Body) -> bool:
+    """Its messages API looks like the chat API, and its tools can be checked in the same way."""
+    has_own_tools = any("input_schema" in tool for tool in objects_at(body, "tools"))
+    return "messages" in body and (has_own_tools or isinstance(body.get("system"), str | list))
+
+
 def streams(api: Api, body: Body) -> bool:
     """Whether the request asks for a stream. Only Ollama's own API does by default."""
     return api.is_ollama if body.get("stream") is None else bool(body["stream"])

@@ -25,6 +25,11 @@ pytestmark = pytest.mark.engines
 
 SERVERS = ["vendored_server", "b9222_server", "ollama_server"]
 INVOICE = case("invoice-request")
+# These schemas set no length, so the small model is shown a reply that ends.
+SHELF = chat(case("unanchored"), messages=[{"role": "user", "content": 'Copy: {"shelf": "B"}'}])
+STOPS = chat(
+    case("defs-not-at-root"), messages=[{"role": "user", "content": 'Copy: {"stops": ["a"]}'}]
+)
 BRIEF = {"temperature": 0, "max_tokens": 60}
 
 
@@ -57,9 +62,9 @@ def send(runner, body):
             "opens/pattern",
         ),
         ("b9222_server", chat(case("lookahead")), "grammar-dropped", "slug/pattern"),
-        ("b9222_server", chat(case("unanchored")), "engine-refused", "shelf/pattern"),
-        ("ollama_server", chat(case("unanchored")), "engine-refused", "shelf/pattern"),
-        ("vendored_server", chat(case("defs-not-at-root")), "engine-refused", "items/$ref"),
+        ("b9222_server", SHELF, "engine-refused", "shelf/pattern"),
+        ("ollama_server", SHELF, "engine-refused", "shelf/pattern"),
+        ("vendored_server", STOPS, "engine-refused", "items/$ref"),
         ("b9222_server", case("misplaced-request"), "schema-ignored", "json_schema.schema"),
         ("ollama_server", case("misplaced-request"), "schema-ignored", "json_schema.schema"),
         ("b9222_server", case("responses-request"), "schema-ignored", "text.format"),

@@ -1,4 +1,4 @@
-"""Sixteen clients at once stream replies of 100 events from a stand-in server on loopback, which
+"""Sixteen clients at once stream replies of 40 events from a stand-in server on loopback, which
 sends one every 10 ms. Rounds go straight to it and through `gbnf-lab watch` in turn, with a JSON
 Schema in each request and the analysis running. Every byte that arrives is compared."""
 
@@ -11,25 +11,20 @@ import time
 
 from benchmarks.table import Row
 
-CLIENTS, ROUNDS, EVENTS, PAUSE = 16, 8, 100, 0.01
+CLIENTS, ROUNDS, EVENTS, PAUSE = 16, 10, 40, 0.01
 SCHEMA = {"type": "array", "items": {"type": "integer"}}
 
 
 def measure(_corpus):
-    direct, proxied = asyncio.run(_first_bytes())
-    for name, pick in (("median", statistics.median), ("p95", _p95)):
-        ours, theirs = pick(proxied) * 1000, pick(direct) * 1000
+    for name, spacing in (("in turn", PAUSE * 1.3), ("in one instant", 0)):
+        theirs, ours = (statistics.median(one) * 1000 for one in asyncio.run(_first_bytes(spacing)))
         yield Row(
-            f"first byte through `watch`, {name}",
+            f"median first byte through `watch`, 16 streams that start {name}",
             f"{ours:.1f} ms",
             f"{theirs:.1f} ms direct",
             f"{ours - theirs:+.1f} ms",
-            "under +5 ms" if name == "median" else "",
+            "under +5 ms",
         )
-
-
-def _p95(values):
-    return statistics.quantiles(values, n=20)[-1]
 
 
 def _events(seed):
@@ -39,7 +34,7 @@ def _events(seed):
     return [f"data: {json.dumps({'choices': [choice]})}\n\n".encode() for choice in choices]
 
 
-async def _first_bytes():
+async def _first_bytes(spacing):
     import aiohttp
     from aiohttp import web
 
@@ -55,7 +50,7 @@ async def _first_bytes():
         return response
 
     async def ask(url, seed):
-        await asyncio.sleep(seed * PAUSE * 1.3)  # All overlap, but no two start in one instant.
+        await asyncio.sleep(seed * spacing)
         wrapper = {"type": "json_schema", "json_schema": {"name": "n", "schema": SCHEMA}}
         body = {"messages": [], "seed": seed, "stream": True, "response_format": wrapper}
         started = time.perf_counter()

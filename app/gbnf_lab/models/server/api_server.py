@@ -42,7 +42,7 @@ class ApiServer:
     def chat_prompt(self, *_: object, **__: object) -> NoReturn:
         raise self.only_requests()
 
-    def raw_prompt(self, text: str) -> NoReturn:
+    def raw_prompt(self, *_: object, **__: object) -> NoReturn:
         raise self.only_requests()
 
     def only_requests(self) -> LabError:

@@ -21,7 +21,7 @@ from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.analysis.sample import samples
 from gbnf_lab.grammar.diagnostics import Severity
 from gbnf_lab.grammar.load import load
-from gbnf_lab.production.engines.diagnose import diagnose_for
+from gbnf_lab.production.engine_report import diagnose_for
 from gbnf_lab.production.engines.judging import FaultFinder
 from gbnf_lab.production.engines.quirks import Effect, Quirk
 from gbnf_lab.production.port.document import port

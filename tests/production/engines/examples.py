@@ -59,6 +59,9 @@ EXAMPLES = {
     Quirk.QUOTE_IN_LITERAL: Example({"enum": ['5"']}, valid=r'"5\""'),
     Quirk.ESCAPE_IN_LITERAL: Example({"enum": ["a\nb"]}, valid=r'"a\nb"'),
     Quirk.UNION_SIBLINGS: Example({"maxLength": 2, "anyOf": [STRING, INTEGER]}, '"aaa"'),
+    Quirk.UNION_KEYS: Example(
+        record(b=INTEGER) | {"anyOf": [whole(a=INTEGER)]}, valid='{"a":1,"b":2}'
+    ),
     Quirk.OVERLAP: Example({"oneOf": [INTEGER, {"type": "number"}]}, "1"),
     Quirk.ALL_OF_PARTS: Example({"allOf": [whole(a=INTEGER), {"minProperties": 2}]}, '{"a":1}'),
     Quirk.ALL_OF_OPTIONAL: Example({"allOf": [record(a=INTEGER)]}, valid="{}"),

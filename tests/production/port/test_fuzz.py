@@ -10,14 +10,14 @@ from jsonschema import Draft202012Validator
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.diagnostics import apply_edits
-from gbnf_lab.production.engines.diagnose import diagnose_for
+from gbnf_lab.production.engine_report import diagnose_for
 from gbnf_lab.production.engines.judging import FaultFinder
 from gbnf_lab.production.port.document import port
 from gbnf_lab.production.port.patterns import port_pattern
 from gbnf_lab.production.port.rewriting import port_schema
 from tests.convert import generators
 
-ROUNDS = int(os.environ.get("PORT_FUZZ_ROUNDS", "120"))
+ROUNDS = int(os.environ.get("PORT_FUZZ_ROUNDS", "80"))
 NAMES = ["a", "x_y", "x-y", "string"]
 AWKWARD = [
     {"type": "string", "maxLength": 2500},

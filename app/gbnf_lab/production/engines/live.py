@@ -18,7 +18,6 @@ from gbnf_lab.production.engines.faults import subject_at
 from gbnf_lab.production.engines.judging import FaultFinder
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.engines.quirks import Effect
-from gbnf_lab.production.engines.reporting import CODES
 from gbnf_lab.production.requests.apis import text_at
 from gbnf_lab.text import one_line, shorten
 
@@ -59,13 +58,13 @@ def _findings(schema: Any, meaning: Source, post: Post, work: int) -> Iterator[_
     faults = FaultFinder([Engine.LLAMA_CPP, Engine.B9222]).faults(schema)
     if any(fault.effect is Effect.CRASHES for fault in faults):
         text = "is not sent, since it can crash or hang a llama-server. Port it first."
-        yield Severity.WARNING, CODES[Effect.CRASHES], text
+        yield Severity.WARNING, Effect.CRASHES.code, text
         return
     pushed = {"n_predict": 1, "temperature": 0, "logit_bias": [[_FORBIDDEN, 1000]]}
     status, reply = post("/completion", {"prompt": "A", "json_schema": schema, **pushed})
     if status in (400, 500):
         reason = one_line(shorten(text_at(reply, "error", "message") or f"HTTP {status}", 300))
-        yield Severity.ERROR, CODES[Effect.REFUSES], f"is refused by the server: {reason}"
+        yield Severity.ERROR, Effect.REFUSES.code, f"is refused by the server: {reason}"
     elif not (grammar := text_at(reply, "generation_settings", "grammar")):
         raise LabError(
             "The server shows no grammar",
@@ -74,7 +73,7 @@ def _findings(schema: Any, meaning: Source, post: Post, work: int) -> Iterator[_
         )
     elif text_at(reply, "content").strip() == _FORBIDDEN:
         text = "gives a grammar that the server cannot load, so it answers with none."
-        yield Severity.ERROR, CODES[Effect.DROPS], text
+        yield Severity.ERROR, Effect.DROPS.code, text
     else:
         yield from _differences(Source(grammar), meaning, work)
 
@@ -100,10 +99,10 @@ def _differences(theirs: Source, meaning: Source, work: int) -> Iterator[_Findin
         return
     for text in found.only_first:
         message = f"refuses {_shown(text)}, but the server's grammar admits it. {reasons[text]}"
-        yield Severity.WARNING, CODES[Effect.IGNORES], message
+        yield Severity.WARNING, Effect.IGNORES.code, message
     for text in found.only_second:
         message = f"admits {_shown(text)}, but the server's grammar cannot write it."
-        yield Severity.WARNING, CODES[Effect.NARROWS], message
+        yield Severity.WARNING, Effect.NARROWS.code, message
 
 
 def _is_plain_json(text: str) -> bool:

@@ -3,7 +3,7 @@
 Every cell is tested against the real engine. The other modules only find the constructs.
 """
 
-from enum import Enum, unique
+from enum import Enum, auto, unique
 
 from gbnf_lab.production.engines.names import Engine
 
@@ -11,17 +11,31 @@ from gbnf_lab.production.engines.names import Engine
 class Effect(Enum):
     """What an engine does on meeting a construct."""
 
-    REFUSES = "refuses"  # The request fails with an error.
-    CRASHES = "crashes"  # The converter takes the whole program down, or never returns.
-    DROPS = "drops"  # The converter writes a grammar that the engine cannot load.
-    IGNORES = "ignores"  # The grammar admits values that the schema does not.
-    NARROWS = "narrows"  # The grammar cannot write values that the schema admits.
-    REORDERS = "reorders"
+    REFUSES = auto()  # The request fails with an error.
+    CRASHES = auto()  # The converter takes the whole program down, or never returns.
+    DROPS = auto()  # The converter writes a grammar that the engine cannot load.
+    IGNORES = auto()  # The grammar admits values that the schema does not.
+    NARROWS = auto()  # The grammar cannot write values that the schema admits.
+    REORDERS = auto()
+
+    @property
+    def code(self) -> str:
+        """That of its diagnostics."""
+        return _CODES[self]
 
     @property
     def is_failure(self) -> bool:
         return self in (Effect.REFUSES, Effect.CRASHES, Effect.DROPS)
 
+
+_CODES = {
+    Effect.REFUSES: "engine-refused",
+    Effect.CRASHES: "engine-refused",
+    Effect.DROPS: "grammar-dropped",
+    Effect.IGNORES: "not-enforced",
+    Effect.NARROWS: "cannot-write",
+    Effect.REORDERS: "key-order",
+}
 
 # The table's cells. Its columns are the engines, in the order of `Engine`.
 _R, _C, _D, _I, _N, _O = Effect
@@ -48,6 +62,7 @@ class Quirk(Enum):
     ESCAPE_IN_LITERAL = "holds a backslash, a control character or an emoji", __, __, _N, __
     # Alternatives and combinations
     UNION_SIBLINGS = "makes the converter skip {} beside it", _I, _I, _I, _I
+    UNION_KEYS = "has no branch with {}, and keys beside it are skipped", _N, _N, _N, _N
     OVERLAP = "has branches that may overlap, and is read as anyOf", _I, _I, _I, _I
     ALL_OF_PARTS = "is read for its properties alone, without {}", _I, _I, _I, _I
     ALL_OF_OPTIONAL = "makes the optional {} required", _N, _N, _N, _N

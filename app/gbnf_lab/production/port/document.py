@@ -14,12 +14,12 @@ from gbnf_lab.errors import CheckError, LabError
 from gbnf_lab.grammar.diagnostics import GrammarError
 from gbnf_lab.production.engines.faults import subject_at
 from gbnf_lab.production.engines.judging import FaultFinder, require_within_limit
+from gbnf_lab.production.engines.places import misplacement
 from gbnf_lab.production.port.patterns import with_plain_padding
 from gbnf_lab.production.port.rewriting import port_schema
 from gbnf_lab.production.port.subschemas import subschemas
 from gbnf_lab.production.requests.apis import guess_api
 from gbnf_lab.production.requests.body import text_with, with_member
-from gbnf_lab.production.requests.placement import misplacement
 from gbnf_lab.text import quote
 
 

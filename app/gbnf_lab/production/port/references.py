@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from gbnf_lab.convert.documents.paths import Path, containers, pointer, value_at
 from gbnf_lab.production.engines.converter.keywords import members_of
-from gbnf_lab.production.engines.converter.references import follow
+from gbnf_lab.production.engines.converter.references import follow, ref_stands_alone
 from gbnf_lab.production.engines.converter.rulebook import reference_name
 from gbnf_lab.production.engines.faults import Schema
 from gbnf_lab.production.engines.names import Engine
@@ -17,11 +17,6 @@ from gbnf_lab.production.port.subschemas import TABLES, subschemas
 
 _IDS = ("$id", "id")
 _SETTLED = re.compile(r"#/(\$defs|definitions|components/schemas)/[^/~%]+")
-
-
-def ref_stands_alone(root: Schema) -> bool:
-    """Whether the schema's draft ignores the keywords beside a reference."""
-    return "draft-0" in str(root.get("$schema"))
 
 
 def has_loose_references(root: Schema) -> bool:

@@ -9,7 +9,7 @@ from gbnf_lab.convert.schema.reading.keywords import KEYWORDS
 from gbnf_lab.errors import CheckError
 from gbnf_lab.production.engines import ollama
 from gbnf_lab.production.engines.converter.merging import constraints_of, merged
-from gbnf_lab.production.engines.converter.references import resolved
+from gbnf_lab.production.engines.converter.references import ref_stands_alone, resolved
 from gbnf_lab.production.engines.converter.survey import Survey
 from gbnf_lab.production.engines.faults import Fault, Schema
 from gbnf_lab.production.engines.judging import FaultFinder
@@ -27,12 +27,12 @@ from gbnf_lab.production.port.mends import (
 from gbnf_lab.production.port.references import (
     Definitions,
     has_loose_references,
-    ref_stands_alone,
 )
 from gbnf_lab.production.port.subschemas import Dependents, defuse, subschemas
 
 Losses = dict[Path, str]  # By the keyword's place in the original, what became of it.
 
+_BESIDE_UNION = (Quirk.UNION_SIBLINGS, Quirk.UNION_KEYS)
 _RENAMING = (
     Quirk.NAME_TAKEN,
     Quirk.RECURSIVE_NAME,
@@ -63,7 +63,7 @@ def mend(root: Schema, fault: Fault, tool: str | None) -> Mended | None:
         return Mended(schema | {"type": "object"}, 'Write "type": "object"')
     if keyword == "pattern" and quirk not in (Quirk.SHADOWED, Quirk.NEEDS_TYPE):
         return rewrite_pattern(schema, fault)
-    if quirk is Quirk.UNION_SIBLINGS:
+    if quirk in _BESIDE_UNION:
         return distribute(schema, fault, root, is_tool=bool(tool))
     if keyword == "allOf" and not fault.effect.is_failure:
         return merge_all_of(schema, fault, root)
@@ -142,7 +142,7 @@ class _Rewriter:
         """Applies equal rewrites, but none that would put a schema inside itself."""
         for schema, fault, mended in [(value_at(self.root, f.node), f, m) for f, m in mends]:
             # Two parts may each have been given a copy of the other.
-            copies = fault.quirk is Quirk.UNION_SIBLINGS or fault.steps[:1] == ("allOf",)
+            copies = fault.quirk in _BESIDE_UNION or fault.steps[:1] == ("allOf",)
             if not copies or all(inner is not schema for _, inner in subschemas(mended.schema)):
                 _become(schema, mended.schema)
 

@@ -10,7 +10,7 @@ from gbnf_lab.convert.regex.scanner import Scanner
 from gbnf_lab.convert.schema.meaning.formats import FORMATS
 from gbnf_lab.convert.schema.reading.keywords import KEYWORDS, is_names
 from gbnf_lab.production.engines.converter.bounds import BOUNDS
-from gbnf_lab.production.engines.converter.merging import constraints_of, types_of
+from gbnf_lab.production.engines.converter.merging import constraints_of, implies, types_of
 from gbnf_lab.production.engines.converter.patterns import pattern_meaning
 from gbnf_lab.production.engines.faults import Schema
 
@@ -121,8 +121,11 @@ def holds_for_keys(keyword: str, schema: Schema) -> bool:
         rules = binding(argument, ["string"])
         return not rules or (is_closed(schema) and all(_all_fit(keys, k, argument) for k in rules))
     if keyword == "patternProperties":
-        patterns, none = members_of(schema, keyword), [False] * len(keys)
-        return is_closed(schema) and all(_matches(one, keys) == none for one in patterns)
+        return is_closed(schema) and all(
+            _matches(pattern, [key]) == [False] or implies(keys[key], wanted)
+            for pattern, wanted in members_of(schema, keyword).items()
+            for key in keys
+        )
     if keyword == "maxProperties":
         return is_closed(schema) and is_number(argument) and argument >= len(keys)
     is_covered = is_closed(schema) or "additionalProperties" in schema

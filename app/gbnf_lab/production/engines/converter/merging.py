@@ -43,6 +43,12 @@ def merged(first: Any, second: Any) -> Schema | None:
         return None
 
 
+def implies(first: Any, second: Any) -> bool:
+    """Whether the second plainly asks nothing that the first does not."""
+    whole = merged(first, second)
+    return whole is not None and constraints_of(whole) == constraints_of(merged(first, {}) or {})
+
+
 def _merge(first: Any, second: Any) -> Schema:
     first, second = ({} if schema is True else schema for schema in (first, second))
     if not isinstance(first, dict) or not isinstance(second, dict):

@@ -15,8 +15,8 @@ from gbnf_lab.production.engines.converter.keywords import (
     type_of,
     values_of,
 )
-from gbnf_lab.production.engines.converter.merging import merged, types_of
-from gbnf_lab.production.engines.converter.references import resolved
+from gbnf_lab.production.engines.converter.merging import implies, types_of
+from gbnf_lab.production.engines.converter.references import ref_stands_alone, resolved
 from gbnf_lab.production.engines.faults import Schema, Site, listed
 from gbnf_lab.production.engines.quirks import Quirk
 
@@ -63,7 +63,7 @@ def skipped(schema: Schema, read: str, branches: list[Schema]) -> list[str]:
 
 
 def skipped_beside_reference(root: Schema, schema: Schema) -> list[str]:
-    if not binding(schema, ANY_TYPE, ["$ref"]):
+    if ref_stands_alone(root) or not binding(schema, ANY_TYPE, ["$ref"]):
         return []
     return skipped(schema, "$ref", _leaves(root, schema))
 
@@ -81,8 +81,11 @@ def _lacking(schema: Schema, read: str, branch: Schema) -> list[str]:
 def _repeats(branch: Schema, keyword: str, schema: Schema) -> bool:
     if keyword == "additionalProperties" and is_closed(branch):
         return members_of(branch, "properties").keys() <= members_of(schema, "properties").keys()
+    if keyword == "properties" and is_closed(branch):
+        keys, outer = members_of(branch, keyword), members_of(schema, keyword)
+        return all(implies(keys[key], outer[key]) for key in keys if key in outer)
     own = {keyword: branch[keyword]} if keyword in branch else {}
-    return merged(own, {keyword: schema[keyword]}) == own
+    return implies(own, {keyword: schema[keyword]})
 
 
 def check_union(site: Site, root: Schema, keyword: str) -> None:
@@ -91,10 +94,21 @@ def check_union(site: Site, root: Schema, keyword: str) -> None:
     branches = [_leaves(root, branch) for branch in site.schema[keyword]]
     if lost := skipped(site.schema, keyword, [leaf for branch in branches for leaf in branch]):
         site.hits(Quirk.UNION_SIBLINGS, keyword, detail=listed(lost))
+    elif unwritten := _unwritten_keys(site.schema, branches):
+        site.hits(Quirk.UNION_KEYS, keyword, detail=listed(unwritten))
     if keyword == "oneOf":
         outlines = [_outline(root, leaf, n) for n, branch in enumerate(branches) for leaf in branch]
         if _may_overlap(outlines):
             site.hits(Quirk.OVERLAP, keyword)
+
+
+def _unwritten_keys(schema: Schema, branches: list[list[Schema]]) -> list[str]:
+    """The keys that are listed beside a union, and in none of its branches."""
+    objects = [leaf for branch in branches for leaf in branch if "object" in written_types(leaf)]
+    if not objects or not all(map(is_closed, objects)):
+        return []
+    written = {key for one in objects for key in members_of(one, "properties")}
+    return [key for key in members_of(schema, "properties") if key not in written]
 
 
 class _Outline(NamedTuple):

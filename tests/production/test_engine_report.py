@@ -4,7 +4,7 @@ import pytest
 
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.grammar.diagnostics import Severity, apply_edits
-from gbnf_lab.production.engines.diagnose import diagnose_for
+from gbnf_lab.production.engine_report import diagnose_for
 from gbnf_lab.production.engines.names import Engine
 from tests.production.engines.examples import (
     INTEGER,

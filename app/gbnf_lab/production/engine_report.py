@@ -1,11 +1,12 @@
-"""Turns the engines' faults into diagnostics, one for each keyword and kind of effect."""
+"""A source's own diagnostics, with one more for each keyword and kind of effect on an engine."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from gbnf_lab.constraints.dialects import Source, schemas_of
+from gbnf_lab.constraints.dialects import Dialect, Source, diagnose, schemas_of
+from gbnf_lab.constraints.protocol import Tokenizer
 from gbnf_lab.convert.documents.document import Document
 from gbnf_lab.convert.documents.paths import Path, pointer
 from gbnf_lab.convert.documents.reader import read_document
@@ -19,14 +20,6 @@ from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.engines.quirks import Effect
 from gbnf_lab.production.port.fixes import SchemaFixes
 
-CODES = {
-    Effect.REFUSES: "engine-refused",
-    Effect.CRASHES: "engine-refused",
-    Effect.DROPS: "grammar-dropped",
-    Effect.IGNORES: "not-enforced",
-    Effect.NARROWS: "cannot-write",
-    Effect.REORDERS: "key-order",
-}
 _OUTCOMES = {
     Effect.REFUSES: "the request is refused",
     Effect.CRASHES: "the server crashes or hangs",
@@ -43,8 +36,17 @@ _OWN_OUTCOMES = {
 }
 
 
-def with_faults(source: Source, own: list[Diagnostic], engine: Engine | None) -> list[Diagnostic]:
-    """A JSON source's own diagnostics, joined with those of one engine or of all."""
+def diagnose_for(
+    source: Source, tokenizer: Tokenizer | None = None, engine: Engine | None = None
+) -> list[Diagnostic]:
+    """Every problem in the source. Given an engine, only its faults count, and failures are errors.
+
+    Without one, tools and requests are judged for the vendored llama.cpp. Whatever else an engine
+    would get wrong is a warning.
+    """
+    own = diagnose(source, tokenizer)
+    if source.dialect is not Dialect.JSON:
+        return own
     try:
         document = read_document(source.text)
         contents = find_schemas(document.value)
@@ -63,18 +65,18 @@ def with_faults(source: Source, own: list[Diagnostic], engine: Engine | None) ->
 
 
 def _is_failure(diagnostic: Diagnostic) -> bool:
-    return diagnostic.code in (CODES[Effect.REFUSES], CODES[Effect.DROPS])
+    return diagnostic.code in (Effect.REFUSES.code, Effect.DROPS.code)
 
 
 def _joined(
     own: list[Diagnostic], found: list[Diagnostic], judge: Engine | None
 ) -> Iterator[Diagnostic]:
     """Where both say that a keyword is not enforced, one of them does."""
-    unenforced = {one.span: one for one in found if one.code == CODES[Effect.IGNORES]}
+    unenforced = {one.span: one for one in found if one.code == Effect.IGNORES.code}
     failures = {(one.tool, one.pointer) for one in found if one.severity is Severity.ERROR}
     merged = set()
     for one in own:
-        if one.code == CODES[Effect.IGNORES] and (other := unenforced.get(one.span)):
+        if one.code == Effect.IGNORES.code and (other := unenforced.get(one.span)):
             merged.add(id(other))
             one = replace(one, engines=other.engines, fix=one.fix or other.fix)
         elif judge and one.severity is Severity.ERROR and (one.tool, one.pointer) not in failures:
@@ -112,14 +114,14 @@ def _diagnostics(
     tool = next((found for found in contents.schemas if found.tool), None)
     if tool and engine is Engine.OLLAMA:
         message = "Ollama writes no grammar for tools, so nothing in their schemas is enforced."
-        span, code = document.key_span(tool.path), CODES[Effect.IGNORES]
+        span, code = document.key_span(tool.path), Effect.IGNORES.code
         yield Diagnostic(Severity.WARNING, code, span, message, engines=(engine.value,))
 
 
 def _grouped(faults: list[Fault]) -> dict[tuple[Path, str], list[Fault]]:
     groups = defaultdict(list)
     for fault in faults:
-        groups[fault.path, CODES[fault.effect]].append(fault)
+        groups[fault.path, fault.effect.code].append(fault)
     return groups
 
 

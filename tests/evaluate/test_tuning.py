@@ -11,7 +11,7 @@ from gbnf_lab.errors import LabError
 from gbnf_lab.evaluate.inputs import request_for
 from gbnf_lab.evaluate.tuning.drawing import split
 from gbnf_lab.evaluate.tuning.layouts import Layout
-from gbnf_lab.evaluate.tuning.recipe import Recipe, prepared
+from gbnf_lab.evaluate.tuning.recipe import PresetRecipe, prepared
 from gbnf_lab.evaluate.tuning.search import tune
 from gbnf_lab.generation.request import Mode, Sampling
 from gbnf_lab.storage.cases import make_case
@@ -33,7 +33,7 @@ def numbers(prompt):
 
 
 def made(preset, **recipe):
-    return prepared(preset, Recipe(**recipe), {}, ScriptedModel().tokenizer).preset
+    return prepared(preset, PresetRecipe(**recipe), {}, ScriptedModel().tokenizer).preset
 
 
 def test_a_winner_is_measured_on_cases_that_the_search_never_saw(answering):
@@ -63,9 +63,11 @@ def test_a_gain_that_held_out_cases_do_not_confirm_is_no_win(answering):
     assert (tuning.won, tuning.tuned.preset, tuning.after.accuracy) == (False, PARITY, 1)
 
 
-def test_too_few_cases_are_refused(answering):
+def test_copies_and_cases_in_the_prompt_do_not_count(answering):
+    preset = replace(PARITY, system="For one, A hundred and one is odd.")
+    shown = make_case([("n", "a hundred and one")], "odd")
     with pytest.raises(LabError, match="there are 7"):
-        tune(answering(str), PARITY, CASES[:7] * 3, quietly)
+        tune(answering(str), preset, [*CASES[:7] * 3, shown], quietly)
 
 
 def test_raw_examples_read_as_one_text_and_hold_no_control_token():

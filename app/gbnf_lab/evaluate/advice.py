@@ -4,16 +4,19 @@ import contextlib
 from collections.abc import Callable
 
 from gbnf_lab.constraints.protocol import Tokenizer
+from gbnf_lab.evaluate.answers import fold
 from gbnf_lab.evaluate.inputs import request_for
 from gbnf_lab.evaluate.results import CaseResult, Evaluation
 from gbnf_lab.evaluate.speller import Speller, UndecidedError
 from gbnf_lab.models.catalogue.default import CONVERTIBLE
 from gbnf_lab.models.protocol import ModelInfo
 from gbnf_lab.storage.cases import Case
+from gbnf_lab.storage.placeholders import placeholders
 from gbnf_lab.storage.presets import Preset
 from gbnf_lab.text import file_size
 
 GOOD_ACCURACY = 0.9
+TELLING_LENGTH = 16  # A shorter text may stand in a prompt by chance.
 
 
 def unreachable(preset: Preset, run: Evaluation, tokenizer: Tokenizer) -> list[CaseResult]:
@@ -38,9 +41,18 @@ def unreachable(preset: Preset, run: Evaluation, tokenizer: Tokenizer) -> list[C
 
 
 def in_prompt(preset: Preset) -> Callable[[Case], bool]:
-    """A test of whether a case is one of the preset's worked examples."""
+    """A test of whether the preset shows a case, as an earlier turn or inside its own text."""
+    fixed = fold(preset.request.raw_text)
+    names = placeholders(preset.request)
     asked = {message.content.strip() for message in preset.history if message.role == "user"}
-    return lambda case: bool(asked) and request_for(preset, case).prompt.strip() in asked
+
+    def is_shown(case: Case) -> bool:
+        values = [fold(value) for name, value in case.variables if name in names]
+        if sum(map(len, values)) >= TELLING_LENGTH:
+            return all(value in fixed for value in values)
+        return bool(asked) and request_for(preset, case).prompt.strip() in asked
+
+    return is_shown
 
 
 def larger_model(info: ModelInfo, accuracy: float) -> str:

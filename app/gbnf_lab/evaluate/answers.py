@@ -2,6 +2,7 @@
 
 import functools
 import json
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -50,7 +51,8 @@ def as_value(text: str) -> Any:
 
 
 def fold(text: str) -> str:
-    return text.strip().casefold()
+    """A text without its letter case, its outer spaces and the way its accents are encoded."""
+    return unicodedata.normalize("NFC", text.strip().casefold())
 
 
 def label_of(answer: str) -> str:

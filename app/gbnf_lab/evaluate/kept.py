@@ -32,7 +32,7 @@ class KeptReplies:
         self._runner = runner
         self._preset = preset
         self._names = placeholders(request := preset.request)
-        info = replace(runner.model.info, takes_every_core=False)
+        info = replace(runner.model.info, takes_every_core=False, has_spare_cores=False)
         assert info.path
         setting = (_program(), _stamp(info.path), repr(info), batched)
         self._reply_key = _key(setting, request)

@@ -28,6 +28,7 @@ class CaseResult:
     valid: bool = True  # The reply is complete, and its schema takes it.
     ran: bool = True  # If not, an error kept the model from answering.
     prompt_tokens: int = 0
+    confidence: float = 1.0  # The reply's probability under the grammar.
     decoded: bool = True  # If not, kept results gave the reply.
 
 

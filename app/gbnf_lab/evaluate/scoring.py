@@ -1,5 +1,7 @@
 """From a reply to a case's result."""
 
+import math
+
 from msgspec import Struct
 
 from gbnf_lab.constraints.protocol import Tokenizer
@@ -28,6 +30,7 @@ class ReplyDigest(Struct, frozen=True, array_like=True):
     findings: tuple[str, ...]
     near_tie: bool
     prompt_tokens: int
+    confidence: float
 
 
 def digest_of(branch: Branch) -> ReplyDigest:
@@ -41,6 +44,8 @@ def digest_of(branch: Branch) -> ReplyDigest:
         findings=tuple(finding.code for finding in findings),
         near_tie=branch.near_tie,
         prompt_tokens=branch.prompt_tokens,
+        # The steps of a tail that the grammar forced were never weighed.
+        confidence=math.prod(step.chosen.masked or 1.0 for step in branch.steps),
     )
 
 
@@ -70,6 +75,7 @@ class Scorer:
             valid=not reply.fault,
             ran=reply.ran,
             prompt_tokens=reply.prompt_tokens,
+            confidence=reply.confidence,
             decoded=decoded,
         )
 

@@ -13,9 +13,10 @@ from typing import Any
 import msgspec
 import yaml
 
+from gbnf_lab.convert.documents.paths import containers
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import MEGABYTE, read_text
-from gbnf_lab.storage.yaml_reader import JSON_WORDS, MAX_DEPTH, Section, YamlFile
+from gbnf_lab.storage.yaml_reader import JSON_WORDS, MAX_DEPTH, YamlFile, YamlSection
 from gbnf_lab.text import inert, one_line, plural, quote, shorten
 
 EXPECT = "expect"
@@ -60,7 +61,7 @@ def make_case(variables: Iterable[tuple[str, str]], expected: Any = None) -> Cas
         if (name := _name(name)) in values:
             raise ValueError(f"{quote(shorten(name, 40))} is given twice")
         values[name] = value
-    if _depth(expected) > MAX_DEPTH:
+    if any(len(path) >= MAX_DEPTH for path, _ in containers(expected)):
         raise ValueError(f"`expect` has more than {MAX_DEPTH} levels of nesting")
     expect = None if expected is None else json.dumps(expected, ensure_ascii=False)
     return Case(tuple(values.items()), expect)
@@ -89,7 +90,7 @@ def case_from_yaml(file: YamlFile, node: yaml.Node) -> Case:
     if not isinstance(node, yaml.MappingNode):
         raise file.error(node.start_mark, "write each case as `- {text: …, expect: …}`.")
     variables, expected = [], None
-    for name, value in Section(file, node, None).nodes.items():
+    for name, value in YamlSection(file, node, None).nodes.items():
         if _name(name) != EXPECT:
             variables.append((name, file.prose(value, inert(name))))
             continue
@@ -107,7 +108,7 @@ def _read_yaml(text: str, path: Path) -> Iterator[Case]:
     file = YamlFile(path, text, holds_prose=True)
     top = file.compose()
     is_list = isinstance(top, yaml.SequenceNode)
-    nodes = top.value if top and is_list else Section(file, top, ["cases"]).items("cases")
+    nodes = top.value if top and is_list else YamlSection(file, top, ["cases"]).items("cases")
     return (case_from_yaml(file, node) for node in nodes)
 
 
@@ -191,14 +192,6 @@ def _case_from_row(names: list[str], row: list[str], delimiter: str) -> Case:
 
 def _name(written: str) -> str:
     return written.strip().lower()
-
-
-def _depth(value: Any) -> int:
-    depth, level = 0, [value]
-    while level := [one for one in level if isinstance(one, dict | list)]:
-        level = [v for one in level for v in (one.values() if isinstance(one, dict) else one)]
-        depth += 1
-    return depth
 
 
 _READERS: dict[str, Callable[[str, Path], Iterator[Case]]] = {

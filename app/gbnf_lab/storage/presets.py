@@ -18,7 +18,7 @@ from gbnf_lab.models.protocol import Message
 from gbnf_lab.production.exchange import ApiRequest
 from gbnf_lab.storage.cases import Case, case_from_yaml, read_cases
 from gbnf_lab.storage.turns import read_history
-from gbnf_lab.storage.yaml_reader import BOOLEANS, JSON_WORDS, Section, field_names, read_yaml
+from gbnf_lab.storage.yaml_reader import BOOLEANS, JSON_WORDS, YamlSection, field_names, read_yaml
 
 MAX_PRESET_BYTES = 4 * MEGABYTE
 SUFFIXES = (".yaml", ".yml")
@@ -140,7 +140,7 @@ def parse_preset(text: str, path: Path) -> Preset:
     )
 
 
-def _read_grammar(top: Section) -> tuple[Source, Path | None]:
+def _read_grammar(top: YamlSection) -> tuple[Source, Path | None]:
     dialect = top.get("dialect", Dialect, None)
     options = top.section("schema_options", field_names(SchemaOptions)).fill(SchemaOptions())
     text = top.get("grammar", str, "")
@@ -153,7 +153,7 @@ def _read_grammar(top: Section) -> tuple[Source, Path | None]:
     return with_neighbours(source, top.file.path.parent), None
 
 
-def _read_templating(top: Section) -> tuple[Templating, Path | None]:
+def _read_templating(top: YamlSection) -> tuple[Templating, Path | None]:
     given = {}
     if isinstance(node := top.nodes.get("template_options"), yaml.MappingNode):
         options = top.file.json(node, "Each of template_options", JSON_WORDS | BOOLEANS)
@@ -164,7 +164,7 @@ def _read_templating(top: Section) -> tuple[Templating, Path | None]:
     return top.fill(Templating(), **given), file
 
 
-def _read_original(top: Section) -> ApiRequest | None:
+def _read_original(top: YamlSection) -> ApiRequest | None:
     original = top.section("original", field_names(ApiRequest))
     if not original.nodes:
         return None
@@ -173,7 +173,7 @@ def _read_original(top: Section) -> ApiRequest | None:
     return ApiRequest(original.get("path", str, ""), original.get("body", str, ""))
 
 
-def _linked_file(top: Section, key: str, instead_of: str = "") -> Path | None:
+def _linked_file(top: YamlSection, key: str, instead_of: str = "") -> Path | None:
     """The file that a key names, relative to the preset."""
     if key not in top:
         return None
@@ -187,7 +187,7 @@ def _linked_file(top: Section, key: str, instead_of: str = "") -> Path | None:
 
 
 @contextlib.contextmanager
-def _reading(top: Section, key: str, file: Path) -> Iterator[None]:
+def _reading(top: YamlSection, key: str, file: Path) -> Iterator[None]:
     """Reports a linked file's faults at the line that names it."""
     try:
         if not file.is_file():  # Reading a pipe or a terminal would never end.

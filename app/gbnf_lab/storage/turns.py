@@ -4,14 +4,14 @@ import json
 from typing import Any
 
 from gbnf_lab.models.protocol import Message
-from gbnf_lab.storage.yaml_reader import JSON_WORDS, Section
+from gbnf_lab.storage.yaml_reader import JSON_WORDS, YamlSection
 from gbnf_lab.text import quote, shorten
 
 ROLES = ("user", "assistant", "system", "tool")
 
 
-def read_history(top: Section) -> tuple[Message, ...]:
-    items = (Section(top.file, node, None) for node in top.items("history"))
+def read_history(top: YamlSection) -> tuple[Message, ...]:
+    items = (YamlSection(top.file, node, None) for node in top.items("history"))
     return tuple(message for item in items for message in _messages(item))
 
 
@@ -21,7 +21,7 @@ def written_turn(message: Message) -> dict[str, Any]:
     return {"role": message.role, "content": message.content, **json.loads(message.details or "{}")}
 
 
-def _messages(item: Section) -> list[Message]:
+def _messages(item: YamlSection) -> list[Message]:
     if "role" in item:
         details = {
             key: item.file.json(node, key, JSON_WORDS)

@@ -66,18 +66,14 @@ def comments(text: str) -> list[re.Match[str]]:
         if isinstance(token, yaml.ScalarToken):
             start, end = _span(token)
             if token.style in ("|", ">"):
-                start = line_end(text, start)  # The line of the `|` may end in a comment.
+                start = next_line(text, start)  # The line of the `|` may end in a comment.
             found += _COMMENT.finditer(text, position, start)
             position = end
     return found + list(_COMMENT.finditer(text, position))
 
 
-def line_start(text: str, position: int) -> int:
-    return text.rfind("\n", 0, position) + 1
-
-
-def line_end(text: str, position: int) -> int:
-    """Just past the line break, or the end of the text."""
+def next_line(text: str, position: int) -> int:
+    """The start of the next line, or the end of the text."""
     return text.find("\n", position) + 1 or len(text)
 
 

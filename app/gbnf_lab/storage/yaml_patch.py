@@ -10,8 +10,9 @@ from typing import Any
 import yaml
 
 from gbnf_lab.grammar.diagnostics import Edit, apply_edits
+from gbnf_lab.grammar.syntax.lexicon import line_start, newline_of
 from gbnf_lab.grammar.syntax.nodes import Span
-from gbnf_lab.storage.yaml_layout import Written, comments, layout, line_end, line_start
+from gbnf_lab.storage.yaml_layout import Written, comments, layout, next_line
 from gbnf_lab.storage.yaml_reader import JSON_NUMBER
 
 Members = dict[str, Any]
@@ -65,14 +66,10 @@ def patch(text: str, before: Members, after: Members, *, cautious: bool = False)
     Both may hold defaults that the text leaves out. YAML has corners where this fails, so read
     the result back. `cautious` avoids most: it quotes new texts, and spells out aliases.
     """
-    text += "" if text.endswith("\n") else _newline_of(text)
+    text += "" if text.endswith("\n") else newline_of(text)
     patcher = _Patcher(text, cautious)
     patcher.mapping(layout(text), before, after)
     return apply_edits(text, patcher.edits)
-
-
-def _newline_of(text: str) -> str:
-    return "\r\n" if "\r\n" in text else "\n"
 
 
 class _Patcher:
@@ -83,7 +80,7 @@ class _Patcher:
         self._text = text
         self._cautious = cautious
         self._comments = comments(text)
-        self._newline = _newline_of(text)
+        self._newline = newline_of(text)
 
     def mapping(self, node: Written, before: Members, after: Members) -> None:
         places: dict[str, int] = {}
@@ -158,18 +155,18 @@ class _Patcher:
             lines = dump({key.text: new} if key else [new])
         # The comment at the end of its first line stays there.
         first, rest = lines.split("\n", 1)
-        remark = self._comments_in(start, line_end(self._text, start))
+        remark = self._comments_in(start, next_line(self._text, start))
         gap = self._text[start : remark[0].start()] if remark else ""
         first += gap[len(gap.rstrip()) :] + remark[0][0] if remark else ""
         written = first + "\n" + textwrap.indent(rest, self._indent(start))
-        self._edit(start, line_end(self._text, old.end), written, spared=len(remark))
+        self._edit(start, next_line(self._text, old.end), written, spared=len(remark))
 
     def _remove(self, parent: Written, start: int, end: int, *, last: bool) -> None:
         if parent.is_flow:
             comma = -1 if last else self._text.find(",", end)
             self._edit(start, max(comma + 1, end), "")
         else:
-            self._edit(line_start(self._text, start), line_end(self._text, end), "")
+            self._edit(line_start(self._text, start), next_line(self._text, end), "")
 
     def _insert(self, parent: Written, index: int, new: Members | list[Any]) -> None:
         """Adds members or items after the first `index` children."""
@@ -184,13 +181,13 @@ class _Patcher:
             return
         first = parent.children[0]
         start = first.start if parent.is_mapping else self._item_start(parent, first)
-        at = line_end(self._text, previous.end) if previous else line_start(self._text, start)
+        at = next_line(self._text, previous.end) if previous else line_start(self._text, start)
         self._edit(at, at, textwrap.indent(dump(new), self._indent(start)))
 
     def _edit(self, start: int, end: int, written: str, spared: int = 0) -> None:
         """Comments in the replaced text move above it, but for the first `spared`."""
         top = line_start(self._text, start)
-        head = self._text[top : line_end(self._text, top)]
+        head = self._text[top : next_line(self._text, top)]
         indent = head[: len(head) - len(head.lstrip(" "))]
         moved = "".join(f"{indent}{one[0]}\n" for one in self._comments_in(start, end)[spared:])
         for span, text in ((Span(top, top), moved), (Span(start, end), written)):

@@ -105,7 +105,7 @@ class YamlFile:
         if isinstance(node, yaml.SequenceNode):
             return [self.json(item, name, words, depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):
-            members = Section(self, node, None).nodes.items()
+            members = YamlSection(self, node, None).nodes.items()
             return {key: self.json(value, name, words, depth + 1) for key, value in members}
         text = self.scalar(node, name)
         if not typing.cast(yaml.ScalarNode, node).style:
@@ -145,7 +145,7 @@ class YamlFile:
                     raise self.error(event.start_mark, f"more than {limit:,} {what}.")
 
 
-class Section:
+class YamlSection:
     """A YAML mapping whose keys have been checked."""
 
     def __init__(self, file: YamlFile, node: yaml.Node | None, keys: Iterable[str] | None) -> None:
@@ -194,8 +194,8 @@ class Section:
         node = self.nodes[key]
         return list(node.value) if isinstance(node, yaml.SequenceNode) else [node]
 
-    def section(self, key: str, keys: Iterable[str] | None) -> "Section":
-        return Section(self.file, self.nodes.get(key), keys)
+    def section(self, key: str, keys: Iterable[str] | None) -> "YamlSection":
+        return YamlSection(self.file, self.nodes.get(key), keys)
 
     def texts(self) -> dict[str, str]:
         return {key: self.file.prose(node, key) for key, node in self.nodes.items()}
@@ -212,9 +212,11 @@ class Section:
         return type(defaults)(**values, **given)
 
 
-def read_yaml(text: str, path: Path, keys: Iterable[str], *, holds_prose: bool = False) -> Section:
+def read_yaml(
+    text: str, path: Path, keys: Iterable[str], *, holds_prose: bool = False
+) -> YamlSection:
     file = YamlFile(path, text, holds_prose)
-    return Section(file, file.compose(), keys)
+    return YamlSection(file, file.compose(), keys)
 
 
 def field_names(record: Any) -> list[str]:

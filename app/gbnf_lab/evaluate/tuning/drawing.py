@@ -2,10 +2,11 @@
 
 import itertools
 import random
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
-from gbnf_lab.evaluate.answers import fold, label_of
+from gbnf_lab.evaluate.answers import as_value, fold, label_of
 from gbnf_lab.storage.cases import Case
 
 HELD_OUT_ONE_IN = 4
@@ -23,8 +24,8 @@ def distinct(cases: Iterable[Case], names: Sequence[str]) -> list[Case]:
 
 
 def split(cases: Sequence[Case], chance: random.Random) -> tuple[list[Case], list[Case]]:
-    """Cases to search on and cases to hold out, with the same shares of each label, shuffled."""
-    ordered = [case for group in _by_label(cases, chance) for case in group]
+    """Cases to search on and cases to hold out, with the same kinds of answer, shuffled."""
+    ordered = [case for group in _by_kind(cases, chance) for case in group]
     held_out = ordered[HELD_OUT_ONE_IN - 1 :: HELD_OUT_ONE_IN]
     del ordered[HELD_OUT_ONE_IN - 1 :: HELD_OUT_ONE_IN]
     return chance.sample(ordered, len(ordered)), chance.sample(held_out, len(held_out))
@@ -43,8 +44,8 @@ def usual_count(cases: Sequence[Case]) -> int:
 
 
 def draw(cases: Sequence[Case], count: int, chance: random.Random) -> tuple[Case, ...]:
-    """The labels take turns, each time in another order, which a model would otherwise copy."""
-    groups = _by_label([case for case in cases if case.expect is not None], chance)
+    """Kinds of answer take turns in changing order, as a model copies both shares and order."""
+    groups = _by_kind([case for case in cases if case.expect is not None], chance)
     rounds = (chance.sample(one, len(one)) for one in itertools.zip_longest(*groups))
     return tuple(itertools.islice(filter(None, itertools.chain.from_iterable(rounds)), count))
 
@@ -59,8 +60,22 @@ def mixed_in(
     return tuple(mixed)
 
 
-def _by_label(cases: Sequence[Case], chance: random.Random) -> list[list[Case]]:
-    groups: dict[str, list[Case]] = defaultdict(list)
+def _by_kind(cases: Sequence[Case], chance: random.Random) -> list[list[Case]]:
+    """Grouped by label, or by form where the answers are not labels."""
+    groups: dict[Hashable, list[Case]] = defaultdict(list)
+    are_labels = label_count(cases) > 0
     for case in chance.sample(cases, len(cases)):
-        groups[label_of(case.expected_text)].append(case)
+        expected = case.expected_text
+        groups[label_of(expected) if are_labels else _form(as_value(expected))].append(case)
     return list(groups.values())
+
+
+def _form(value: object) -> Hashable:
+    """What an answer looks like: its fields, and whether each starts as a number, word or name."""
+    if isinstance(value, dict):
+        return tuple((key, _form(value[key])) for key in sorted(value))
+    if isinstance(value, list):
+        return min(len(value), 2)
+    if value and isinstance(value, str):
+        return unicodedata.category(value[0])
+    return type(value).__name__

@@ -24,6 +24,8 @@ def reordered(source: Source, keys: tuple[str, ...]) -> Source:
 
 
 def _properties(source: Source) -> dict[str, Any]:
-    schema = read_document(source.text).value if source.dialect is Dialect.JSON else None
+    """None from a schema that refers to other files, as it could not move into a preset."""
+    movable = source.dialect is Dialect.JSON and not source.neighbours
+    schema = read_document(source.text).value if movable else None
     properties = schema.get("properties") if isinstance(schema, dict) else None
     return properties if isinstance(properties, dict) else {}

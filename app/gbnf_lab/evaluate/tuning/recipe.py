@@ -25,7 +25,7 @@ Variant = Callable[[Request], Remedy | None]
 
 
 @dataclass(frozen=True)
-class Recipe:
+class PresetRecipe:
     """What to change. Every recipe also sets the temperature to 0."""
 
     layout: Layout | None = None
@@ -40,12 +40,14 @@ class Recipe:
 
 @dataclass(frozen=True)
 class TunedPreset:
+    """A preset, and how it differs from the user's."""
+
     preset: Preset
     changes: tuple[str, ...] = ()
 
 
 def prepared(
-    base: Preset, recipe: Recipe, given: Mapping[Case, str], tokenizer: Tokenizer
+    base: Preset, recipe: PresetRecipe, given: Mapping[Case, str], tokenizer: Tokenizer
 ) -> TunedPreset | None:
     """None if the layout does not apply. Other changes that do not apply are left out."""
     preset, changes = base, []
@@ -71,7 +73,7 @@ def prepared(
     return TunedPreset(preset, tuple(changes))
 
 
-def _variants(recipe: Recipe) -> Iterator[Variant]:
+def _variants(recipe: PresetRecipe) -> Iterator[Variant]:
     yield _greedy
     if recipe.key_order:
         yield functools.partial(_with_key_order, keys=recipe.key_order)

@@ -25,13 +25,13 @@ MIN_CASES = 8
 # For each unit of effort:
 SEARCH_CASES = 90
 HELD_OUT_CASES = 100
-WORK = 36_000
+WORK = 38_000
 CONVINCING_CASES = 40  # A candidate that passes this many, and fails none, ends the search.
 
 
 @dataclass(frozen=True)
 class Tuning:
-    """`before` and `after` are on the held-out cases. If nothing won, they are the same run."""
+    """A search's outcome. `before` and `after` are on held-out cases, and equal if nothing won."""
 
     tuned: TunedPreset
     before: Evaluation
@@ -63,7 +63,7 @@ def tune(
         run = evaluate(runner, candidate, some, parallel=parallel, keep=keep)
         if run.cancelled:
             raise KeyboardInterrupt
-        return run
+        return _require_ran(run) if len(some) >= MIN_CASES else run
 
     chance = random.Random(seed)
     searched, held_out = split(usable_cases(preset, cases), chance)
@@ -71,7 +71,7 @@ def tune(
     progress("Scoring the preset as it is", None)
     before = _require_ran(score(preset, held_out))
     contest = Contest(runner, preset, searched, score)
-    for move in moves(contest, chance, rounds=effort):
+    for challenge in moves(contest, chance, effort):
         leading = contest.leader.run
         is_perfect = not leading.failures and (
             leading.total >= CONVINCING_CASES or contest.leader is contest.first
@@ -79,7 +79,7 @@ def tune(
         if is_perfect or contest.work >= WORK * effort:
             break
         progress("Trying candidates", contest.work / (WORK * effort))
-        contest.challenge(*move)
+        contest.challenge(*challenge)
     tuned, after = contest.first.tuned, before
     if contest.leader is not contest.first:
         progress("Scoring the best on held-out cases", None)

@@ -34,9 +34,6 @@ class AnswerOdds:
     model: float  # The model's own probability for the text, as a share of all answers found.
 
 
-Answer = AnswerOdds
-
-
 @dataclass(frozen=True)
 class Odds:
     """The answers that a search found, the likeliest first."""

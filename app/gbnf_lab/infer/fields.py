@@ -113,7 +113,7 @@ def describe_prose(column: Column, background: Background) -> Description:
         return describe_field(column, background)
     # Its length is charged flatly, or else it would pay to split words off.
     bits = PART_BITS + _value_bits(column) + 2 * len(column)
-    if not all(re.fullmatch("[A-Za-z]+( [A-Za-z]+)*", text) for text in texts):
+    if not all(re.fullmatch(r"[^\W\d_]+( [^\W\d_]+)*", text) for text in texts):
         return Description(bits + sum(map(len, column)), _text(texts, background.delimiters))
     words = " ".join(texts).split()
     word = _spelled("word", widened(words), widened(words), 1, room_for(max(map(len, words)), 32))

@@ -14,7 +14,7 @@ _SPACE = re.compile(r"\s*")
 
 def split_samples(text: str, *, paragraphs: bool = False) -> list[str]:
     """Each JSON value, or else each line that is not blank, or each paragraph."""
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     if not paragraphs and (values := _json_values(text)):
         return values
     parts = re.split(r"\n\s*\n" if paragraphs else r"\n", text)

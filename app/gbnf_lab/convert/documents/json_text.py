@@ -24,7 +24,7 @@ _TOKEN = re.compile(
     rf"{_STRING}|[][{{}}]|-?(?:NaN|Infinity|[0-9][-+.eE0-9]*)|true|false|null", re.DOTALL
 )
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)((?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)")
-_COMMENT = re.compile(rf"{_STRING}|(//[^\n]*|/\*.*?(?:\*/|\Z)|\A\ufeff)", re.DOTALL)
+_COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?(?:\*/|\Z)|\A\ufeff)", re.DOTALL)
 _LAST_COMMA = re.compile(rf"{_STRING}|[\[{{,]\s*+,|(,)(?=\s*+[]}}])", re.DOTALL)
 # The usual causes of a fault, by its first character. Python's message leaves them to be guessed.
 _SLIPS = {

@@ -43,7 +43,7 @@ def _common(
 
 
 def meet(first: Same, second: Same) -> Same:
-    """The values that have both shapes. KeySet keep their order, the first shape's first."""
+    """The values that have both shapes. Keys keep their order, the first shape's first."""
     fields = _met_fields(first, second)
     gaps, origins = joined(first.gaps, second.gaps), joined(first.origins, second.origins)
     return type(first)(**fields, gaps=gaps, origins=origins)

@@ -93,7 +93,7 @@ class GbnfConstraint:
             mask &= ~masks.of_ids(self.opaque)
             for node in {place.node for place, _ in whole.closure.tokens} if whole else ():
                 mask |= (masks.of_ids(self._ids[node]) ^ node.negated) & masks.index.following(owed)
-        if whole and whole.closure.complete:
+        if whole and whole.complete:
             mask[masks.index.ends] = True
         mask.flags.writeable = False
         return mask
@@ -127,7 +127,7 @@ class GbnfCursor:
 
     @property
     def complete(self) -> bool:
-        return self._whole is not None and self._whole.closure.complete
+        return self._whole is not None and self._whole.complete
 
     def advance(self, token: Token) -> GbnfCursor | None:
         if token.is_end:

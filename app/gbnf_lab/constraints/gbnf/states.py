@@ -7,6 +7,7 @@ ambiguous grammar never stand apart.
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Collection, Iterable
 
@@ -59,13 +60,43 @@ class MatchState:
             closure = self._closure = close(self, self.states.merge)
         return closure
 
+    @property
+    def complete(self) -> bool:
+        """Whether the text can end here."""
+        if closure := self._closure:
+            return closure.complete
+        return any(type(place) is not Char for place, _ in self.frames) and self.closure.complete
+
     def after_byte(self, byte: int) -> Node | None:
-        chars = self.closure.chars
         if byte >= 0x80:
             started = utf8.begin_character(byte)
-            return started and self.after_characters(chars, started)
-        frames = [(place.next, below) for place, below in chars if place.ascii >> byte & 1]
+            return started and self.after_characters(self.closure.chars, started)
+        if self._closure or (frames := self._without_closure(byte)) is None:
+            chars = self.closure.chars
+            frames = [(place.next, below) for place, below in chars if place.ascii >> byte & 1]
         return self.states.at(frames) if frames else None
+
+    def _without_closure(self, byte: int) -> list[Frame] | None:
+        """The frames after an ASCII byte, if all stand in literals or in counts of characters.
+
+        Those make a new state at every character, and a closure is most of what one costs.
+        """
+        states = self.states
+        frames: list[Frame] = []
+        for place, below in self.frames:
+            if type(place) is Char:
+                if place.ascii >> byte & 1:
+                    frames.append((place.next, below))
+            elif type(place) is Count and states.is_whole_round(place.routine, byte):
+                if place.next:
+                    frames.append((place.next, below))
+                if place.may_stop:
+                    onward = states.at([(place.after, below)])
+                    if any(char.ascii >> byte & 1 for char, _ in onward.closure.chars):
+                        return None
+            else:
+                return None
+        return frames
 
     def after_characters(
         self, chars: list[CharFrame], possible: utf8.PossibleCharacters
@@ -131,19 +162,28 @@ class StateTable:
         self._room = math.inf if keeps_all else MAX_KEPT_FRAMES + 2 * len(program.grammar.source)
         self._interned: dict[frozenset[Frame], MatchState] = {}
         self.kept = 0  # In frames, or what weighs as much.
+        self.is_whole_round = functools.cache(self._is_whole_round)
         self.bottom = MatchState(self, frozenset())
         self.end = self.merge([(ACCEPT, self.bottom)])
         self.start = self.at([(program.start, self.bottom)])
 
     def at(self, frames: Iterable[Frame]) -> MatchState:
         """The state that stands at these frames."""
-        standing: list[Frame] = []
-        for frame in frames:
-            if type(frame[0]) is Return and frame[0] is not ACCEPT:
-                standing += frame[1].frames
-            else:
+        standing, pending = [], list(frames)
+        returned: set[MatchState] = set()
+        for frame in pending:
+            if type(frame[0]) is not Return or frame[0] is ACCEPT:
                 standing.append(frame)
+            elif frame[1] not in returned:
+                returned.add(frame[1])
+                pending += frame[1].frames
         return self.merge(standing)
+
+    def _is_whole_round(self, routine: Routine, byte: int) -> bool:
+        """Whether the routine takes the byte, and can then do nothing but return."""
+        moved = self.merge([(routine.entry, self.end)]).row[byte]
+        is_done = isinstance(moved, MatchState) and moved.frames == self.end.frames
+        return is_done and not routine.may_be_empty
 
     def merge(self, frames: Collection[Frame]) -> MatchState:
         if len(frames) == 1:

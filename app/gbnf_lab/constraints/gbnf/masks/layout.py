@@ -76,12 +76,13 @@ class CellLayout:
 
     def tokens_ending(self, where: Indexes, words: Words, long: int) -> Indexes:
         """The tokens whose end cells are set, in some of the words and in the large number."""
-        bits = _set_bits(words & self.ends.words[where])
-        cells = where[bits >> 6] << 6 | bits & (WORD - 1)
+        split = self.word_count * WORD
+        owners = self._owners[:split].reshape(-1, WORD).take(where, axis=0).ravel()
+        tokens = owners[_unpack(words & self.ends.words[where])]
         if long := long & self.ends.long:
-            bits = _set_bits(_number_bytes(long, long.bit_length()))
-            cells = np.concatenate([cells, bits + self.word_count * WORD])
-        return np.asarray(self._owners[cells], np.intp)
+            cells = _unpack(_number_bytes(long, long.bit_length())).nonzero()[0]
+            tokens = np.concatenate([tokens, self._owners[split:][cells]])
+        return np.asarray(tokens, np.intp)
 
     def mask_ending(self, plane: Plane) -> NDArray[np.bool_]:
         """For each token, whether its end cell is set."""
@@ -150,8 +151,8 @@ def _place(lengths: list[int]) -> tuple[Indexes, int]:
     return np.array(starts, np.intp), -(-cell // WORD) if word_count is None else word_count
 
 
-def _set_bits(data: Words | NDArray[np.uint8]) -> Indexes:
-    return np.unpackbits(data.view(np.uint8), bitorder="little").view(np.bool_).nonzero()[0]
+def _unpack(data: Words | NDArray[np.uint8]) -> NDArray[np.bool_]:
+    return np.unpackbits(data.view(np.uint8), bitorder="little").view(np.bool_)
 
 
 def _number_bytes(number: int, bits: int) -> NDArray[np.uint8]:

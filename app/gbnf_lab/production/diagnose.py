@@ -20,7 +20,7 @@ from gbnf_lab.grammar.diagnostics import (
     error,
 )
 from gbnf_lab.grammar.syntax.nodes import Span
-from gbnf_lab.production.engines.diagnose import diagnose_for
+from gbnf_lab.production.engine_report import diagnose_for
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.engines.places import misplacement
 from gbnf_lab.production.escapes import json_decoded

@@ -1,98 +1,25 @@
-"""Where a request must put its schema for each engine to read it."""
+"""Where a request has the schema for its reply."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from gbnf_lab.convert.documents.paths import Path
 from gbnf_lab.convert.schema.reading.contents import FoundSchema, find_schemas
-from gbnf_lab.production.engines.names import Engine
-from gbnf_lab.production.requests.apis import Api, Body, member, text_at
+from gbnf_lab.production.requests.apis import Api, Body, member
 from gbnf_lab.production.requests.body import with_member
 
-_LLAMA = frozenset({Engine.LLAMA_CPP, Engine.B9222})
-_OLLAMA = frozenset({Engine.OLLAMA})
-_OPENAI_PLACE: Path = ("response_format", "json_schema", "schema")
-_SHORT_PLACE: Path = ("response_format", "schema")
-
-SERVED_BY = {
-    Api.CHAT: frozenset(Engine),
-    Api.RESPONSES: _LLAMA | _OLLAMA,
-    Api.TEXT: frozenset(Engine),
-    Api.COMPLETION: _LLAMA,
-    Api.OLLAMA_CHAT: _OLLAMA,
-    Api.OLLAMA_GENERATE: _OLLAMA,
-}
 USUAL_PLACE: dict[Api, Path] = {
-    Api.CHAT: _OPENAI_PLACE,
+    Api.CHAT: ("response_format", "json_schema", "schema"),
     Api.RESPONSES: ("text", "format", "schema"),
     Api.TEXT: ("json_schema",),
     Api.COMPLETION: ("json_schema",),
     Api.OLLAMA_CHAT: ("format",),
     Api.OLLAMA_GENERATE: ("format",),
 }
-# By the API, the place, and the "type" that stands beside or above it. Nobody reads any other.
-_READERS: dict[tuple[Api, Path, str], frozenset[Engine]] = {
-    (Api.CHAT, _OPENAI_PLACE, "json_schema"): _LLAMA | _OLLAMA,
-    (Api.CHAT, _SHORT_PLACE, "json_schema"): frozenset({Engine.LLAMA_CPP}),
-    (Api.CHAT, _SHORT_PLACE, "json_object"): _LLAMA | {Engine.PYTHON},
-    (Api.CHAT, ("json_schema",), ""): _LLAMA,
-    (Api.RESPONSES, USUAL_PLACE[Api.RESPONSES], "json_schema"): _OLLAMA | {Engine.LLAMA_CPP},
-    (Api.RESPONSES, _OPENAI_PLACE, "json_schema"): _LLAMA,
-    (Api.RESPONSES, _SHORT_PLACE, "json_object"): _LLAMA,
-    (Api.RESPONSES, ("json_schema",), ""): _LLAMA,
-    (Api.TEXT, ("json_schema",), ""): _LLAMA,
-    (Api.COMPLETION, ("json_schema",), ""): _LLAMA,
-    (Api.OLLAMA_CHAT, ("format",), ""): _OLLAMA,
-    (Api.OLLAMA_GENERATE, ("format",), ""): _OLLAMA,
-}
-
-
-@dataclass(frozen=True)
-class Misplacement:
-    """A reply's schema, or its GBNF, in a place where some engines do not look."""
-
-    path: Path
-    engines: frozenset[Engine]  # Those that serve the API and ignore it.
-    is_total: bool  # No engine reads it.
-    message: str
-    mended: Body | None  # The body with the schema where they do look.
 
 
 def reply_schemas(body: Body) -> list[FoundSchema]:
     """The schemas that are meant for the reply, rather than for a tool."""
     return [found for found in find_schemas(body).schemas if not found.tool]
-
-
-def misplacement(api: Api, body: Body) -> Misplacement | None:
-    written = [found for found in reply_schemas(body) if not found.is_implied]
-    if not written:
-        ignoring = SERVED_BY[api] & _OLLAMA
-        if not (ignoring and text_at(body, "grammar")):
-            return None
-        message = 'Ollama takes no GBNF, and ignores "grammar". Send it a JSON Schema instead.'
-        return Misplacement(("grammar",), ignoring, api.is_ollama, message, None)
-    readers = {engine for found in written for engine in _readers(api, body, found.path)}
-    # Where the API's usual place is no better, there is nothing to advise.
-    kept = body if readers and written[0].path == USUAL_PLACE[api] else without_schemas(body)
-    mended = with_schema(api, kept, written[0].schema, _name_in(body))
-    gained = {one for found in reply_schemas(mended) for one in _readers(api, mended, found.path)}
-    if not (ignoring := frozenset(gained - readers)):
-        return None
-    place, usual = _dotted(written[0].path), _dotted(USUAL_PLACE[api])
-    names = (
-        " and ".join(engine for engine in Engine if engine in ignoring)
-        if readers
-        else "Every engine"
-    )
-    if place == usual and readers:
-        advice = f"llama-server's {api} also reads {_dotted(_OPENAI_PLACE)}, so give it there too"
-    elif len(USUAL_PLACE[api]) == 1:
-        advice = f"It belongs in {usual}"
-    else:
-        advice = f'It belongs in {usual}, with "type": "json_schema"'
-    verb = "ignore" if readers and len(ignoring) > 1 else "ignores"
-    message = f"{names} {verb} a schema in {place}, and the reply is not held to it. {advice}."
-    return Misplacement(written[0].path, ignoring, not readers, message, mended)
 
 
 def with_schema(api: Api, body: Body, schema: Any, name: str = "reply") -> Body:
@@ -112,18 +39,3 @@ def without_schemas(body: Body) -> Body:
         is_shared = found.path[0] in ("text", "extra_body", "options")
         body = with_member(body, found.path[: 1 + is_shared], None)
     return body
-
-
-def _readers(api: Api, body: Body, path: Path) -> frozenset[Engine]:
-    wrapper = path[:2] if path[0] == "text" else path[:1]
-    kind = text_at(body, *wrapper, "type") if len(path) > 1 else ""
-    return _READERS.get((api, path, kind), frozenset())
-
-
-def _name_in(body: Body) -> str:
-    names = (member(body, *found.path[:-1], "name") for found in reply_schemas(body))
-    return next((name for name in names if isinstance(name, str)), "reply")
-
-
-def _dotted(path: Path) -> str:
-    return ".".join(map(str, path))

@@ -63,8 +63,13 @@ def test_no_engine_is_expected_to_fail_on_a_ported_example():
 
 
 def test_a_text_that_every_engine_takes_stays_as_it_is():
-    text = '{ "type": "number",\n\t"maximum": 1.10 } // as typed'
+    text = '{ "type": "number",\n\t"maximum": 1.10 }'
     assert port(Source(text, Dialect.JSON)).text == text
+
+
+@pytest.mark.parametrize("text", ['{"type": "null",} // nothing', "{'type': 'null'}"])
+def test_what_is_nearly_json_comes_out_as_json(text):
+    assert json.loads(port(Source(text, Dialect.JSON)).text) == {"type": "null"}
 
 
 def test_a_request_keeps_its_shape_and_each_loosening_is_listed():

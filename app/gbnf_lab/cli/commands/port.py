@@ -31,4 +31,4 @@ def command(
         ported = port(source)
     for loosening in ported.loosenings:
         console.say(loosening.message, "looser")
-    console.result(ported.text.removeprefix("\ufeff").strip("\r\n"))
+    console.result(ported.text.strip("\r\n"))

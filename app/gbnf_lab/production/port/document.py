@@ -1,11 +1,13 @@
 """Ports a whole text: a schema, a wrapped one, a list of tools or a request."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
 from gbnf_lab.constraints.dialects import Dialect, Source, schemas_of
 from gbnf_lab.convert.documents.document import Document, Notation
 from gbnf_lab.convert.documents.edits import render
+from gbnf_lab.convert.documents.json_text import json_text
 from gbnf_lab.convert.documents.paths import pointer
 from gbnf_lab.convert.documents.reader import read_document
 from gbnf_lab.convert.schema.reading.contents import ContentKind, Contents
@@ -34,7 +36,7 @@ class Loosening:
 
 @dataclass(frozen=True)
 class Ported:
-    """The rewritten text, in the source's notation, and its value."""
+    """The rewritten text and its value."""
 
     text: str
     value: Any
@@ -84,9 +86,12 @@ def _with_ported_schemas(
 
 
 def _text(document: Document, value: Any) -> str:
-    if repr(value) == repr(document.value):
-        return document.text
-    # In YAML, an edit to an anchored value would reach every place that repeats it.
-    if document.notation is Notation.JSON:
-        return text_with(document.text, value)
-    return render(document, value)
+    """YAML stays YAML. Anything else becomes strict JSON, which is all that an engine takes."""
+    is_changed = repr(value) != repr(document.value)
+    if document.notation is Notation.YAML:
+        return render(document, value) if is_changed else document.text
+    try:
+        json.loads(text := document.text.removeprefix("\ufeff"))
+    except ValueError:
+        return json_text(value, indent=2) + "\n"
+    return text_with(text, value) if is_changed else text

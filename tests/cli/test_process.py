@@ -13,7 +13,11 @@ ROOT = Path(__file__).parents[2]
 COMMAND = [sys.executable, "-m", "gbnf_lab"]
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 ENDLESS = ["run", "--no-grammar", "--ignore-eos", "--max-tokens", "3000", "--prompt", "Count."]
-README = re.findall(r"^gbnf-lab ([a-z]+ .*)$", (ROOT / "README.md").read_text(), re.MULTILINE)
+README = re.findall(r"```sh\n(gbnf-lab .*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+JOBS = [
+    pytest.param(job, id=job.split()[1], marks=[pytest.mark.engines] * (" tune " in job))
+    for job in README
+]
 
 
 @pytest.mark.parametrize(
@@ -49,13 +53,16 @@ def test_a_closed_pipe_ends_a_command_quietly(arguments):
         assert not re.search(rb"Traceback|Error|Exception", process.stderr.read())
 
 
-@pytest.mark.parametrize("line", README)
-def test_the_readmes_commands_work(lab, tmp_path, line):
-    for folder in ("grammars", "presets"):
-        (tmp_path / folder).symlink_to(ROOT / folder)
-    result = lab(*shlex.split(line, comments=True))
-    assert result.status == 0
-    assert result.out or result.err
+@pytest.mark.parametrize("job", JOBS)
+def test_the_readmes_commands_work(lab, tmp_path, job):
+    (tmp_path / "grammars").symlink_to(ROOT / "grammars")
+    for line in job.splitlines():
+        command, _, output = line.partition(" > ")
+        result = lab(*shlex.split(command, comments=True)[1:])
+        assert result.status == ("# fails" in line), line
+        assert result.out or result.err
+        if output:
+            (tmp_path / output).write_text(result.out)
 
 
 @pytest.mark.parametrize(("redirection", "status"), [(">/dev/full", 2), (">&-", 1), ("<&-", 1)])

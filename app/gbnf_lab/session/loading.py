@@ -62,6 +62,8 @@ def with_settings(preset: Preset, settings: Mapping[str, Any]) -> Preset:
         given.setdefault("lazy", True)
     if file := given.pop("chat_template_file", None):
         given["chat_template"] = read_text(Path(file), MAX_PRESET_BYTES)
+        if not given["chat_template"].strip():
+            raise LabError("Not a chat template", f"{file} is empty.")
         preset = replace(preset, chat_template_file=Path(file).resolve())
     known = list(_OWN_SETTINGS)
 

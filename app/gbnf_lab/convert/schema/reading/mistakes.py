@@ -29,7 +29,7 @@ def not_a_schema(document: Document, kind: ContentKind) -> Diagnostic:
 
 def schema_from_examples(values: list[Any]) -> dict[str, Any]:
     """A schema that takes all the values, with the keys in the order in which they come."""
-    from genson import SchemaBuilder  # type: ignore[import-untyped]
+    from genson import SchemaBuilder
 
     builder = SchemaBuilder(schema_uri=None)
     for value in values:

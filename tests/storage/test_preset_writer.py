@@ -62,6 +62,7 @@ def examples(*accepted):
     ("changes", "old", "new"),
     [
         ({}, "", ""),
+        ({"prompt": "Is it\ncold?"}, "Is ice cold?", '"Is it\\ncold?"'),
         ({"prompt": "Is it #1?"}, "Is ice cold?", "'Is it #1?'"),
         ({"sampling": Sampling(stop=("a", "b"))}, "Temperature: 0 ", "Temperature: 0.7 "),
         ({"sampling": Sampling(0, 5, stop=("a", "b"))}, "# greedy\n", "# greedy\n  seed: 5\n"),

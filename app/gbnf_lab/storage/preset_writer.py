@@ -15,7 +15,7 @@ from gbnf_lab.files import read_text, write_text
 from gbnf_lab.storage.presets import MAX_PRESET_BYTES, Preset, parse_preset
 from gbnf_lab.storage.turns import written_turn
 from gbnf_lab.storage.yaml_layout import comments
-from gbnf_lab.storage.yaml_patch import changes, dump, patch
+from gbnf_lab.storage.yaml_patch import Caution, changes, dump, patch
 
 _BOM = "\ufeff"
 _PASSES = 3  # A change can alter what the text implies, as a trigger does `lazy`.
@@ -33,26 +33,26 @@ def save_preset(preset: Preset, path: Path) -> None:
             old = read_text(origin, MAX_PRESET_BYTES, keep_bom=True)
     bom, old = _BOM * old.startswith(_BOM), old.removeprefix(_BOM)
     wanted = _document(preset, path)
-    text = bom + (
-        _revised(old, origin, wanted, path, cautious=False)
-        or _revised(old, origin, wanted, path, cautious=True)
-        or _comment_lines(old) + _fresh(wanted, path)
-    )
+    revisions = (_revised(old, origin, wanted, path, caution) for caution in Caution)
+    revised = next(filter(None, revisions), None)
+    text = bom + (revised or "".join(_comment_lines(old)) + _fresh(wanted, path))
     if len(text.encode()) > MAX_PRESET_BYTES:
         raise LabError(f"Cannot write {path}", f"It would be over {MAX_PRESET_BYTES:,} bytes.")
     write_text(path, text)
 
 
 def _revised(
-    text: str, origin: Path, wanted: dict[str, Any], path: Path, *, cautious: bool
+    text: str, origin: Path, wanted: dict[str, Any], path: Path, caution: Caution
 ) -> str | None:
-    """The text changed until it reads back as wanted. None if it does not."""
+    """The text changed until it reads back as wanted, comments and all. None if it does not."""
+    remarks = sorted(_comment_lines(text))
     with contextlib.suppress(LabError):
         for _ in range(_PASSES + 1):
             present = _document(parse_preset(text, origin), origin)
             if present == wanted and origin == path:
-                return text
-            text, origin = patch(text, present, wanted, cautious=cautious), path
+                # A new block of text swallows an indented comment below it.
+                return text if sorted(_comment_lines(text)) == remarks else None
+            text, origin = patch(text, present, wanted, caution), path
     return None
 
 
@@ -62,13 +62,13 @@ def _fresh(wanted: dict[str, Any], path: Path) -> str:
     if "grammar_file" in wanted:
         implied["dialect"] = wanted["dialect"]
     text = dump(changes(implied, wanted))
-    return _revised(text, path, wanted, path, cautious=False) or text
+    return _revised(text, path, wanted, path, Caution.NONE) or text
 
 
-def _comment_lines(text: str) -> str:
+def _comment_lines(text: str) -> list[str]:
     with contextlib.suppress(yaml.YAMLError):
-        return "".join(f"{comment[0]}\n" for comment in comments(text))
-    return ""
+        return [f"{comment[0]}\n" for comment in comments(text)]
+    return []
 
 
 def _document(preset: Preset, path: Path) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import yaml
 
 from gbnf_lab.storage.yaml_reader import LOADER
 
-_COMMENT = re.compile(r"(?<!\S)#[^\r\n]*")
+_COMMENT = re.compile(r"(?<!\S)#[^\r\n\x85\u2028\u2029]*")
 
 
 @dataclass

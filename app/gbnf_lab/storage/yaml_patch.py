@@ -5,6 +5,7 @@ import difflib
 import re
 import textwrap
 from collections import defaultdict
+from enum import IntEnum
 from typing import Any
 
 import yaml
@@ -16,6 +17,14 @@ from gbnf_lab.storage.yaml_layout import Written, comments, layout, next_line
 from gbnf_lab.storage.yaml_reader import JSON_NUMBER
 
 Members = dict[str, Any]
+
+
+class Caution(IntEnum):
+    """Each level disturbs the text more than the one before."""
+
+    NONE = 0
+    QUOTE_NEW_TEXTS = 1
+    SPELL_OUT_ALIASES = 2
 
 
 class _Dumper(yaml.SafeDumper):
@@ -60,14 +69,14 @@ def changes(before: Members, after: Members) -> Members:
     }
 
 
-def patch(text: str, before: Members, after: Members, *, cautious: bool = False) -> str:
+def patch(text: str, before: Members, after: Members, caution: Caution) -> str:
     """The text, which means `before`, changed to mean `after`. A key that `after` lacks goes.
 
     Both may hold defaults that the text leaves out. YAML has corners where this fails, so read
-    the result back. `cautious` avoids most: it quotes new texts, and spells out aliases.
+    the result back. More `caution` avoids most of them.
     """
     text += "" if text.endswith("\n") else newline_of(text)
-    patcher = _Patcher(text, cautious)
+    patcher = _Patcher(text, caution)
     patcher.mapping(layout(text), before, after)
     return apply_edits(text, patcher.edits)
 
@@ -75,10 +84,11 @@ def patch(text: str, before: Members, after: Members, *, cautious: bool = False)
 class _Patcher:
     """Collects the edits that turn one value into another."""
 
-    def __init__(self, text: str, cautious: bool) -> None:
+    def __init__(self, text: str, caution: Caution) -> None:
         self.edits: list[Edit] = []
         self._text = text
-        self._cautious = cautious
+        self._quotes = caution >= Caution.QUOTE_NEW_TEXTS
+        self._spells_out = caution >= Caution.SPELL_OUT_ALIASES
         self._comments = comments(text)
         self._newline = newline_of(text)
 
@@ -108,7 +118,7 @@ class _Patcher:
 
     def _patched(self, node: Written, before: Any, after: Any) -> bool:
         """Edits inside the value. False if it has to be replaced whole."""
-        if before == after and not (self._cautious and node.has_alias):
+        if before == after and not (self._spells_out and node.has_alias):
             return True
         if node.is_mapping and isinstance(before, dict) and isinstance(after, dict):
             self.mapping(node, before, after)
@@ -122,7 +132,7 @@ class _Patcher:
                 self._insert(node, len(items), after[len(before) :])
             return extended
         old = [
-            "" if self._cautious and item.has_alias else repr(value)
+            "" if self._spells_out and item.has_alias else repr(value)
             for item, value in zip(items, before, strict=True)
         ]
         matcher = difflib.SequenceMatcher(None, old, list(map(repr, after)))
@@ -141,8 +151,8 @@ class _Patcher:
         start = key.start if key else self._item_start(parent, old)
         is_text = isinstance(new, str)
         one_line = not isinstance(new, dict | list) and not (is_text and "\n" in new)
-        if parent.is_flow or (is_text and self._cautious) or (one_line and old.start < old.end):
-            quoted = is_text and (self._cautious or getattr(old.event, "style", "") == '"')
+        if parent.is_flow or (is_text and self._quotes) or (one_line and old.start < old.end):
+            quoted = is_text and (self._quotes or getattr(old.event, "style", "") == '"')
             if parent.is_flow or quoted or not is_text:
                 written = dump(new, flow=True, quoted=quoted)
             else:

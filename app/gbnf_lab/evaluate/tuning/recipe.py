@@ -81,7 +81,7 @@ def _variants(recipe: PresetRecipe) -> Iterator[Variant]:
         yield _compact
     if recipe.letter_case:
         yield functools.partial(variants.with_case, case=recipe.letter_case)
-    if recipe.format_hint:
+    if recipe.format_hint and (not recipe.layout or recipe.layout.instructs):
         yield variants.with_format_hint
     if recipe.lead_in:
         yield variants.with_lead_in

@@ -71,3 +71,18 @@ def test_a_reply_is_kept_as_a_case_with_the_right_answer():
         assert (result.answer, result.passed) == ("no", False)
         lab.do(lab.scoring.open_case, result.case)
         assert lab.state.branch.request.prompt == "Is ice cold?"
+
+
+def test_a_lead_in_is_scored_by_the_answer_that_follows_it():
+    def chatty(said):
+        lead_in = "The answer is "
+        if said.startswith(lead_in):
+            return {"yes": 1} if said == lead_in else {"<|end|>": 1}
+        opening = {"Sure": 0.999999, "no": 6e-7, "yes": 4e-7}
+        return {lead_in[len(said)]: 1} if said[:1] == "T" else {"<|end|>": 1} if said else opening
+
+    with session(preset(prompt="{{text}}", cases=cases("yes")), ScriptedModel(chatty)) as lab:
+        lab.do(lab.chat.try_prompt)
+        lab.do(lab.fixing.fix)
+        question = lab.event(FixQuestion)
+        assert ("The answer is" in question.title, "1 fixed" in question.effect) == (True, True)

@@ -13,7 +13,7 @@ from gbnf_lab.generation.activation.answer import reply_parts
 from gbnf_lab.generation.control import Control
 from gbnf_lab.session.chat.conversation import Chat
 from gbnf_lab.session.core.context import SessionContext
-from gbnf_lab.session.core.state import Scores
+from gbnf_lab.session.core.state import CaseScores
 from gbnf_lab.storage.cases import Case
 from gbnf_lab.storage.presets import Preset
 
@@ -50,7 +50,7 @@ class Scoring:
         if not (preset.cases or preset.cases_file):
             raise LabError("No cases", "Keep a reply as a case, or give the preset a cases_file.")
         self._control.cancel.set()
-        state.scores = scores = Scores(preset, under_way=True)
+        state.scores = scores = CaseScores(preset, under_way=True)
 
         def job(runner: Runner, control: Control) -> tuple[tuple[Case, ...], Evaluation]:
             from gbnf_lab.evaluate.run import evaluate
@@ -119,4 +119,4 @@ class Scoring:
                 self._baseline = self._latest
             self._latest = scored, evaluation
             change = compare(self._baseline[1], evaluation) if self._baseline else None
-        self._state.scores = Scores(preset, list(evaluation.results), False, evaluation, change)
+        self._state.scores = CaseScores(preset, list(evaluation.results), False, evaluation, change)

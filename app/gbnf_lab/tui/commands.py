@@ -41,6 +41,8 @@ _ALL = [
         ("hint", "", "Put the schema or format in the prompt"),
         ("score", "", "Score the cases"),
         ("send-schema", "", "Compare with the server's own handling of the schema"),
+        ("find", "ctrl+f", "Find in the grammar…"),
+        ("replace", "ctrl+h", "Replace in the grammar…"),
         ("presets", "f2", "Open a preset…"),
         ("models", "f3", "Choose a model or server…"),
         ("settings", "f4", "Settings: system prompt, prefill, sampling, triggers…"),
@@ -67,8 +69,6 @@ _ALL = [
     ),
     *_table(
         "grammar",
-        ("find", "ctrl+f", "Find…"),
-        ("replace", "ctrl+h", "Replace…"),
         ("go-to-line", "ctrl+g", "Go to a line…"),
         ("definition", "f12", "Go to the rule's definition"),
         ("breakpoint", "f9", "Break on entering this rule"),

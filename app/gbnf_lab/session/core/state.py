@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Scores:
+class CaseScores:
     """The latest run of the cases. While it lasts, the model's thread appends to `results`."""
 
     preset: Preset | None = None  # As it was scored.
@@ -72,7 +72,7 @@ class SessionState:
     traffic: TrafficLog | None = None
     cases: tuple[Case, ...] = ()  # The preset's own, then those of its file.
     case: Case | None = None  # The one that fills in the prompt.
-    scores: Scores = field(default_factory=Scores)
+    scores: CaseScores = field(default_factory=CaseScores)
 
     _findings: dict[tuple[int, int, str], tuple[Branch, list[Finding]]] = field(
         default_factory=dict

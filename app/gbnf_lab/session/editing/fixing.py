@@ -138,6 +138,7 @@ class Fixing:
         state, before = self._state, self._state.preset
         asked = state.request if state.failure else state.require_branch().request
         after = before.with_request(unfilled(before, asked, remedy.request))
+        after = replace(after, answer_rule=before.answer_rule or remedy.answer_rule)
         keep = partial(self._runs.when_idle, partial(self._apply, remedy.title, before, after))
 
         def ask(effect: Comparison) -> None:

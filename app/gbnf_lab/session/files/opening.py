@@ -14,7 +14,7 @@ from gbnf_lab.session.chat.runs import Runs
 from gbnf_lab.session.chat.selection import Selection
 from gbnf_lab.session.core.context import SessionContext
 from gbnf_lab.session.core.events import Opened, UnsavedQuestion
-from gbnf_lab.session.core.state import Scores
+from gbnf_lab.session.core.state import CaseScores
 from gbnf_lab.session.core.workers import Action, nothing
 from gbnf_lab.session.files.documents import Documents, Stamp
 from gbnf_lab.session.files.drafting import Drafting
@@ -226,7 +226,7 @@ class Opening:
             self._runs.stop()
             state.preset, state.cases, state.case = conversation.preset, (), None
             state.problems = state.review = state.odds = None
-            state.scores = Scores()
+            state.scores = CaseScores()
             self._saving.documents, self._saving.saved_turns = documents, conversation.turns
             self._selection.show_turns(conversation.turns)
             self._context.emit(Opened())

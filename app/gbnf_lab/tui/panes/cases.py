@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from gbnf_lab.evaluate.results import CaseResult
-from gbnf_lab.session.core.state import Scores, SessionState
+from gbnf_lab.session.core.state import CaseScores, SessionState
 from gbnf_lab.storage.cases import Case
 from gbnf_lab.text import one_line, plural, shorten
 from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, ListPage, ListRow, line, note
@@ -41,7 +41,7 @@ class CasesPage(ListPage):
         if (left := len(results or state.cases) - MAX_ROWS) > 0:
             yield note(f"… and {left:,} more")
 
-    def _summary(self, scores: Scores, state: SessionState) -> Iterator[ListRow]:
+    def _summary(self, scores: CaseScores, state: SessionState) -> Iterator[ListRow]:
         key, total = self.host.keymap.label("run"), len(state.cases)
         if scores.evaluation and not scores.under_way:
             yield ListRow(line((scores.evaluation.summary, "bold")))

@@ -36,7 +36,8 @@ class VerdictBar(Pane, Static):
             colour, more = BAD if finding.rank is Rank.FAILURE else DOUBT, len(state.findings) - 1
             fix = ""
             if finding.remedy and self.host.session.fixing.can_remedy(finding):
-                fix = f" · {self.host.keymap.label('fix')} {finding.remedy.title}"
+                key = self.host.keymap.label("fix") + " measures:" * bool(state.cases)
+                fix = f" · {key} {finding.remedy.title}"
             others = f" (and {plural(more, 'other')})" if more else ""
             yield f"! {finding.code}{others}{fix}", f"bold {colour}"
 

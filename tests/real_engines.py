@@ -81,7 +81,9 @@ class LlamaServer(_Server):
         )
 
     def schema(self, schema, with_grammar=True, hangs=False):
-        body = {"prompt": "A", "n_predict": 0, "json_schema": schema}
+        # With no grammar, the model might write half a character, which is an error of its own.
+        letter = [oracle.FIRST_BYTE_TOKEN + ord("a"), 1000]
+        body = {"prompt": "A", "n_predict": 0, "json_schema": schema, "logit_bias": [letter]}
         return self._ask("/completion", body, hangs)
 
     def tools(self, tools):

@@ -9,6 +9,7 @@ from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.engines.quirks import Effect, Quirk
 from gbnf_lab.production.port.rewriting import port_schema
 from tests import oracle
+from tests.models.tiny import write_model
 from tests.production.engines.examples import (
     EXAMPLES,
     INTEGER,
@@ -19,6 +20,7 @@ from tests.production.engines.examples import (
     record,
 )
 from tests.real_engines import as_tools, real_engines
+from tests.servers import TOOL_TEMPLATE, running_server
 
 FAILURES = {Effect.CRASHES: "crashes", Effect.REFUSES: "refuses", Effect.DROPS: "unloadable"}
 each_row = pytest.mark.parametrize("quirk", EXAMPLES, ids=lambda quirk: quirk.name)
@@ -116,12 +118,21 @@ def test_tools_break_the_engines_that_are_named(engines, name):
 
 
 @pytest.mark.engines
-def test_a_server_keeps_only_the_first_definition_of_a_name(vendored_server, b9222_server):
+@pytest.mark.parametrize(
+    ("name", "build"), [(Engine.LLAMA_CPP, "vendored"), (Engine.B9222, "b9222")]
+)
+def test_a_server_keeps_only_one_definition_of_a_name(tmp_path, name, build):
     schemas = TOOL_EXAMPLES[Quirk.NAME_IN_OTHER_TOOL]
+    assert [fault.quirk for fault in tool_faults(schemas, name)] == [Quirk.NAME_IN_OTHER_TOOL]
+    finder = FaultFinder()
+    ported = [port_schema(one, f"tool{n}", finder)[0] for n, one in enumerate(schemas)]
     body = {"messages": [{"role": "user", "content": "Hi"}], "max_tokens": 1, "verbose": True}
-    for name, url in ((Engine.LLAMA_CPP, vendored_server), (Engine.B9222, b9222_server)):
-        sent = body | {"tools": as_tools(schemas)}
-        reply = httpx.post(f"{url}/v1/chat/completions", json=sent, timeout=240, trust_env=False)
-        grammar = reply.json()["__verbose"]["generation_settings"]["grammar"]
-        assert ("111" in grammar, "222" in grammar) == (True, False)
-        assert [fault.quirk for fault in tool_faults(schemas, name)] == [Quirk.NAME_IN_OTHER_TOOL]
+    body["logit_bias"] = [[oracle.FIRST_BYTE_TOKEN + ord("a"), 1000]]
+    model = write_model(tmp_path / "tiny.gguf", "llama")
+    longer = ("--override-kv", "llama.context_length=int:2048")
+    with running_server(build, model, "--chat-template-file", TOOL_TEMPLATE, "-v", *longer) as url:
+        for parameters, definitions in ((schemas, 1), (ported, 2)):
+            sent = body | {"tools": as_tools(parameters)}
+            reply = httpx.post(f"{url}/v1/chat/completions", json=sent, timeout=60, trust_env=False)
+            grammar = reply.json()["__verbose"]["generation_settings"]["grammar"]
+            assert ("111" in grammar) + ("222" in grammar) == definitions

@@ -124,7 +124,7 @@ class Quirk(Enum):
     HIDDEN_REFERENCE = 'is not resolved, since it stands beside another "$ref"', __, _I, _R, _I
     RECURSIVE_NAME = "is recursive, and its name is not a rule name", __, __, _D, __
     NAME_TAKEN = "is mistaken for another schema of a like name", _I, _I, _I, _I
-    NAME_IN_OTHER_TOOL = "is mistaken for the definition of that name in {}", _I, _I, __, __
+    NAME_IN_OTHER_TOOL = "shares one rule with a different definition in {}", _I, _I, __, __
     CIRCULAR = "leads back to itself before anything is written", _R, _D, _D, _D
     TOO_DEEP = "leads more than 128 schemas deep", _R, __, __, __
     # Ollama's own reading

@@ -29,7 +29,8 @@ def test_a_value_that_slips_through_and_one_that_cannot_be_written(vendored_serv
     schema = record(note=STRING, total={"type": "number", "minimum": 0}) | {"required": ["total"]}
     found = ask(vendored_server, schema)
     admitted = next(one for one in found if one.code == "not-enforced")
-    assert '{"total":-1}' in admitted.message
+    assert '{"total":-' in admitted.message
+    assert 'fails "minimum"' in admitted.message
     unwritten = next(one for one in found if one.code == "cannot-write")
     assert '{"note":"","total":' in unwritten.message
 

@@ -1,5 +1,6 @@
 """Fetches a llama-server's own grammar for a schema, and finds values that it gets wrong."""
 
+import contextlib
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -13,7 +14,9 @@ from gbnf_lab.convert.documents.json_text import json_text
 from gbnf_lab.convert.documents.reader import read_document
 from gbnf_lab.convert.schema.reading.contents import find_schemas
 from gbnf_lab.errors import CheckError, LabError
+from gbnf_lab.grammar.analysis.sample import samples
 from gbnf_lab.grammar.diagnostics import Diagnostic, GrammarError, Severity
+from gbnf_lab.grammar.load import load
 from gbnf_lab.production.engines.faults import subject_at
 from gbnf_lab.production.engines.judging import FaultFinder
 from gbnf_lab.production.engines.names import Engine
@@ -30,8 +33,11 @@ _Finding = tuple[Severity, str, str]  # With the code, and what is said of the s
 _FORBIDDEN = "x"
 _MOST_VALUES = 5
 _LEAST_WORK = MAX_WORK // 10
-# Every converter stops numbers at 16 digits and leaves out DEL, which nobody needs to be told.
-_EXOTIC = re.compile(r"[0-9]{17}|\x7f|\\u")
+_SAMPLES = 100
+# Very long numbers, exponents and rare characters, on which grammars differ to no purpose.
+_EXOTIC = re.compile(r"[0-9]{17}|[0-9][eE][-+]?[0-9]+\s*(?:[],}]|$)|\x7f|\\u")
+_GAP = re.compile(r'("(?:[^"\\]|\\.)*+")|\s+')  # Space outside strings.
+_INDEX = re.compile(r"/[0-9]+\b")
 
 
 def diagnose_live(source: Source, post: Post) -> list[Diagnostic]:
@@ -79,16 +85,20 @@ def _findings(schema: Any, meaning: Source, post: Post, work: int) -> Iterator[_
 
 
 def _differences(theirs: Source, meaning: Source, work: int) -> Iterator[_Finding]:
-    reasons: dict[str, str] = {}
+    admitted: dict[str, tuple[str, str]] = {}  # By kind of violation, a text and its violation.
+
+    def is_news(text: str) -> bool:
+        """Whether the schema refuses the text for a reason that no earlier text shows."""
+        for reason in schema_violations(meaning, text):
+            if (kind := _INDEX.sub("", reason)) not in admitted:
+                admitted[kind] = text, reason
+                return True
+        return False
 
     def tells(text: str, is_theirs: bool) -> bool:
-        """Whether it is a plainly written value on which the server and the schema differ."""
-        if not _is_plain_json(text):
-            return False
-        broken = schema_violations(meaning, text)
-        if is_theirs and broken and broken[0] not in reasons.values():
-            reasons[text] = broken[0]
-        return text in reasons if is_theirs else not broken
+        return _is_plain_json(text) and (
+            is_news(text) if is_theirs else not schema_violations(meaning, text)
+        )
 
     try:
         found = compare(
@@ -97,8 +107,16 @@ def _differences(theirs: Source, meaning: Source, work: int) -> Iterator[_Findin
     except CheckError as error:
         yield Severity.NOTE, "not-compared", f"is taken, but not compared. {error}"
         return
-    for text in found.only_first:
-        message = f"refuses {_shown(text)}, but the server's grammar admits it. {reasons[text]}"
+    # The comparison gives one text for each place where the grammars part, which may be a valid
+    # one such as -0. It also misses what neither grammar enforces.
+    drawn = samples(load(theirs.text), _SAMPLES, seed=0)
+    for text in sorted(drawn, key=lambda text: (bool(_EXOTIC.search(text)), len(text))):
+        with contextlib.suppress(ValueError, RecursionError):
+            json.loads(text)
+            if len(admitted) < _MOST_VALUES:
+                is_news(text)
+    for text, reason in admitted.values():
+        message = f"refuses {_shown(text)}, but the server's grammar admits it. {reason}"
         yield Severity.WARNING, Effect.IGNORES.code, message
     for text in found.only_second:
         message = f"admits {_shown(text)}, but the server's grammar cannot write it."
@@ -115,4 +133,4 @@ def _is_plain_json(text: str) -> bool:
 
 
 def _shown(text: str) -> str:
-    return one_line(shorten(text, 400))
+    return one_line(shorten(_GAP.sub(r"\1", text), 400))

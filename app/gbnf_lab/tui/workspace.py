@@ -52,6 +52,7 @@ class Workspace(Container):
         self.view = "traffic" if state.traffic else _first_view(state)
         self.wants_gbnf: bool | None = None  # By default, where its lines are referred to.
         self._maximised: Widget | None = None
+        self._arrangement: object = None
         self._chose_checks_page = False
         self.grammar = GrammarPane(state.preset.grammar.text)
         self.find_bar, self.gbnf = FindBar(self.grammar), GbnfPane()
@@ -202,22 +203,27 @@ class Workspace(Container):
             shown = {pane: pane is self.traffic for pane in shown}
         elif self._maximised:
             shown = {pane: pane is self._maximised for pane in shown}
+        classes = {
+            "narrow": narrow and not self._maximised,
+            "in-view": in_view,
+            "replied": has_reply,
+            "maximised": bool(self._maximised),
+        }
+        shown[self.strip] = has_reply and not cramped
+        self._apply({pane: bool(on) for pane, on in shown.items()}, classes)
+        if not focused and target and not _is_shown(target):
+            self.screen.set_focus(next(filter(_is_shown, (self._main_pane, self.grammar)), None))
+
+    def _apply(self, shown: dict[Widget, bool], classes: dict[str, bool]) -> None:
+        if (shown, classes) == self._arrangement:
+            return
+        self._arrangement = shown, classes
         for side in (self._editors, self._views):
             side.display = any(shown.get(pane) for pane in side.children)
         for pane, on in shown.items():
-            pane.display = bool(on)
-        self.strip.display = has_reply and not cramped
-        self.output.explains = not self.inspector.display
-        self.update_classes(
-            {
-                "narrow": narrow and not self._maximised,
-                "in-view": in_view,
-                "replied": has_reply,
-                "maximised": bool(self._maximised),
-            }
-        )
-        if not focused and target and not _is_shown(target):
-            self.screen.set_focus(next(filter(_is_shown, (self._main_pane, self.grammar)), None))
+            pane.display = on
+        self.output.explains = not shown[self.inspector]
+        self.update_classes(classes)
 
 
 def _first_view(state: SessionState) -> str:

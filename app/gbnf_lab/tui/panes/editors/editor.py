@@ -4,12 +4,12 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from rich.text import Text
 from textual.binding import Binding, BindingType
 from textual.cache import LRUCache
-from textual.geometry import Offset
+from textual.geometry import Offset, Region
 from textual.strip import Strip
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult, Location
@@ -50,7 +50,7 @@ class Editor(TextArea):
     def __init__(self, source: str = "", **options: Any) -> None:
         self.highlighter: Highlighter | None = None
         self._marks: dict[str, dict[int, list[tuple[int, int, str]]]] = {}
-        self._crlf = False
+        self._crlf = self._is_editing_one_row = False
         self._drawn_rows: LRUCache[object, Strip] = LRUCache(500)
         # The style of the cursor's line would paint over its colours and marks.
         super().__init__(self._take(source), compact=True, highlight_cursor_line=False, **options)
@@ -97,7 +97,26 @@ class Editor(TextArea):
     def edit(self, edit: Edit) -> EditResult:
         # Terminals paste line breaks as carriage returns.
         edit.text = edit.text.replace("\r\n", "\n").replace("\r", "\n").translate(_HIDE)
-        return super().edit(edit)
+        rows = {edit.top[0], edit.bottom[0], *(row for row, _ in self.selection)}
+        if len(rows) > 1 or "\n" in edit.text or not self.is_mounted:
+            return super().edit(edit)
+        # TextArea would repaint every row for a key that changes one.
+        before, self._is_editing_one_row = self._surroundings(), True
+        try:
+            result = super().edit(edit)
+        finally:
+            self._is_editing_one_row = False
+        if self._surroundings() != before or not self.document[edit.top[0]]:
+            self.refresh()
+        else:
+            first = self.wrapped_document.location_to_offset((edit.top[0], 0)).y
+            self.refresh_lines(first, len(self.wrapped_document.get_offsets(edit.top[0])) + 1)
+        return result
+
+    def refresh(self, *regions: Region, **options: bool) -> Self:
+        if self._is_editing_one_row and not regions and not options.get("layout"):
+            return self
+        return super().refresh(*regions, **options)
 
     def go_to(self, offset: int) -> None:
         self.move_cursor(_place(self.source, offset), center=True)
@@ -152,6 +171,10 @@ class Editor(TextArea):
             # A problem at the end of a line has no character of its own.
             line.stylize(styles[style], max(min(start, len(text) - 1), 0), end)
         return line
+
+    def _surroundings(self) -> tuple[object, ...]:
+        """What an edit of one row can change outside that row."""
+        return self.virtual_size, self.scroll_offset, self.matching_bracket_location
 
     def _offset(self, location: Location) -> int:
         row, column = location

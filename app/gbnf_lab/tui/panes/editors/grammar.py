@@ -18,6 +18,7 @@ NAME_KINDS = ("reference", "definition")
 
 class GrammarPane(Pane, Editor):
     BINDINGS = bindings("grammar")
+    _title: object = None
 
     def __init__(self, source: str) -> None:
         super().__init__(source, id="grammar", classes="pane", show_line_numbers=True)
@@ -35,7 +36,9 @@ class GrammarPane(Pane, Editor):
         if self.highlighter is not (wanted := highlighter(dialect)):
             self.highlighter = wanted
             self.repaint()
-        self.border_title = line(f"Grammar · {dialect.label} · ", _badge(state))
+        title = f"Grammar · {dialect.label} · ", _badge(state)
+        if title != self._title:  # A new title repaints the whole pane.
+            self._title, self.border_title = title, line(*title)
         if problems := state.problems:
             marks = [
                 (one.span, one.severity.value) for one in problems.diagnostics[:MAX_UNDERLINES]

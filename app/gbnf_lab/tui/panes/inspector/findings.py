@@ -16,7 +16,8 @@ class FindingsPage(ListPage):
     hint = "enter show the step  {fix} fix and re-run  {undo-fix} undo"
 
     def inputs(self, state: SessionState) -> tuple[object, ...]:
-        return id(state.branch), state.findings, state.preset
+        fixable = list(map(self.host.session.fixing.can_remedy, state.findings))
+        return id(state.branch), state.findings, fixable, bool(state.cases)
 
     def rows(self, state: SessionState) -> Iterator[ListRow]:
         for finding in state.findings:

@@ -65,8 +65,10 @@ class Output(Pane, ScrollView, can_focus=True):
             self.size.width,
             self.explains and state.findings,
         )
-        misfits = state.review and state.review.misfits
-        welcome = not state.turns and (state.preset, state.model)
+        preset, misfits = state.preset, state.review and state.review.misfits
+        welcome = not (state.turns or state.running) and (
+            (preset.description, preset.grammar.dialect, preset.original, state.model)
+        )
         return (
             tuple(map(id, state.turns)),
             id(state.running),

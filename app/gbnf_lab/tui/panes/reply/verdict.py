@@ -18,7 +18,11 @@ Part = tuple[str, str]
 
 class VerdictBar(Pane, Static):
     def inputs(self, state: SessionState) -> tuple[object, ...]:
-        return tuple(self._lines(state))
+        if state.streaming:
+            return ()
+        fixable = list(map(self.host.session.fixing.can_remedy, state.findings))
+        misfit = state.branch and state.misfit(state.branch)
+        return state.branch, state.findings, fixable, misfit, bool(state.cases)
 
     def redraw(self, state: SessionState) -> None:
         lines = list(self._lines(state))

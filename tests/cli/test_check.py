@@ -96,6 +96,15 @@ def test_a_schema_that_no_engine_reads_is_an_error_and_is_moved(lab, file, tmp_p
     )
 
 
+def test_the_place_that_llama_cpp_python_reads_is_asked_for_and_left_alone(lab, file, tmp_path):
+    flags = file("a.json", json.dumps(chat())), "--engine", "llama-cpp-python"
+    assert lab("check", *flags).status == 1
+    assert lab("check", *flags, "--fix", "--unsafe-fixes").status == 0
+    lab("check", "a.json", "--fix")
+    wrapper = json.loads((tmp_path / "a.json").read_text())["response_format"]
+    assert wrapper == {"type": "json_object", "schema": COLOUR}
+
+
 def test_gbnf_in_a_request_is_checked_and_repaired_in_its_place(lab, file, tmp_path):
     text = json.dumps(
         {"prompt": "🙂", "grammar": 'root ::= "🙂\\n" my_rule\nmy_rule ::= "a"'}, indent=1

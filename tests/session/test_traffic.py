@@ -57,6 +57,13 @@ def test_a_recording_grows_over_runs_and_outlives_a_torn_line(tmp_path):
     assert (latest.original.path, latest.request_file) == ("/api/chat", None)
 
 
+def test_a_body_that_is_no_request_still_opens():
+    log = TrafficLog("")
+    log.update(CaptureUpdate(1, Capture(0, "/completion", "{}", 200, "", '{"stop": true}'), True))
+    log.wait_until_judged()
+    assert log.entries()[0].verdict == "✓ complete"
+
+
 def test_another_kind_of_file_is_not_recorded_over(tmp_path):
     (path := tmp_path / "request.json").write_text("{}")
     with pytest.raises(LabError, match="not a recording"):

@@ -22,7 +22,7 @@ from gbnf_lab.grammar.diagnostics import (
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.production.engine_report import diagnose_for
 from gbnf_lab.production.engines.names import Engine
-from gbnf_lab.production.engines.places import misplacement
+from gbnf_lab.production.engines.places import misplacement, python_misplacement
 from gbnf_lab.production.escapes import json_decoded
 from gbnf_lab.production.extract import Extract
 from gbnf_lab.production.requests.apis import Api, guess_api, text_at
@@ -85,14 +85,13 @@ def _layout_faults(document: Document, api: Api, engine: Engine | None) -> Itera
         other = "tools" if offered_tools(body) else "json_schema"
         message = f'llama-server refuses a request that has both "grammar" and "{other}".'
         yield error("engine-refused", document.key_span(("grammar",)), message)
-    if not (fault := misplacement(api, body)):
+    if not (fault := (python_misplacement if engine is Engine.PYTHON else misplacement)(api, body)):
         return
     fails = (engine or Engine.LLAMA_CPP) in fault.engines or fault.is_total
     fix = None
     if fault.mended:
         edit = Edit(Span(0, len(document.text)), text_with(document.text, fault.mended))
-        # OpenAI itself refuses the second copy that the responses API needs.
-        fix = Fix("Put the schema where the engines read it", (edit,), api is not Api.RESPONSES)
+        fix = Fix("Put the schema where the engines read it", (edit,), fault.is_sure)
     yield Diagnostic(
         Severity.ERROR if fails else Severity.WARNING,
         "schema-ignored",

@@ -25,6 +25,7 @@ _READERS: dict[tuple[Api, Path, str], frozenset[Engine]] = {
     (Api.CHAT, ("json_schema",), ""): _LLAMA,
     (Api.RESPONSES, USUAL_PLACE[Api.RESPONSES], "json_schema"): _OLLAMA | {Engine.LLAMA_CPP},
     (Api.RESPONSES, _OPENAI_PLACE, "json_schema"): _LLAMA,
+    (Api.RESPONSES, _SHORT_PLACE, "json_schema"): frozenset({Engine.LLAMA_CPP}),
     (Api.RESPONSES, _SHORT_PLACE, "json_object"): _LLAMA,
     (Api.RESPONSES, ("json_schema",), ""): _LLAMA,
     (Api.TEXT, ("json_schema",), ""): _LLAMA,
@@ -43,6 +44,7 @@ class Misplacement:
     is_total: bool  # No engine reads it.
     message: str
     mended: Body | None  # The body with the schema where they do look.
+    is_sure: bool = False  # That body works wherever this one does.
 
 
 def misplacement(api: Api, body: Body) -> Misplacement | None:
@@ -52,11 +54,11 @@ def misplacement(api: Api, body: Body) -> Misplacement | None:
             return None
         message = 'Ollama takes no GBNF, and ignores "grammar". Send it a JSON Schema instead.'
         return Misplacement(("grammar",), _OLLAMA, api.is_ollama, message, None)
-    readers = {engine for found in written for engine in _readers(api, body, found.path)}
+    readers = {engine for found in written for engine in readers_of(api, body, found.path)}
     # Where the API's usual place is no better, there is nothing to advise.
     kept = body if readers and written[0].path == USUAL_PLACE[api] else without_schemas(body)
     mended = with_schema(api, kept, written[0].schema, _name_in(body))
-    gained = {one for found in reply_schemas(mended) for one in _readers(api, mended, found.path)}
+    gained = {one for found in reply_schemas(mended) for one in readers_of(api, mended, found.path)}
     if not (ignoring := frozenset(gained - readers)):
         return None
     place, usual = _dotted(written[0].path), _dotted(USUAL_PLACE[api])
@@ -73,10 +75,28 @@ def misplacement(api: Api, body: Body) -> Misplacement | None:
         advice = f'It belongs in {usual}, with "type": "json_schema"'
     verb = "ignore" if readers and len(ignoring) > 1 else "ignores"
     message = f"{names} {verb} a schema in {place}, and the reply is not held to it. {advice}."
-    return Misplacement(written[0].path, ignoring, not readers, message, mended)
+    # OpenAI itself refuses the second copy that the responses API needs.
+    is_sure = readers <= gained and api is not Api.RESPONSES
+    return Misplacement(written[0].path, ignoring, not readers, message, mended, is_sure)
 
 
-def _readers(api: Api, body: Body, path: Path) -> frozenset[Engine]:
+def python_misplacement(api: Api, body: Body) -> Misplacement | None:
+    """llama-cpp-python does not read OpenAI's own place, which only its users need to hear."""
+    written = [found for found in reply_schemas(body) if not found.is_implied]
+    if api is not Api.CHAT or not written:
+        return None
+    if any(Engine.PYTHON in readers_of(api, body, found.path) for found in written):
+        return None
+    wrapper = {"type": "json_object", "schema": written[0].schema}
+    message = (
+        f"llama-cpp-python does not read a schema in {_dotted(written[0].path)}. "
+        'It belongs in response_format.schema, with "type": "json_object".'
+    )
+    mended = {**without_schemas(body), "response_format": wrapper}
+    return Misplacement(written[0].path, frozenset({Engine.PYTHON}), False, message, mended)
+
+
+def readers_of(api: Api, body: Body, path: Path) -> frozenset[Engine]:
     wrapper = path[:2] if path[0] == "text" else path[:1]
     kind = text_at(body, *wrapper, "type") if len(path) > 1 else ""
     return _READERS.get((api, path, kind), frozenset())

@@ -19,7 +19,7 @@ USUAL_PLACE: dict[Api, Path] = {
 
 def reply_schemas(body: Body) -> list[FoundSchema]:
     """The schemas that are meant for the reply, rather than for a tool."""
-    return [found for found in find_schemas(body).schemas if not found.tool]
+    return [found for found in find_schemas(body).schemas if found.path and not found.tool]
 
 
 def with_schema(api: Api, body: Body, schema: Any, name: str = "reply") -> Body:

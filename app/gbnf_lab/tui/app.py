@@ -45,6 +45,7 @@ class LabApp(App[None], inherit_bindings=False):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.lab.frames.note_key()
             self.key_queue.put(event)
         else:
             await super().on_event(event)

@@ -1,13 +1,11 @@
 """The main screen, which wires a session to the panes and the keys."""
 
-import time
 from collections.abc import Callable, Sequence
 
 from textual import events
 from textual.app import ComposeResult
 from textual.message import Message
 from textual.screen import Screen
-from textual.timer import Timer
 
 from gbnf_lab.constraints.protocol import spans_of
 from gbnf_lab.grammar.syntax.nodes import Span
@@ -26,15 +24,10 @@ from gbnf_lab.tui.actions.reactions import Reactions
 from gbnf_lab.tui.actions.replies import ReplyActions
 from gbnf_lab.tui.actions.settings import SettingActions
 from gbnf_lab.tui.commands import ANYWHERE, Keymap, bindings
+from gbnf_lab.tui.frames import Frames
 from gbnf_lab.tui.panes.bars import KeyBar, TopBar
 from gbnf_lab.tui.panes.base import Pane, line
 from gbnf_lab.tui.workspace import Workspace
-
-FRAME_SECONDS = 1 / 30
-CROWDED_FRAME_SECONDS = 1 / 8  # With no core to spare, each frame stalls all the model's threads.
-FRAMES_PER_GAUGE = 8  # The strip and the counter cost more than they tell.
-FRAMES_PER_PAINT_WHILE_TYPING = 4  # A key that meets a frame waits for it.
-TYPING_SECONDS = 0.3
 
 
 class ResultsReady(Message):
@@ -63,9 +56,7 @@ class LabScreen(Screen[None]):
             self.handlers |= family(context).handlers()
         self._in_editors = start.preset.grammar.text, start.preset.prompt
         self._lit_step: object = None
-        self._typed_at = 0.0
-        self._frame_timer: Timer | None = None
-        self._frames = 0
+        self.frames = Frames(self, self.session, self.workspace, self._top_bar)
 
     def compose(self) -> ComposeResult:
         yield self._top_bar
@@ -117,7 +108,7 @@ class LabScreen(Screen[None]):
         self._top_bar.views, self._top_bar.view = workspace.view_labels, workspace.view
         self._top_bar.catch_up(state)
         self._key_bar.catch_up(state)
-        self._pace_frames()
+        self.frames.follow_run()
 
     def light(self, spans: Sequence[Span], source: str) -> None:
         self.workspace.light(spans, source)
@@ -159,7 +150,7 @@ class LabScreen(Screen[None]):
         """Change messages trail the keys, so anything that uses the preset reads them first."""
         texts = self.workspace.grammar.source, self.workspace.prompt.source
         if texts != self._in_editors:
-            self._in_editors, self._typed_at = texts, time.monotonic()
+            self._in_editors = texts
             self.session.editor.set_grammar(texts[0])
             self.session.editor.change(prompt=texts[1])
             self.light((), "")
@@ -172,21 +163,3 @@ class LabScreen(Screen[None]):
 
     def _tick(self) -> None:
         self.attempt(self.session.tick)
-
-    def _pace_frames(self) -> None:
-        model = self.state.model
-        if self.state.running and model and not self._frame_timer:
-            seconds = CROWDED_FRAME_SECONDS if model.takes_every_core else FRAME_SECONDS
-            self._frame_timer = self.set_interval(seconds, self._frame)
-        elif self._frame_timer and not self.state.running:
-            self._frame_timer.stop()
-            self._frame_timer = None
-
-    def _frame(self) -> None:
-        self._frames += 1
-        typing = time.monotonic() - self._typed_at < TYPING_SECONDS
-        if not typing or self._frames % FRAMES_PER_PAINT_WHILE_TYPING == 0:
-            self.workspace.output.stream(self.state)
-        if self._frames % FRAMES_PER_GAUGE == 0:
-            self._top_bar.refresh()
-            self.workspace.strip.refresh()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -35,6 +36,12 @@ class Runs:
     def stop(self) -> None:
         if self._state.model:  # Stop is pressed too freely to cost a download.
             self._context.model.cancel()
+
+    def give_way(self, seconds: float) -> None:
+        """Rests a model that takes every core, so that something else can be done at once."""
+        running, model = self._state.running, self._state.model
+        if running and model and model.takes_every_core:
+            running.control.resume_at = time.monotonic() + seconds
 
     def start(self, order: RunOrder, then: Action = nothing) -> None:
         """`then` is called once the reply is in its place."""

@@ -1,5 +1,6 @@
 """A conversation's turns, and the one place where a request is built from them."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -37,6 +38,18 @@ class RunOrder:
 
 
 @dataclass
+class YieldingControl(Control):
+    """A run's control that can also lend the model's cores to something more urgent."""
+
+    resume_at: float = 0.0
+
+    def checkpoint(self) -> None:
+        if (seconds := self.resume_at - time.monotonic()) > 0:
+            self.cancel.wait(seconds)
+        super().checkpoint()
+
+
+@dataclass
 class ActiveRun:
     """A run under way. The model's thread appends steps, and others read them."""
 
@@ -44,10 +57,12 @@ class ActiveRun:
     steps: list[Step] = field(default_factory=list)
     start: Branch | None = None  # The branch before its first step.
     waiting: list[Callable[[], object]] = field(default_factory=list)  # Until it has stopped.
-    control: Control = field(init=False)
+    control: YieldingControl = field(init=False)
 
     def __post_init__(self) -> None:
-        self.control = Control(self.steps.append, lambda start: setattr(self, "start", start))
+        self.control = YieldingControl(
+            self.steps.append, lambda start: setattr(self, "start", start)
+        )
 
     def so_far(self) -> Branch | None:
         """The reply as it would be if it were cancelled now."""

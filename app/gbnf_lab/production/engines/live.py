@@ -10,7 +10,8 @@ from typing import Any
 from gbnf_lab.constraints.dialects import Dialect, Source, schemas_of
 from gbnf_lab.constraints.diff.compare import MAX_WORK, compare
 from gbnf_lab.constraints.judge import schema_violations
-from gbnf_lab.convert.documents.json_text import json_text
+from gbnf_lab.convert.documents.document import NotationError
+from gbnf_lab.convert.documents.json_text import json_text, parse_json
 from gbnf_lab.convert.documents.reader import read_document
 from gbnf_lab.convert.schema.reading.contents import find_schemas
 from gbnf_lab.errors import CheckError, LabError
@@ -111,8 +112,8 @@ def _differences(theirs: Source, meaning: Source, work: int) -> Iterator[_Findin
     # one such as -0. It also misses what neither grammar enforces.
     drawn = samples(load(theirs.text), _SAMPLES, seed=0)
     for text in sorted(drawn, key=lambda text: (bool(_EXOTIC.search(text)), len(text))):
-        with contextlib.suppress(ValueError, RecursionError):
-            json.loads(text)
+        with contextlib.suppress(NotationError):
+            parse_json(text)  # Only values are of interest here.
             if len(admitted) < _MOST_VALUES:
                 is_news(text)
     for text, reason in admitted.values():

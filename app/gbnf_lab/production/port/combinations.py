@@ -61,7 +61,7 @@ def _inlined(root: Schema, part: Any, holder: Schema) -> Any:
         target, path = follow(root, part["$ref"]) or (None, ())
         if not isinstance(target, dict) or path in seen or _weight(target) > _MOST_COPIED:
             break
-        if any(inner is holder for _, inner in containers(target)):
+        if any(inner == holder for _, inner in containers(target)):
             break
         seen.add(path)
         part = as_copy(target)

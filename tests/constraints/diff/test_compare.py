@@ -107,3 +107,9 @@ def test_token_terminals(model):
     found = tokens('<|im_start|> "a"+', '<|im_start|> "a"*')
     assert found == Difference((), ("<|im_start|>",), exact=True)
     assert tokens("<|im_start|>", "<[1]>").only_first == ()
+
+
+def test_the_limit_on_work_holds_where_states_grow_without_end():
+    found = diff("[^a]?", "([^a] root{0,2})?", ignore_spacing=True, work=100_000)
+    assert (found.only_first, found.exact) == ((), False)
+    assert found.only_second

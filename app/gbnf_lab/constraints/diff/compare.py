@@ -25,7 +25,7 @@ from gbnf_lab.grammar.analysis.alphabet import contains
 from gbnf_lab.grammar.analysis.sample import samples
 from gbnf_lab.grammar.load import load
 
-MAX_WORK = 1_000_000  # Frames handled, which is a few seconds.
+MAX_WORK = 1_500_000  # Frames handled, which is a few seconds.
 SAMPLES = 200  # Of each grammar, tried on the other when the search runs out of work.
 
 Filter = Callable[[str, bool], bool]

@@ -75,14 +75,14 @@ class GrammarReader:
 
     def after(self, terminals: Terminals) -> MatchState:
         """The state once these terminals have matched."""
-        self.budget.spend(1 + len(terminals))
+        self._spend(1 + len(terminals))
         return self._states.at(
             [(one.next if isinstance(one, Char) else one.after, below) for one, below in terminals]
         )
 
     def completion(self, state: MatchState) -> str | None:
         text = shortest_completion(self._program, state)
-        self.budget.spend(20 + (MAX_TEXT // 100 if text is None else len(text)))
+        self._spend(20 + (MAX_TEXT // 100 if text is None else len(text)))
         return text
 
     def cut(self, state: MatchState, skips_whitespace: bool) -> tuple[MatchState, list[MatchState]]:
@@ -111,7 +111,7 @@ class GrammarReader:
 
     def fill(self, state: MatchState, fillings: Sequence[MatchState]) -> MatchState:
         """The state with each hole replaced by what `cut` took from there."""
-        self.budget.spend(1)
+        self._spend(1)
         if (number := self._hole_numbers.get(state)) is not None:
             return fillings[number]
         filled = {self._states.bottom: self._states.bottom}
@@ -127,15 +127,19 @@ class GrammarReader:
                         frames += fillings[position.number].frames
                     else:
                         frames.append((position, filled[below]))
-                self.budget.spend(1 + len(frames))
+                self._spend(1 + len(frames))
                 filled[current] = self._states.merge(frames)
         return filled[state]
+
+    def _spend(self, work: int) -> None:
+        merged, self._states.merged = self._states.merged, 0
+        self.budget.spend(work + merged // 2)
 
     def _standing(self, state: MatchState) -> Iterator[Frame]:
         """The frames that can finish, with those at the end of a rule replaced by its callers."""
         pending, seen = [state], {state}
         for current in pending:
-            self.budget.spend(1 + len(current.frames))
+            self._spend(1 + len(current.frames))
             for position, below in filter(self._can_finish, current.frames):
                 if position is ACCEPT or not isinstance(position, Return):
                     yield position, below
@@ -159,8 +163,8 @@ class GrammarReader:
         reached, complete = set(), False
         while state.frames and state not in reached:
             reached.add(state)
-            chars, tokens, ends = state.closure
-            self.budget.spend(1 + len(chars))
+            chars, tokens, ends, work = state.closure
+            self._spend(1 + len(chars) + work // 4)
             if any(isinstance(one, Hole) for one, _ in tokens):
                 return Frontier((), False, True)
             complete |= ends

@@ -40,6 +40,7 @@ class Closure(NamedTuple, Generic[Below]):
     chars: list[tuple[Char, Below]]
     tokens: list[tuple[WholeToken, Below]]
     complete: bool
+    work: int = 1  # The frames that were handled to find it.
 
 
 def return_frames(call: Call, below: Below) -> Collection[tuple[Position, Below]]:
@@ -76,7 +77,9 @@ def close(
             queued.add(routine)
             heapq.heappush(waiting, (-routine.rank, len(seen), routine))
 
+    work = 0
     while pending or waiting:
+        work += 1
         if not pending:
             queued.remove(routine := heapq.heappop(waiting)[2])
             entries[routine] = entries.get(routine, 0) + 1
@@ -113,7 +116,7 @@ def close(
         chars.sort(key=lambda item: (item[0].node.span, item[0].offset))
     if tokens:
         tokens.sort(key=lambda item: item[0].node.span)
-    return Closure(chars, tokens, complete)
+    return Closure(chars, tokens, complete, work)
 
 
 def _check_work(routine: Routine, entries: int, work: int) -> None:

@@ -100,7 +100,7 @@ class GbnfConstraint:
 
     def _terminals_at(self, state: MatchState) -> tuple[Terminal, ...]:
         """One for each of the state's characters, then its tokens, then the end."""
-        chars, tokens, complete = state.closure
+        chars, tokens, complete, _ = state.closure
         source = self.grammar.source
         found = [explain.terminal(source, place, below) for place, below in chars]
         found += [explain.terminal(source, place, below) for place, below in tokens]
@@ -174,7 +174,7 @@ class GbnfCursor:
             return ()
         found: list[Terminal] = []
         if self._whole and grammar.reads_tokens:
-            chars, tokens, _ = self._whole.closure
+            chars, tokens, *_ = self._whole.closure
             terminals = grammar.terminals_at(self._whole)[len(chars) :]
             found += [
                 terminals[index]
@@ -197,7 +197,7 @@ class GbnfCursor:
     def forced(self) -> bytes:
         node, text = self._text, b""
         while isinstance(node, MatchState) and len(text) < MAX_FORCED:
-            chars, tokens, complete = node.closure
+            chars, tokens, complete, _ = node.closure
             match [*{place.characters for place, _ in chars}]:
                 case [((low, high),)] if low == high and not (tokens or complete):
                     text += (character := chr(low).encode())

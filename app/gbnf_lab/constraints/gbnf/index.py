@@ -57,7 +57,7 @@ class TextMasks:
         masks = [tokens for tokens in choices if tokens.dtype.kind == "b"]
         mask = masks[0].astype(np.bool_) if masks else np.zeros(self.index.size, np.bool_)
         for other in masks[1:]:
-            mask |= other
+            np.logical_or(mask, other, out=mask)
         for ids in choices:
             if ids.dtype.kind != "b":
                 mask[ids] = True

@@ -162,6 +162,7 @@ class StateTable:
         self._room = math.inf if keeps_all else MAX_KEPT_FRAMES + 2 * len(program.grammar.source)
         self._interned: dict[frozenset[Frame], MatchState] = {}
         self.kept = 0  # In frames, or what weighs as much.
+        self.merged = 0  # A measure of the work done so far, which ambiguity drives up.
         self.is_whole_round = functools.cache(self._is_whole_round)
         self.bottom = MatchState(self, frozenset())
         self.end = self.merge([(ACCEPT, self.bottom)])
@@ -177,6 +178,7 @@ class StateTable:
             elif frame[1] not in returned:
                 returned.add(frame[1])
                 pending += frame[1].frames
+                self.merged += len(frame[1].frames)
         return self.merge(standing)
 
     def _is_whole_round(self, routine: Routine, byte: int) -> bool:
@@ -188,6 +190,7 @@ class StateTable:
     def merge(self, frames: Collection[Frame]) -> MatchState:
         if len(frames) == 1:
             return self._intern(frozenset(frames))
+        self.merged += len(frames)
         by_position: dict[Position, MatchState] = {}
         shared: dict[Position, set[Frame]] = {}
         for position, below in frames:
@@ -195,6 +198,7 @@ class StateTable:
                 if position not in shared:
                     shared[position] = set(first.frames)
                 shared[position] |= below.frames
+                self.merged += len(below.frames) // 8  # A union of sets is quick for its size.
         for position, union in shared.items():
             by_position[position] = self._intern(frozenset(union))
         return self._intern(frozenset(by_position.items()))

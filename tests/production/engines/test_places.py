@@ -1,5 +1,7 @@
 """Each engine reads a schema in exactly the places that the table says."""
 
+import re
+
 import httpx
 import pytest
 
@@ -42,5 +44,6 @@ def test_the_table_of_places(request, engine, api):
         answer.feed(httpx.post(url + api, json=body, timeout=120, trust_env=False).content)
         said.append(engine in readers_of(api, body, reply_schemas(body)[0].path))
         assert not answer.error
-        seen.append(set("".join(answer.content)) <= set("907` \n"))  # Or the start of a fence.
+        # Without the schema, the reply starts on a word or is any object.
+        seen.append(not re.match("[A-Za-z{]", "".join(answer.content)))
     assert said == seen

@@ -100,6 +100,11 @@ curl -s 'https://me:{KEY}@example.test/api/chat?key={KEY}' \\
     assert KEY not in repr(preset) and is_never_written(preset)
 
 
+def test_a_body_file_that_cannot_be_one_is_named(opened):
+    with pytest.raises(LabError, match="No such file"):
+        opened("call.sh", f"curl http://h -d @{'a' * 300}")
+
+
 def test_a_tool_that_speaks_of_curl_is_still_a_tool(opened):
     tools = [{"name": "get", "description": "As in: x | curl -d '{}'", "inputSchema": COLOUR}]
     assert json.loads(opened("tools.json", json.dumps(tools, indent=1)).grammar.text) == tools

@@ -1,5 +1,6 @@
 """Reads a file, and recognises what it holds: a grammar, a request, or a grammar inside more."""
 
+import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -156,7 +157,8 @@ def _curl_script(path: Path, text: str) -> Holder | None:
         return Holder(str(path), command.body.alone_in(text), (body,))
     if command.body_file:
         file = path.parent / command.body_file
-        if not file.is_file():  # Reading a pipe or a terminal would never end.
+        # Reading a pipe would never end. pathlib raises where the name is too long to be one.
+        if not os.path.isfile(file):  # noqa: PTH113
             raise LabError(f"Cannot read {file}", f"No such file, though {path} sends it.")
         text = read_text(file, MAX_REQUEST_BYTES)
         return Holder(

@@ -43,7 +43,7 @@ def thinking_blocked(branch: Branch) -> Finding | None:
         return None
     if not (marks := branch.reasoning):
         return None
-    if thinking.ends_inside(branch.prompt_text, marks) and marks.closer not in branch.text:
+    if marks.are_open_after(branch.prompt_text) and marks.closer not in branch.text:
         message = (
             f"The prompt ends inside a reasoning block, and the grammar gave the model no way to "
             f"close it with {quote(marks.closer)}. Its answer stands where its thoughts should."

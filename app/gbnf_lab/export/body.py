@@ -5,6 +5,7 @@ import re
 from gbnf_lab.export.recipe import ScriptRecipe
 from gbnf_lab.generation.activation.triggers import TriggerWatch
 from gbnf_lab.generation.reply import settled
+from gbnf_lab.generation.request import is_token_id
 from gbnf_lab.models.chat.reasoning import markers_in
 from gbnf_lab.models.protocol import ReasoningMarks
 from gbnf_lab.models.server.completions import NO_STOP
@@ -30,7 +31,7 @@ def server_body(recipe: ScriptRecipe) -> dict[str, object]:
 
 def _lazy_fields(recipe: ScriptRecipe, watch: TriggerWatch) -> dict[str, object]:
     activation, marks = recipe.request.activation, watch.marks
-    if any(name.isdecimal() for name in activation.trigger_tokens):
+    if any(map(is_token_id, activation.trigger_tokens)):
         raise recipe.cannot("It takes a trigger token by its text, not by its id.")
     read = watch.text.decode(errors="replace") if watch.thoughts is None else ""
     if read and (activation.trigger_patterns or settled(read, activation.triggers) != read):
@@ -48,7 +49,7 @@ def _lazy_fields(recipe: ScriptRecipe, watch: TriggerWatch) -> dict[str, object]
     elif marks:
         fields["reasoning_budget_start_tag"] = marks.opener
         fields["reasoning_budget_end_tag"] = marks.closer  # For builds that know only one.
-        fields["reasoning_budget_end_tags"] = [marks.closer, *marks.interrupters]
+        fields["reasoning_budget_end_tags"] = list(marks.ends)
     triggers = [{"type": PATTERN_TRIGGER, "value": pattern} for pattern in patterns]
     triggers += [{"type": WORD_TRIGGER, "value": word} for word in words]
     return {"grammar_lazy": True, "grammar_triggers": triggers, **fields}
@@ -56,7 +57,7 @@ def _lazy_fields(recipe: ScriptRecipe, watch: TriggerWatch) -> dict[str, object]
 
 def _after_reasoning(pattern: str, marks: ReasoningMarks) -> str:
     """The server cannot be told that the prompt opens reasoning, so the pattern skips it."""
-    ends = "|".join(map(_escaped, (marks.closer, *marks.interrupters)))
+    ends = "|".join(map(_escaped, marks.ends))
     skip = "" if pattern.startswith("^") else r"[\s\S]*?"
     # The grammar starts at the first group, so a pattern without one becomes one.
     has_group = re.search(r"(?<!\\)\((?!\?)", pattern)

@@ -8,6 +8,7 @@ from gbnf_lab.constraints.protocol import Refusal, plain
 from gbnf_lab.generation.activation.state import GrammarState
 from gbnf_lab.generation.decoders.protocol import ScoredToken, TokenChoice
 from gbnf_lab.generation.trace import Candidate, Misfit, Step
+from gbnf_lab.grammar.analysis.overlap import overlap
 
 MAX_TERMINALS = 16  # Kept with each step and refusal; a rule can have thousands.
 
@@ -15,7 +16,7 @@ MAX_TERMINALS = 16  # Kept with each step and refusal; a rule can have thousands
 def settled(text: str, stops: Sequence[str]) -> str:
     """The text that can be shown already: short of a stop string, or of what may become one."""
     found = [at for stop in stops if stop and (at := text.find(stop)) >= 0]
-    begun = [size for stop in stops for size in range(1, len(stop)) if text.endswith(stop[:size])]
+    begun = [overlap(text, stop[:-1]) for stop in stops]
     return text[: min(found, default=len(text) - max(begun, default=0))]
 
 

@@ -21,6 +21,11 @@ class Mode(StrEnum):
     RAW = "raw"
 
 
+def is_token_id(name: str) -> bool:
+    """Whether a setting names a token by its id. A number too long for one is text."""
+    return name.isdecimal() and len(name) < 12
+
+
 def setting(
     default: object, about: str, low: float | None = None, high: float | None = None
 ) -> Any:

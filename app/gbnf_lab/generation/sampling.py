@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from gbnf_lab.constraints.protocol import NO_ID, Tokenizer
 from gbnf_lab.errors import LabError
-from gbnf_lab.generation.request import Sampling
+from gbnf_lab.generation.request import Sampling, is_token_id
 from gbnf_lab.text import quote
 
 # Whether each of llama.cpp's samplers does anything under given settings.
@@ -47,8 +47,11 @@ def token_biases(sampling: Sampling, tokenizer: Tokenizer) -> dict[int, float]:
         title = f"Invalid logit bias {quote(entry)}"
         if not (found := _BIAS.fullmatch(entry)):
             raise LabError(title, "Write a token's id or text and a signed number: 42+1.5, no-inf.")
-        name, is_id = found[1], found[1].isdecimal() and len(found[1]) < 12
-        ids = [int(name)] if is_id else [token.id for token in tokenizer.split(name, special=True)]
+        name = found[1]
+        if is_token_id(name):
+            ids = [int(name)]
+        else:
+            ids = [token.id for token in tokenizer.split(name, special=True)]
         for token in ids:
             if token == NO_ID or token >= tokenizer.size:
                 raise LabError(title, "The model has no such token.")

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from gbnf_lab.constraints.protocol import Refusal, Terminal, Token
 from gbnf_lab.generation.request import Request
+from gbnf_lab.models.prefixes import shared_length
 from gbnf_lab.models.protocol import ReasoningMarks
 from gbnf_lab.production.exchange import Exchange
 
@@ -167,8 +168,7 @@ class Trace:
 
 def divergence(first: Sequence[Step], second: Sequence[Step]) -> int:
     """How many leading tokens two replies share."""
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((at for at, (a, b) in pairs if a.token != b.token), min(len(first), len(second)))
+    return shared_length([step.token for step in first], [step.token for step in second])
 
 
 def mass_by_rule(steps: Sequence[Step]) -> list[tuple[str, float, int]]:

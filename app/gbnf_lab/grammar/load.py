@@ -6,8 +6,6 @@ from gbnf_lab.grammar.diagnostics import GrammarError
 from gbnf_lab.grammar.llama.refusals import LoadCheck
 from gbnf_lab.grammar.syntax.nodes import Grammar
 
-__all__ = ["TokenResolver", "load"]
-
 
 @collector_paused()
 def load(source: str, resolve: TokenResolver | None = None) -> Grammar:

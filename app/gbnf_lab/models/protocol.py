@@ -75,6 +75,15 @@ class ReasoningMarks:
     lead: str = ""  # What stands before an answer that has no reasoning.
     interrupters: tuple[str, ...] = ()  # Starts of a tool call, which end the reasoning too.
 
+    @property
+    def ends(self) -> tuple[str, ...]:
+        """Every text that ends the reasoning."""
+        return self.closer, *self.interrupters
+
+    def are_open_after(self, prompt: str) -> bool:
+        """Whether the prompt's last words open the reasoning."""
+        return prompt.rstrip().endswith(self.opener)
+
 
 @dataclass(frozen=True)
 class TemplateInputs:

@@ -3,7 +3,6 @@
 import json
 from typing import NamedTuple
 
-from gbnf_lab.generation.activation.thinking import ends_inside
 from gbnf_lab.generation.trace import Branch
 from gbnf_lab.models.protocol import Message, ReasoningMarks
 
@@ -23,7 +22,7 @@ def reply_parts(branch: Branch) -> ReplyParts:
     if text.lstrip("\n").startswith(marks.opener):
         return _parts(text.lstrip("\n").removeprefix(marks.opener), marks)
     # A grammar that holds at once may put the answer where the prompt asked for reasoning.
-    opened = ends_inside(branch.prompt_text.removesuffix(branch.request.prefill), marks)
+    opened = marks.are_open_after(branch.prompt_text.removesuffix(branch.request.prefill))
     if opened and (is_free or marks.closer in text):
         return _parts(text, marks)
     return ReplyParts("", _answer(text, marks.lead or marks.bridge) if is_free else text)

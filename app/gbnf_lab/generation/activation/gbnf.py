@@ -3,16 +3,18 @@
 from gbnf_lab.constraints.gbnf.constraint import GbnfCursor
 from gbnf_lab.constraints.protocol import Cursor
 from gbnf_lab.generation.activation.preamble import OpenReasoning, Preamble, ReasoningBlock
+from gbnf_lab.grammar.analysis.overlap import onward_steps, overlap
 from gbnf_lab.grammar.diagnostics import apply_edits
 from gbnf_lab.grammar.edit.navigate import insert_rules
-from gbnf_lab.text import escape_code_point, quote
+from gbnf_lab.grammar.syntax.characters import write_member
+from gbnf_lab.text import quote
 
 
 def remaining_gbnf(place: Cursor | OpenReasoning) -> str | None:
     """A grammar of all that can follow, or None inside a character."""
     if isinstance(place, OpenReasoning):
         closer = place.block.marks.closer
-        matched = _overlap(place.tail.decode(errors="ignore"), closer)
+        matched = overlap(place.tail.decode(errors="ignore"), closer)
         rules = f"root ::= reasoning-{matched}\n{_reasoning_rules(place.block)}"
         return _with_rules(rules, {"answer": place.block.start})
     if not isinstance(place, Preamble):
@@ -41,18 +43,12 @@ def _reasoning_rules(block: ReasoningBlock) -> str:
     closer = block.marks.closer
     lines = [f"# Any text up to {quote(closer)}. In reasoning-N, N characters of that are read."]
     for count in range(len(closer)):
-        targets = {one: _overlap(closer[:count] + one, closer) for one in dict.fromkeys(closer)}
-        onward = {one: target for one, target in targets.items() if target}
-        options = [f"{quote(one)} reasoning-{target}" for one, target in onward.items()]
-        others = "".join(escape_code_point(ord(c)) if c in "[]\\^-\n" else c for c in onward)
+        onward = onward_steps(list(map(ord, closer)), count)
+        options = [f"{quote(chr(code))} reasoning-{seen}" for code, seen in onward.items()]
+        others = "".join(map(write_member, onward))
         lines.append(f"reasoning-{count} ::= {' | '.join(options)} | [^{others}] reasoning-0")
     lines.append(f"reasoning-{len(closer)} ::= {_options(block.closed())}")
     return "\n".join(lines) + "\n"
-
-
-def _overlap(text: str, closer: str) -> int:
-    """The length of the longest start of the closer that the text ends with."""
-    return next(size for size in range(len(closer), -1, -1) if text.endswith(closer[:size]))
 
 
 def _with_rules(rules: str, parts: dict[str, Cursor]) -> str | None:

@@ -14,7 +14,6 @@ from gbnf_lab.constraints.protocol import (
     Tokenizer,
     refusal_at,
 )
-from gbnf_lab.generation.activation.thinking import ends_inside
 from gbnf_lab.models.protocol import ReasoningMarks
 from gbnf_lab.text import quote
 
@@ -42,12 +41,12 @@ class ReasoningBlock:
     def after(self, prompt: str) -> Cursor | OpenReasoning:
         """Where a reply to this prompt starts."""
         marks, has_gap, prompt = self.marks, prompt.endswith("\n"), prompt.rstrip()
-        if ends_inside(prompt, marks):
+        if marks.are_open_after(prompt):
             return OpenReasoning(self)
         if marks.bridge and prompt.endswith(marks.bridge):
             return self._preamble("")
         # An empty block, or a lone closer, turns reasoning off. Some closers end any message.
-        is_empty = ends_inside(prompt.removesuffix(marks.closer), marks)
+        is_empty = marks.are_open_after(prompt.removesuffix(marks.closer))
         if prompt.endswith(marks.closer) and (is_empty or not marks.lead):
             return self.start if has_gap and not marks.bridge else self.closed()
         return self._preamble(marks.lead, marks.opener)

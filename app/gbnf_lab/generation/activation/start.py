@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gbnf_lab.constraints.protocol import Constraint, Cursor, Refusal, Token, Tokenizer, plain
 from gbnf_lab.generation.activation.preamble import ReasoningBlock
 from gbnf_lab.generation.activation.state import GrammarState, state_at
-from gbnf_lab.generation.activation.thinking import ends_inside, guess_marks
+from gbnf_lab.generation.activation.thinking import guess_marks
 from gbnf_lab.generation.activation.triggers import TriggerError, TriggerWatch, trigger_finder
 from gbnf_lab.generation.request import Activation, Mode, Request
 from gbnf_lab.generation.trace import Misfit, StopReason
@@ -74,7 +74,7 @@ def _first_state(
     if activation.lazy and activation.after_thinking:
         raise TriggerError("trigger-invalid", "Choose either lazy or after_thinking, not both.")
     if activation.lazy:
-        thoughts = b"" if marks and ends_inside(prompt, marks) else None
+        thoughts = b"" if marks and marks.are_open_after(prompt) else None
         finder = trigger_finder(activation, start, tokenizer)
         return state_at(TriggerWatch(start, finder, marks, thoughts))
     if activation.after_thinking and marks:

@@ -21,7 +21,7 @@ _VOCABULARY_MARKS = weakref.WeakKeyDictionary[Tokenizer, ReasoningMarks | None](
 def guess_marks(before: str, prefill: str, tokenizer: Tokenizer | None) -> ReasoningMarks | None:
     """Those that the prompt or prefill opens, or else that the vocabulary has a token for."""
     for marks in _COMMON_MARKS.values():
-        if ends_inside(before, marks) or prefill.lstrip().startswith(marks.opener):
+        if marks.are_open_after(before) or prefill.lstrip().startswith(marks.opener):
             return marks
     if tokenizer is None:
         return None
@@ -29,11 +29,6 @@ def guess_marks(before: str, prefill: str, tokenizer: Tokenizer | None) -> Reaso
         known = (marks for name, marks in _COMMON_MARKS.items() if tokenizer.token_named(name))
         _VOCABULARY_MARKS[tokenizer] = next(known, None)
     return _VOCABULARY_MARKS[tokenizer]
-
-
-def ends_inside(prompt: str, marks: ReasoningMarks) -> bool:
-    """Whether the prompt's last words open a reasoning block."""
-    return prompt.rstrip().endswith(marks.opener)
 
 
 def may_open(text: str, marks: ReasoningMarks) -> bool:

@@ -10,7 +10,7 @@ import regex
 from gbnf_lab.constraints.judge import feed
 from gbnf_lab.constraints.protocol import NO_ID, Cursor, Refusal, Token, Tokenizer, plain
 from gbnf_lab.errors import CheckError, LabError
-from gbnf_lab.generation.request import Activation
+from gbnf_lab.generation.request import Activation, is_token_id
 from gbnf_lab.models.protocol import ReasoningMarks
 from gbnf_lab.text import quote
 
@@ -58,7 +58,7 @@ class TriggerWatch:
         self, marks: ReasoningMarks, text: bytes, token: Token
     ) -> TriggerWatch | Cursor | Refusal:
         """What ends the reasoning is shown to the triggers, since it may be one of them."""
-        ends = [end.encode() for end in (marks.closer, *marks.interrupters)]
+        ends = [end.encode() for end in marks.ends]
         if not (found := [at for end in ends if (at := text.find(end)) >= 0]):
             return replace(self, thoughts=text[-max(map(len, ends)) :])
         rest = text[min(found) :]
@@ -84,7 +84,7 @@ def trigger_finder(
         )
     named = activation.trigger_tokens
     ids = {_token_id(name, tokenizer) for name in named} if tokenizer else set()
-    for word in (*activation.triggers, *(name for name in named if not name.isdecimal())):
+    for word in (*activation.triggers, *(name for name in named if not is_token_id(name))):
         _require_opening(word, start, tokenizer)
     sources = (*map(regex.escape, activation.triggers), *activation.trigger_patterns)
     patterns = [_compile(source) for source in sources]
@@ -110,7 +110,7 @@ def _last_bytes(tokens: Sequence[Token], count: int) -> list[Token]:
 
 
 def _token_id(name: str, tokenizer: Tokenizer) -> int:
-    token = int(name) if name.isdecimal() and len(name) < 12 else tokenizer.token_named(name)
+    token = int(name) if is_token_id(name) else tokenizer.token_named(name)
     if token is None or token >= tokenizer.size:
         raise TriggerError(
             "trigger-invalid", f"{quote(name)} is not one token of this model. Use it as a word."

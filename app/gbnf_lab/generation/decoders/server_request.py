@@ -9,11 +9,11 @@ from gbnf_lab.constraints.protocol import Tokenizer
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.request import Request, Sampling
 from gbnf_lab.generation.sampling import active_samplers, token_biases
-from gbnf_lab.grammar.analysis.alphabet import characters
+from gbnf_lab.grammar.analysis.alphabet import characters, is_writable, plainest
 from gbnf_lab.grammar.diagnostics import excerpt
 from gbnf_lab.grammar.llama.refusals import LoadCheck
 from gbnf_lab.grammar.syntax.nodes import CharClass, Literal, Node, TokenSet, walk
-from gbnf_lab.models.server.completions import CERTAIN
+from gbnf_lab.models.server.completions import CERTAIN, NEVER_WRITTEN
 
 # The settings that each sampler reads. Our names for them are llama-server's.
 _SETTINGS = {
@@ -42,8 +42,8 @@ def server_settings(sampling: Sampling, tokenizer: Tokenizer) -> dict[str, objec
     settings = {
         name: getattr(sampling, name) for name in (*names, "mirostat", "seed", "ignore_eos")
     }
-    if "dry" in samplers:  # The server refuses an empty list. No text holds this noncharacter.
-        settings["dry_sequence_breakers"] = list(sampling.dry_sequence_breakers or ["\uffff"])
+    if "dry" in samplers:  # The server refuses an empty list.
+        settings["dry_sequence_breakers"] = list(sampling.dry_sequence_breakers or [NEVER_WRITTEN])
     biases = [
         [token, bias if math.isfinite(bias) else bias > 0 and CERTAIN]  # false bans a token.
         for token, bias in token_biases(sampling, tokenizer).items()
@@ -87,9 +87,9 @@ def _takes_no_token(node: Node, tokenizer: Tokenizer, ends: Collection[int]) -> 
     """llama.cpp never matches NUL, and allows an end token only where the grammar is complete."""
     match node:
         case Literal():
-            return any(not 0 < code < 0x110000 or 0xD800 <= code < 0xE000 for code in node.codes)
+            return not all(map(is_writable, node.codes))
         case CharClass() if node.ranges:
-            return not any(high for _, high in characters(node))
+            return not plainest(characters(node))
         case TokenSet(negated=False, name=str(name)):
             return tokenizer.token_named(name) in ends
         case TokenSet(negated=False):

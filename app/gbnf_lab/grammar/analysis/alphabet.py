@@ -33,6 +33,11 @@ def contains(ranges: Ranges, code: int) -> bool:
     return any(low <= code <= high for low, high in ranges)
 
 
+def is_writable(code: int) -> bool:
+    """Whether a model can write the character. It cannot write NUL or a surrogate."""
+    return 0 < code < 0xD800 or 0xDFFF < code < 0x110000
+
+
 @functools.lru_cache(maxsize=1024)
 def plainest(ranges: Ranges) -> str:
     """The most readable member, or "" if a model can write none."""

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable
 
-from gbnf_lab.grammar.analysis.alphabet import characters, plainest
+from gbnf_lab.grammar.analysis.alphabet import characters, is_writable, plainest
 from gbnf_lab.grammar.analysis.graphs import components
 from gbnf_lab.grammar.syntax.nodes import (
     Alternative,
@@ -101,8 +101,7 @@ class Shortest:
     def _measure(self, node: Node) -> float:
         match node:
             case Literal():
-                valid = all(0 < code < 0xD800 or 0xDFFF < code < 0x110000 for code in node.codes)
-                return len(node.codes) if valid else math.inf
+                return len(node.codes) if all(map(is_writable, node.codes)) else math.inf
             case Alternative():
                 return sum(map(self.length, node.items), 0.0)
             case Reference():

@@ -19,13 +19,13 @@ from gbnf_lab.grammar.build.expressions import (
 )
 from gbnf_lab.grammar.build.tidy import tidy
 from gbnf_lab.grammar.syntax.characters import write_members
+from gbnf_lab.grammar.syntax.counts import write_counts
 from gbnf_lab.grammar.syntax.nodes import ROOT
 from gbnf_lab.text import quote
 
 _WIDTH = 100
 _NAME_LENGTH = 40
 _INDENT = "  "
-_OPERATORS = {(0, 1): "?", (0, None): "*", (1, None): "+"}
 _RUN = re.compile("[0-9]{3,}|[A-Z]{3,}|[a-z]{3,}|.", re.DOTALL)
 _DASH = ord("-"), ord("-")
 
@@ -103,9 +103,7 @@ def _char_class(members: CharSet) -> str:
 
 
 def _operator(item: Repetition) -> str:
-    if item.low == item.high:
-        return f"{{{item.low}}}"
-    return _OPERATORS.get((item.low, item.high), f"{{{item.low},{item.high or ''}}}")
+    return write_counts(item.low, item.high)
 
 
 def _is_line(item: Expression) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gbnf_lab.grammar.analysis.alphabet import UNICODE, contains
+from gbnf_lab.grammar.analysis.alphabet import UNICODE, is_writable
 from gbnf_lab.grammar.analysis.facts import Facts
 from gbnf_lab.grammar.diagnostics import Diagnostic, guess, replace, warning
 from gbnf_lab.grammar.syntax.lexicon import BOM
@@ -28,7 +28,7 @@ def impossible_character(facts: Facts) -> Iterator[Diagnostic]:
         codes = literal.codes
         if not codes or (min(codes) > 0 and max(codes) <= UNICODE[0][1]):
             continue
-        if bad := [code for code in codes if not code or not contains(UNICODE, code)]:
+        if bad := [code for code in codes if not is_writable(code)]:
             message = f"No model can write {escape_code_point(bad[0])}, so this never matches."
             fix = None
             if joined := _with_surrogates_joined(codes):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from gbnf_lab.grammar.analysis.alphabet import characters, contains
 from gbnf_lab.grammar.analysis.facts import Facts, explore
+from gbnf_lab.grammar.analysis.overlap import onward_steps
 from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, excerpt, guess, warning
 from gbnf_lab.grammar.fixes.edits import apart, rule_after
 from gbnf_lab.grammar.fixes.loops import NEARBY, is_free_text
@@ -107,8 +108,7 @@ def _text_without(
     names = [facts.fresh_names.like(f"{rule.name}-text") for _ in word]
     choices = []
     for seen in range(len(word)):
-        onward = {code: _overlap(word, (*word[:seen], code)) for code in dict.fromkeys(word)}
-        onward = {code: length for code, length in onward.items() if length}
+        onward = onward_steps(word, seen)
         others = write_members((*banned, *((code, code) for code in onward)))
         steps = [f"{quote(chr(code))} {names[n]}" for code, n in onward.items() if n < len(word)]
         choices.append(" | ".join([f"[^{others}] {names[0]}", *steps]))
@@ -116,11 +116,6 @@ def _text_without(
     start = apart(facts.source, place.span, f"({choices[0]})" if minimum else names[0])
     title = f"Match any text without {excerpt(quote(''.join(map(chr, word))))}"
     return Fix(title, (start, rule_after(facts.source, rule, *lines)), sure=False)
-
-
-def _overlap(word: tuple[int, ...], text: tuple[int, ...]) -> int:
-    """The longest start of the word with which the text ends."""
-    return max(n for n in range(len(text) + 1) if text[len(text) - n :] == word[:n])
 
 
 def raw_control_characters(facts: Facts) -> Iterator[Diagnostic]:

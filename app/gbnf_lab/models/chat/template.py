@@ -55,7 +55,7 @@ class ChatTemplate:
 
     def marks_after(self, prompt: str) -> ReasoningMarks | None:
         """The marks of the reasoning that can follow this prompt."""
-        opened = (marks for marks in self._marks if prompt.rstrip().endswith(marks.opener))
+        opened = (marks for marks in self._marks if marks.are_open_after(prompt))
         return next(opened, self._marks[0]) if self._marks else None
 
     @functools.cached_property

@@ -15,7 +15,7 @@ from gbnf_lab.models.chat.prompts import Prompter
 from gbnf_lab.models.local import native, samplers
 from gbnf_lab.models.local.context import BATCH, BatchToken, NativeContext
 from gbnf_lab.models.local.pool import NativePool
-from gbnf_lab.models.local.prefixes import shared_length
+from gbnf_lab.models.prefixes import shared_length
 from gbnf_lab.models.protocol import (
     DEFAULT_INPUTS,
     Message,

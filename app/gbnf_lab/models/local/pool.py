@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from gbnf_lab.models.batching import MAX_SEQUENCES, TokenIds
 from gbnf_lab.models.local.context import BATCH, BatchToken, CacheFullError, NativeContext
 from gbnf_lab.models.local.native import NativeVocabulary
-from gbnf_lab.models.local.prefixes import closest, shared_length
+from gbnf_lab.models.prefixes import closest, shared_length
 
 if TYPE_CHECKING:
     from gbnf_lab.models.protocol import Logits

@@ -11,8 +11,8 @@ from gbnf_lab.errors import LabError
 from gbnf_lab.models.server.connection import Body, Checkpoint, Connection
 
 CERTAIN = 1e4  # A logit bias that no model can outweigh.
-# With none, the server's own stop strings would apply. No text holds this noncharacter.
-NO_STOP: Body = {"stop": ["\uffff"]}
+NEVER_WRITTEN = "\uffff"  # A noncharacter, which no text holds.
+NO_STOP: Body = {"stop": [NEVER_WRITTEN]}  # With none, the server's own stop strings would apply.
 _ALWAYS: Body = {
     "stream": True,
     "cache_prompt": True,

@@ -53,6 +53,8 @@ def _rare_sampler(name: str, *flags: str) -> Any:
 
 @dataclass(frozen=True)
 class ModelFlags:
+    """The options that choose and load a model."""
+
     model: ModelName = None
     server: Annotated[str | None, Option(help="A llama-server's URL.", rich_help_panel="Model")] = (
         None
@@ -64,6 +66,8 @@ class ModelFlags:
 
 @dataclass(frozen=True)
 class SchemaFlags:
+    """The options that say how a schema or a regular expression is converted."""
+
     open_objects: Annotated[
         bool | None, Option("--open-objects", help="JSON Schema: allow unlisted keys.")
     ] = None

@@ -11,6 +11,8 @@ from gbnf_lab.grammar.syntax.nodes import Span
 
 @dataclass(frozen=True)
 class LitRoute:
+    """The parts of a grammar that a diagram draws heavy."""
+
     terminals: frozenset[Span] = frozenset()
     calls: frozenset[tuple[str, str]] = frozenset()  # A rule, and one that it went into.
     alternatives: frozenset[Span] | None = None  # Those taken, which only a whole text tells.

@@ -51,6 +51,8 @@ class Chain:
 
 @dataclass(frozen=True)
 class Junction:
+    """Tracks side by side, of which one is taken."""
+
     branches: tuple[Track, ...]
     is_lit: bool
 
@@ -72,11 +74,13 @@ def track_of(grammar: Grammar, rule: Rule, route: LitRoute = NO_ROUTE) -> Track:
 
 
 class _TrackLayer:
+    """The builder of one rule's tracks."""
+
     def __init__(self, source: str, rule: str) -> None:
         self._source, self._rule = source, rule
 
     def lay(self, node: Node, depth: int, route: LitRoute, *, is_passed: bool) -> Track:
-        """`is_passed` says that the route cannot have avoided the node."""
+        """The node's track. `is_passed` says that the route cannot have avoided the node."""
         if isinstance(node, Reference):
             is_lit = is_passed or (self._rule, node.name) in route.calls
             return Station(_label(node.name), "reference", is_lit)

@@ -13,7 +13,7 @@ from gbnf_lab.errors import LabError
 from gbnf_lab.generation.request import Mode, Request
 from gbnf_lab.grammar.analysis.facts import Facts
 from gbnf_lab.grammar.analysis.sample import samples
-from gbnf_lab.grammar.analysis.shortest import Shortest
+from gbnf_lab.grammar.analysis.shortest import ShortestTexts
 from gbnf_lab.grammar.diagnostics import Edit, Fix, renaming
 from gbnf_lab.grammar.edit.rewrites import prefix_root
 from gbnf_lab.grammar.fixes.edits import rule_before
@@ -107,7 +107,7 @@ def _free_start(request: Request) -> Grammar | None:
 @functools.lru_cache(maxsize=8)
 def _texts(grammar: Grammar) -> list[str]:
     """Some of the grammar's texts, or just the empty one where they are too long to look at."""
-    if Shortest(grammar).length(grammar.rules[ROOT]) > MAX_HINT:
+    if ShortestTexts(grammar).length(grammar.rules[ROOT]) > MAX_HINT:
         return [""]
     try:
         return samples(grammar, _SAMPLES, seed=0)

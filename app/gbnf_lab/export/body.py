@@ -56,7 +56,10 @@ def _lazy_fields(recipe: ScriptRecipe, watch: TriggerWatch) -> dict[str, object]
 
 
 def _after_reasoning(pattern: str, marks: ReasoningMarks) -> str:
-    """The server cannot be told that the prompt opens reasoning, so the pattern skips it."""
+    """The pattern, made to match only once the reasoning has ended.
+
+    The server cannot be told that the prompt opens reasoning.
+    """
     ends = "|".join(map(_escaped, marks.ends))
     skip = "" if pattern.startswith("^") else r"[\s\S]*?"
     # The grammar starts at the first group, so a pattern without one becomes one.
@@ -65,5 +68,5 @@ def _after_reasoning(pattern: str, marks: ReasoningMarks) -> str:
 
 
 def _escaped(word: str) -> str:
-    """For ECMAScript, which refuses some escapes that re.escape writes."""
+    """The word as an ECMAScript pattern, which refuses some escapes that re.escape writes."""
     return re.sub(r"[.^$|()*+?\[\]{}\\]", r"\\\g<0>", word)

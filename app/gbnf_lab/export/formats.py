@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class Format(StrEnum):
+    """A kind of export, with its name in menus and its file's suffix."""
+
     label: str
     suffix: str
 

@@ -107,7 +107,7 @@ def _settings(branch: Branch) -> dict[str, str]:
 
 
 def _exchange(exchange: Exchange) -> dict[str, object]:
-    """What may be shown of it. An error can name an address, and a body or query hold a key."""
+    """The exchange without the addresses and keys that an error, a body or a query can hold."""
 
     def shown(text: str) -> str:
         text = _MODEL_FOLDER.sub(r"\1…/", _CREDENTIAL.sub(r"\1[key]", text))
@@ -129,14 +129,14 @@ def _setting(value: object) -> str:
 
 
 def _without_places(message: str) -> str:
-    """Errors can name the server, or a folder on this machine. A file's own name stays."""
+    """The message without the server's address or any folder. A file's own name stays."""
     return _PLACE.sub(
         lambda found: found["quoted"] or ("[server]" if "://" in found[0] else "…/"), message
     )
 
 
 def _shown(value: object) -> object:
-    """Every value passes through here on its way into the page, before it is escaped."""
+    """A value as the page may show it. Every one passes through here before it is escaped."""
     if not isinstance(value, str) or isinstance(value, Markup):  # Already escaped.
         return value
     return inert(_without_key(value).replace("\r\n", "\n"))

@@ -40,7 +40,7 @@ class Stretch(NamedTuple):
 
 @dataclass(frozen=True)
 class ScriptPrompt:
-    """The first stretch is special, and the engine puts its BOS token before it."""
+    """A prompt as stretches of text. The first is special, and follows the engine's BOS token."""
 
     stretches: tuple[Stretch, ...]
     arguments: tuple[ScriptArgument, ...]
@@ -53,7 +53,7 @@ def fixed_prompt(model: Model, request: Request) -> ScriptPrompt:
 
 
 def prompt_with_argument(model: Model, request: Request) -> ScriptPrompt | None:
-    """With the user's prompt as its argument, or None if the template rewrites that."""
+    """The prompt with the user's text as an argument, or None if the template rewrites that."""
 
     def filler(values: Mapping[str, str]) -> Request:
         return replace(request, prompt=values["prompt"])
@@ -101,7 +101,7 @@ def _parts(model: Model, request: Request) -> list[str]:
 
 
 def _stretches(model: Model, parts: Sequence[str]) -> tuple[Stretch, ...]:
-    """Text that could not be taken for a special token joins the special tokens around it."""
+    """The parts as stretches. Text that cannot pass for a special token joins those around it."""
     stretches = [Stretch(("",), True)]
     for index, text in enumerate(parts):
         pieces = [int(one) if at % 2 else one for at, one in enumerate(_SLOT.split(text)) if one]

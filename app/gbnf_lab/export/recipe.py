@@ -77,14 +77,14 @@ def unenforced_comments(grammar: Source) -> str:
 
 
 def as_file(gbnf: str) -> str:
-    """llama.cpp trips over a byte order mark, and reads no further than a NUL."""
+    """The GBNF as a file for llama.cpp, which trips over a byte order mark and stops at a NUL."""
     return gbnf.removeprefix("\ufeff").partition("\0")[0].removesuffix("\n") + "\n"
 
 
 def prepare(
     request: Request, model: Model, engine: str, values: Mapping[str, str] | None
 ) -> ScriptRecipe:
-    """With `values`, the request has placeholders, and these are their defaults."""
+    """The recipe for one engine. `values` are the defaults of any placeholders."""
     require_supported(request, engine)
     defaults = {name: values.get(name, "") for name in placeholders(request)} if values else {}
     filled = fill(request, defaults) if defaults else request
@@ -116,7 +116,7 @@ def _grammar(state: GrammarState) -> str:
 
 
 def _plain(model: Model, request: Request) -> ScriptPrompt:
-    """The prompt is an argument, unless the grammar depends on it."""
+    """The prompt of a request without placeholders: an argument, unless the grammar reads it."""
     is_free = request.prompt and not (request.grammar and request.accept_prompt)
     return (is_free and prompt_with_argument(model, request)) or fixed_prompt(model, request)
 

@@ -118,7 +118,7 @@ def _prompt_word(recipe: ScriptRecipe) -> str:
 
 
 def _special_token_guard(recipe: ScriptRecipe) -> str:
-    """llama-completion has no way to keep an argument's special tokens text."""
+    """Shell code that refuses an argument which llama-completion would read as special tokens."""
     prompt, tokenizer = recipe.prompt, recipe.model.tokenizer
     names = set(prompt.specials)
     if isinstance(tokenizer, Vocabulary):

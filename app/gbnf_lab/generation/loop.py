@@ -13,7 +13,10 @@ from gbnf_lab.runtime import interruptible
 def generate(
     runner: Runner, request: Request, plan: Plan | None = None, control: Control | None = None
 ) -> Branch:
-    """Raises LabError if the run cannot start. Once it has, every failure is a stop reason."""
+    """The reply to a request.
+
+    It raises LabError if the run cannot start. Once it has, every failure is a stop reason.
+    """
     plan, control = plan or Plan(), control or Control()
     if not runner.local_model:
         # Imported late, since a local model needs no HTTP client.

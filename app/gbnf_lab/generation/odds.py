@@ -13,7 +13,7 @@ from gbnf_lab.errors import CheckError, LabError
 from gbnf_lab.generation.activation.state import GrammarState
 from gbnf_lab.generation.batch.ending import can_only_end
 from gbnf_lab.generation.control import Control
-from gbnf_lab.generation.decoders.scores import Scores, highest, log_sum_exp
+from gbnf_lab.generation.decoders.scores import TokenScores, highest, log_sum_exp
 from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.setup import Setup
@@ -55,7 +55,7 @@ class _Path(NamedTuple):
 
 
 def odds(runner: Runner, request: Request, budget: int, control: Control) -> Odds:
-    """Best first over token paths, decoding up to `budget` positions."""
+    """The likeliest answers, from a best-first search that decodes up to `budget` positions."""
     if not runner.local_model:
         raise LabError("Odds need a local model", "A server shows only its top candidates.")
     setup = runner.set_up(request)
@@ -68,17 +68,17 @@ def odds(runner: Runner, request: Request, budget: int, control: Control) -> Odd
     search = _OddsSearch(setup, runner.local_model.tokenizer)
     if pool := runner.sequence_pool():
         pool.restart()
-    evaluator = runner.evaluator(setup, control)
+    source = runner.score_source(setup, control)
     while paths := search.next_paths(min(budget, TOGETHER if pool else 1), control):
         budget -= len(paths)
         # The first token's odds matter most, and so they are exactly those of a run.
         if not pool or not paths[0].ids:
-            search.extend(paths[0], evaluator.scores(paths[0].ids, paths[0].state))
+            search.extend(paths[0], source.scores(paths[0].ids, paths[0].state))
             continue
         due = {setup.prompt.ids + path.ids: path for path in paths}
         while due:
             for ids, logits in pool.evaluate(list(due), control.checkpoint).items():
-                search.extend(due.pop(ids), Scores(logits))
+                search.extend(due.pop(ids), TokenScores(logits))
     return search.result(request.prefill)
 
 
@@ -114,7 +114,7 @@ class _OddsSearch:
             paths.append(path)
         return paths
 
-    def extend(self, path: _Path, scores: Scores) -> None:
+    def extend(self, path: _Path, scores: TokenScores) -> None:
         logits, allowed = scores.logits, scores.allowed(path.state.mask())
         chances = self._sampler.chances(logits, allowed, path.ids)
         log_allowed = log_sum_exp(logits[allowed])
@@ -155,7 +155,7 @@ class _OddsSearch:
         return path._replace(state=state) if goes_on else None
 
     def _add_answer(self, path: _Path, chance: float, own: float) -> None:
-        """The last two are the probabilities of ending there."""
+        """Ends a path, with the sampler's and the model's own probability of ending there."""
         text = b"".join(self._vocabulary.pieces[token] for token in path.ids)
         self._constrained[text] += path.chance * chance
         self._own[text] += path.own * own

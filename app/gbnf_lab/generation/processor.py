@@ -18,7 +18,7 @@ def logits_processor(llm: Any, source: Source) -> ProcessorList:
 
 
 class GrammarProcessor:
-    """Masks the logits of one call after another. As with `grammar=`, each call starts afresh."""
+    """A logits processor for one grammar. As with `grammar=`, each call starts afresh."""
 
     def __init__(self, llm: Any, source: Source) -> None:
         self._llm = llm

@@ -20,7 +20,7 @@ def settled(text: str, stops: Sequence[str]) -> str:
     return text[: min(found, default=len(text) - max(begun, default=0))]
 
 
-class Reply:
+class GrowingReply:
     """The steps so far, with their text and the grammar's state after them."""
 
     def __init__(self, state: GrammarState, stops: Sequence[str]) -> None:
@@ -84,7 +84,7 @@ class Reply:
             self._cut_at_stop(length)
 
     def _cut_at_stop(self, checked: int) -> None:
-        """The stop string is not part of the reply, so the grammar goes back to before it too."""
+        """Cuts off a stop string, if the text has one, and takes the grammar back to before it."""
         earliest = max(checked - max(map(len, self._stops)) + 1, 0)
         found = [(at, stop) for stop in self._stops if (at := self.text.find(stop, earliest)) >= 0]
         if not found:

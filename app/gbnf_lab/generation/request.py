@@ -17,6 +17,8 @@ SAMPLER_ORDER = (
 
 
 class Mode(StrEnum):
+    """Whether the prompt goes through the chat template, or is read as it is."""
+
     CHAT = "chat"
     RAW = "raw"
 
@@ -145,6 +147,6 @@ class Request:
 
     @property
     def raw_text(self) -> str:
-        """In raw mode the system prompt and earlier turns are simply what stands before."""
+        """The prompt in raw mode, with the system prompt and earlier turns simply before it."""
         earlier = "".join(message.content for message in self.history)
         return (f"{self.system}\n\n" if self.system else "") + earlier + self.prompt + self.prefill

@@ -8,8 +8,8 @@ from gbnf_lab.constraints.protocol import NO_ID, Constraint, Token, Tokenizer
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.activation.start import ReplyStart
 from gbnf_lab.generation.control import Control
-from gbnf_lab.generation.decoders.evaluator import Evaluator
 from gbnf_lab.generation.decoders.protocol import Decoder
+from gbnf_lab.generation.decoders.score_source import ScoreSource
 from gbnf_lab.generation.decoders.scores import ScoreStore
 from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.setup import Setup, build_prompt, set_up
@@ -29,7 +29,7 @@ class PreparedRun:
     tokenizer: Tokenizer
 
     def require_own(self, branch: Branch) -> None:
-        """Token ids mean something else to another model."""
+        """Refuses the reply of another model, whose token ids mean something else."""
         if branch.model != self.unstarted.model:
             raise LabError(
                 "This reply came from another model",
@@ -65,11 +65,13 @@ class Runner:
         decoder = self._decoder(setup, control)
         return PreparedRun(setup.unstarted, setup.start, decoder, self.model.tokenizer)
 
-    def evaluator(self, setup: Setup, control: Control) -> Evaluator:
+    def score_source(self, setup: Setup, control: Control) -> ScoreSource:
         """The logits for one reply of a local model."""
         assert self.local_model
         sampling = setup.unstarted.request.sampling
-        return Evaluator(self.local_model, self._store, setup.prompt, sampling, control.checkpoint)
+        return ScoreSource(
+            self.local_model, self._store, setup.prompt, sampling, control.checkpoint
+        )
 
     def sequence_pool(self) -> SequencePool | None:
         return self.model.sequence_pool() if isinstance(self.model, BatchingModel) else None
@@ -80,7 +82,7 @@ class Runner:
         if self.local_model:
             from gbnf_lab.generation.decoders.local import LocalDecoder
 
-            return LocalDecoder(self.evaluator(setup, control), request.sampling)
+            return LocalDecoder(self.score_source(setup, control), request.sampling)
         from gbnf_lab.generation.decoders.remote import RemoteDecoder
         from gbnf_lab.models.server.model import ServerModel
 

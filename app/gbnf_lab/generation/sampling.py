@@ -60,7 +60,7 @@ def token_biases(sampling: Sampling, tokenizer: Tokenizer) -> dict[int, float]:
 
 
 def defaults_notice(sampling: Sampling, recommended: Iterable[tuple[str, str]]) -> str:
-    """Names the settings that differ from the model's own, or is "" if none does."""
+    """A sentence on the settings that differ from the model's own, or "" if none does."""
     differing: Mapping[str, str] = {
         name: shown for name, text in recommended if (shown := _difference(sampling, name, text))
     }
@@ -71,7 +71,7 @@ def defaults_notice(sampling: Sampling, recommended: Iterable[tuple[str, str]]) 
 
 
 def _sampler_names(entries: Iterable[str]) -> list[str]:
-    """In any of llama.cpp's spellings, and several to an entry as on its command line."""
+    """Our names for samplers in any of llama.cpp's spellings, also several to an entry."""
     names = (name for entry in entries for name in re.split(r"[;,\s]+", entry.lower()) if name)
     return [_NAMES.get(re.sub("[-_]", "", name), name) for name in names]
 

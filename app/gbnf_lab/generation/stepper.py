@@ -9,7 +9,7 @@ from gbnf_lab.errors import CheckError, LabError
 from gbnf_lab.generation.activation.start import ReplyStart, fit
 from gbnf_lab.generation.control import Cancelled, Control, Plan
 from gbnf_lab.generation.decoders.protocol import Decoder, TokenChoice
-from gbnf_lab.generation.reply import MAX_TERMINALS, Reply
+from gbnf_lab.generation.reply import MAX_TERMINALS, GrowingReply
 from gbnf_lab.generation.trace import Branch, Candidate, Step, StopReason
 from gbnf_lab.runtime import interruptible
 from gbnf_lab.text import quote
@@ -51,7 +51,7 @@ class Stepper:
             and base.prompt_text == unstarted.prompt_text
             and replace(base.request, sampling=self._request.sampling) == self._request
         )
-        self.reply = Reply(start.state, self._request.sampling.stop)
+        self.reply = GrowingReply(start.state, self._request.sampling.stop)
         self.stop: Stop | None = (start.failure, "") if start.failure else self._ending()
 
     def run(self) -> Branch:

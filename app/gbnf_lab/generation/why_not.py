@@ -46,7 +46,7 @@ def _fine(probability: float) -> str:
 
 
 def _request_behind(branch: Branch) -> Request:
-    """For a request that was sent as it is, the engine's own prompt and grammar."""
+    """The request that made the reply: for one sent as it is, with the engine's own prompt."""
     if not branch.exchange:
         return branch.request
     from gbnf_lab.generation.replay.steering import engine_request  # It loads the HTTP client.
@@ -82,6 +82,6 @@ def why_not(runner: Runner, branch: Branch, index: int, text: str, control: Cont
 
 
 def _product(factors: list[float | None]) -> float | None:
-    """None if any factor is unknown."""
+    """The product, or None if any factor is unknown."""
     known = [factor for factor in factors if factor is not None]
     return math.prod(known) if len(known) == len(factors) else None

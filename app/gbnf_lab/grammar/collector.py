@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Only the caller that turns it off turns it back on, so calls may overlap."""
+    """Pauses the collector. Only the caller that turns it off turns it on, so calls may overlap."""
     if not gc.isenabled():
         yield
         return

@@ -10,6 +10,8 @@ from gbnf_lab.text import inert, shorten
 
 
 class Severity(StrEnum):
+    """How much a diagnostic matters."""
+
     ERROR = "error"  # The engine refuses the grammar.
     WARNING = "warning"
     NOTE = "note"
@@ -17,12 +19,16 @@ class Severity(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Edit:
+    """A text that replaces a span of the source."""
+
     span: Span
     text: str
 
 
 @dataclass(frozen=True, slots=True)
 class Fix:
+    """The edits that together answer one problem."""
+
     title: str
     edits: tuple[Edit, ...]
     sure: bool = True  # If not, it is a guess at what the author meant.
@@ -33,6 +39,8 @@ class Fix:
 
 @dataclass(frozen=True, slots=True)
 class Diagnostic:
+    """A problem at one place in a source."""
+
     severity: Severity
     code: str
     span: Span

@@ -104,7 +104,7 @@ def _summary(file: OpenFile, rule: Rule) -> str:
 
 
 def _samples(file: OpenFile, rule: Rule) -> str:
-    """None of a grammar with syntax errors, whose rules may not be what they seem."""
+    """Some of the rule's texts, quoted. Beside syntax errors they could mislead, so none."""
     try:
         texts = (
             [] if file.parsed.diagnostics else samples(file.grammar, _SAMPLES, 1, start=rule.name)

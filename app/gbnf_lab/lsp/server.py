@@ -35,6 +35,8 @@ _REQUESTS: tuple[tuple[str, _Answer, object], ...] = (
 
 
 class GrammarServer(LanguageServer):
+    """The language server, with the latest version of each open file."""
+
     def __init__(self) -> None:
         super().__init__(problems.NAME, version("gbnf-lab"), types.TextDocumentSyncKind.Full)
         self._files: dict[str, OpenFile] = {}

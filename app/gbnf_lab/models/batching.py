@@ -17,7 +17,7 @@ class SequencePool(Protocol):
     """A cache of token sequences, in which what they start with alike is read and held once."""
 
     def restart(self) -> None:
-        """From here on, the logits round as they would in a new pool."""
+        """Starts afresh: from here on, the logits round as they would in a new pool."""
 
     def evaluate(
         self, sequences: Sequence[TokenIds], checkpoint: Callable[[], None]
@@ -30,5 +30,7 @@ class SequencePool(Protocol):
 
 @runtime_checkable
 class BatchingModel(Protocol):
+    """A model that may be able to decode many sequences together."""
+
     def sequence_pool(self) -> SequencePool | None:
-        """None if this kind of model cannot share a cache, or there is no memory for one."""
+        """Its pool, or None if this kind of model cannot share a cache, or memory is short."""

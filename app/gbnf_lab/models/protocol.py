@@ -28,7 +28,7 @@ MODEL_LIMITS = {"threads": (1, 512), "gpu_layers": (-1, 10_000), "context": (8, 
 
 @dataclass(frozen=True)
 class ModelOptions:
-    """None picks the default."""
+    """Which model to load, and how. None picks the default."""
 
     model: str | None = None
     server: str | None = None
@@ -39,6 +39,8 @@ class ModelOptions:
 
 @dataclass(frozen=True)
 class ModelInfo:
+    """What is known of a loaded model."""
+
     name: str
     quantisation: str
     context: int
@@ -60,6 +62,8 @@ class Message:
 
 
 class Reasoning(StrEnum):
+    """Whether a chat template asks the model to think before it answers."""
+
     AUTO = "auto"
     ON = "on"
     OFF = "off"
@@ -121,6 +125,8 @@ class Prompt:
 
 
 class Model(Protocol):
+    """A model that can turn a chat or raw text into a prompt."""
+
     @property
     def info(self) -> ModelInfo: ...
 
@@ -130,16 +136,18 @@ class Model(Protocol):
     def chat_prompt(
         self, messages: Sequence[Message], prefill: str, inputs: TemplateInputs = DEFAULT_INPUTS
     ) -> Prompt:
-        """Through the model's chat template. Messages and prefill stay text."""
+        """The prompt that the chat template makes. Messages and prefill stay text."""
 
     def raw_prompt(self, text: str, text_spans: Spans = ()) -> Prompt:
-        """As typed, as a template written by hand: special tokens count, except in the spans."""
+        """The text as a prompt, in which special tokens count, except in the spans."""
 
     def close(self) -> None: ...
 
 
 @runtime_checkable
 class LocalModel(Model, Protocol):
+    """A model in this process, whose logits can all be read."""
+
     @property
     def tokenizer(self) -> Vocabulary: ...
 

@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 
 from gbnf_lab.grammar.analysis.alphabet import UNICODE, characters, intersect
 from gbnf_lab.grammar.analysis.graphs import components
-from gbnf_lab.grammar.analysis.shortest import Shortest
+from gbnf_lab.grammar.analysis.shortest import ShortestTexts
 from gbnf_lab.grammar.syntax.nodes import (
     ROOT,
     Alternative,
@@ -172,7 +172,7 @@ class GrammarProgram:
 
     def __init__(self, grammar: Grammar, root: str = ROOT) -> None:
         self.grammar = grammar
-        self.shortest = Shortest(grammar)
+        self.shortest = ShortestTexts(grammar)
         self._rules: dict[str, Routine] = {}
         self._routines: list[Routine] = []
         self._unfilled: list[tuple[Split, Sequence[Sequence[Item]]]] = []

@@ -36,7 +36,7 @@ def assistant_message(branch: Branch) -> Message:
 
 
 def _parts(text: str, marks: ReasoningMarks) -> ReplyParts:
-    """`text` starts inside the reasoning."""
+    """The parts of a text that starts inside the reasoning."""
     reasoning, closed, rest = text.partition(marks.closer)
     if not closed and (call := next((one for one in marks.interrupters if one in text), "")):
         reasoning, rest = text[: text.index(call)], text[text.index(call) :]

@@ -30,7 +30,7 @@ class GrammarState:
         return self.pending is not None
 
     def mask(self) -> Mask | None:
-        """None allows every token."""
+        """The allowed tokens, or None if every token is."""
         return self.cursor.mask() if self.cursor else None
 
     def refusal(self, token: Token) -> Refusal | None:
@@ -39,7 +39,10 @@ class GrammarState:
         return moved if isinstance(moved, Refusal) else None
 
     def advance(self, token: Token) -> GrammarState | Refusal:
-        """While waiting, a refusal means that the grammar took hold on text that it refuses."""
+        """The state after the token, or why it is refused.
+
+        While waiting, a refusal means that the grammar took hold on text that it refuses.
+        """
         if self.cursor:
             moved = self.cursor.advance(token)
             if isinstance(moved, Preamble) and moved.thoughts is not None:

@@ -1,4 +1,4 @@
-"""Where a prompt leaves the model's reasoning, and the marks of models whose template won't say."""
+"""Guessing the reasoning marks of a model whose template does not show them."""
 
 import weakref
 
@@ -19,7 +19,7 @@ _VOCABULARY_MARKS = weakref.WeakKeyDictionary[Tokenizer, ReasoningMarks | None](
 
 
 def guess_marks(before: str, prefill: str, tokenizer: Tokenizer | None) -> ReasoningMarks | None:
-    """Those that the prompt or prefill opens, or else that the vocabulary has a token for."""
+    """The marks that the prompt or prefill opens, or else that the vocabulary has a token for."""
     for marks in _COMMON_MARKS.values():
         if marks.are_open_after(before) or prefill.lstrip().startswith(marks.opener):
             return marks

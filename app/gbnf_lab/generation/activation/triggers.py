@@ -57,7 +57,7 @@ class TriggerWatch:
     def _think(
         self, marks: ReasoningMarks, text: bytes, token: Token
     ) -> TriggerWatch | Cursor | Refusal:
-        """What ends the reasoning is shown to the triggers, since it may be one of them."""
+        """A step inside the reasoning. Its end is shown to the triggers, as it may be one."""
         ends = [end.encode() for end in marks.ends]
         if not (found := [at for end in ends if (at := text.find(end)) >= 0]):
             return replace(self, thoughts=text[-max(map(len, ends)) :])

@@ -10,7 +10,7 @@ from gbnf_lab.generation.request import Sampling
 
 
 def can_skip_ending(sampling: Sampling) -> bool:
-    """Under these settings, the samplers may refuse the only way on."""
+    """Whether the samplers are sure to take the only way on. Some settings may refuse it."""
     return not (sampling.ignore_eos or sampling.grammar_last or sampling.logit_bias)
 
 

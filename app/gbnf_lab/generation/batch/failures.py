@@ -6,7 +6,7 @@ from gbnf_lab.generation.trace import Branch, StopReason
 
 
 def failed_start(request: Request, error: LabError) -> Branch:
-    """A fault in the grammar or its triggers would fail every request, so it is raised again."""
+    """A reply that holds the error. A CheckError would fail every request, so it is raised."""
     if isinstance(error, CheckError):
         raise error
     return Branch(request, StopReason.ERROR, str(error))

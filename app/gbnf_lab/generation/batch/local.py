@@ -9,7 +9,7 @@ from gbnf_lab.generation.activation.state import GrammarState
 from gbnf_lab.generation.batch.failures import failed_start
 from gbnf_lab.generation.batch.scoring import ScoresMissingError, ScoringDecoder
 from gbnf_lab.generation.control import Control
-from gbnf_lab.generation.decoders.scores import Scores
+from gbnf_lab.generation.decoders.scores import TokenScores
 from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.setup import Setup
@@ -35,7 +35,7 @@ def decode_locally(
         if isinstance(setup, Branch):
             yield index, setup
             continue
-        scores_at = runner.evaluator(setup, control).scores
+        scores_at = runner.score_source(setup, control).scores
         decoder = ScoringDecoder(setup, vocabulary, scores_at, skips_ending=width > 1)
         yield index, decoder.complete(Stepper(setup.unstarted, setup.start, decoder, control))
 
@@ -57,7 +57,7 @@ def _decode_together(
     """Keeps `width` replies going. A Branch among the setups is one that could not start."""
     numbered = enumerate(setups)
     running: dict[int, _PooledReply] = {}
-    scores: dict[TokenIds, Scores] = {}  # From the last batch.
+    scores: dict[TokenIds, TokenScores] = {}  # From the last batch.
     pool.restart()
     while True:
         for index, reply in list(running.items()):
@@ -76,7 +76,7 @@ def _decode_together(
             return
         scores.clear()
         rows = pool.evaluate([reply.awaited for reply in running.values()], control.checkpoint)
-        scores.update((ids, Scores(logits)) for ids, logits in rows.items())
+        scores.update((ids, TokenScores(logits)) for ids, logits in rows.items())
 
 
 class _PooledReply:
@@ -86,7 +86,7 @@ class _PooledReply:
         self,
         setup: Setup,
         vocabulary: Vocabulary,
-        scores: Mapping[TokenIds, Scores],
+        scores: Mapping[TokenIds, TokenScores],
         control: Control,
     ) -> None:
         self.awaited = self._prompt = setup.prompt.ids
@@ -101,7 +101,7 @@ class _PooledReply:
         except ScoresMissingError:
             return None
 
-    def _scores_at(self, reply: Sequence[int], _: GrammarState) -> Scores:
+    def _scores_at(self, reply: Sequence[int], _: GrammarState) -> TokenScores:
         self.awaited = (*self._prompt, *reply)
         if not (scores := self._scores.get(self.awaited)):
             raise ScoresMissingError

@@ -15,7 +15,7 @@ from gbnf_lab.constraints.vocabulary import Vocabulary
 from gbnf_lab.generation.batch.near_ties import MARGIN
 from gbnf_lab.generation.decoders.chooser import Pick
 from gbnf_lab.generation.decoders.protocol import TOP
-from gbnf_lab.generation.decoders.scores import Scores, log_sum_exp
+from gbnf_lab.generation.decoders.scores import TokenScores, log_sum_exp
 
 if TYPE_CHECKING:
     from gbnf_lab.constraints.protocol import Mask
@@ -41,7 +41,7 @@ def encode_rankings(rankings: list[Ranking]) -> bytes:
 
 
 def decode_rankings(data: bytes) -> list[Ranking]:
-    """None at all from data of another shape, such as another version's."""
+    """The rankings in the data, or none if it has another shape, such as another version's."""
     try:
         return msgspec.msgpack.decode(data, type=list[Ranking])
     except msgspec.DecodeError:
@@ -49,7 +49,7 @@ def decode_rankings(data: bytes) -> list[Ranking]:
 
 
 def ranking_of(pick: Pick, reach: int, vocabulary: Vocabulary) -> Ranking:
-    """`reach` is how many of the likeliest allowed tokens the samplers pick from."""
+    """The ranking to keep of a pick, for samplers that choose among the `reach` likeliest."""
     token, _, scores, mask = pick
     assert token is not None
     logits, best = scores.logits, scores.best(mask, max(reach, TOP))
@@ -68,7 +68,7 @@ def ranking_of(pick: Pick, reach: int, vocabulary: Vocabulary) -> Ranking:
     return Ranking(token, _digest(mask), entries.tobytes(), floor, scores.log_total, log_allowed)
 
 
-class ListedScores(Scores):
+class ListedScores(TokenScores):
     """The scores of a kept ranking, under one mask. Tokens that it does not list have no chance."""
 
     def __init__(self, ranking: Ranking, mask: Mask | None, size: int) -> None:
@@ -94,7 +94,7 @@ class ListedScores(Scores):
         return self._allowed[:count]
 
     def log_allowed(self, mask: Mask | None) -> float:
-        """Under a new mask, the unlisted tokens count as all equally likely."""
+        """The log of the allowed mass. Under a new mask, unlisted tokens count as alike."""
         if self._same_mask:
             return self._ranking.log_allowed
         listed = log_sum_exp(self.logits[self._allowed])

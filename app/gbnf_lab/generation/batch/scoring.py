@@ -9,9 +9,9 @@ from gbnf_lab.generation.activation.state import GrammarState
 from gbnf_lab.generation.batch.ending import can_skip_ending, sole_ending
 from gbnf_lab.generation.batch.near_ties import has_close_lead, is_close_draw
 from gbnf_lab.generation.batch.rankings import Ranking, encode_rankings, ranking_of
-from gbnf_lab.generation.decoders.chooser import Chooser
+from gbnf_lab.generation.decoders.chooser import TokenChooser
 from gbnf_lab.generation.decoders.protocol import ScoredToken, TokenChoice
-from gbnf_lab.generation.decoders.scores import Scores
+from gbnf_lab.generation.decoders.scores import TokenScores
 from gbnf_lab.generation.setup import Setup
 from gbnf_lab.generation.stepper import Stepper
 from gbnf_lab.generation.trace import Branch, Timing
@@ -33,7 +33,7 @@ class ScoringDecoder:
         self,
         setup: Setup,
         vocabulary: Vocabulary,
-        scores_at: Callable[[Sequence[int], GrammarState], Scores],
+        scores_at: Callable[[Sequence[int], GrammarState], TokenScores],
         *,
         skips_ending: bool = True,
         keeps_rankings: bool = True,
@@ -44,7 +44,7 @@ class ScoringDecoder:
         self._sampling = sampling = unstarted.request.sampling
         self._skips_ending = skips_ending and can_skip_ending(sampling)
         self._allowance = min(sampling.max_tokens, unstarted.context - len(prompt))
-        self._chooser = Chooser(sampling, vocabulary, prompt)
+        self._chooser = TokenChooser(sampling, vocabulary, prompt)
         self._ending: list[Token] = []
         self._rankings: list[Ranking] = []
         self._close_draw = False
@@ -65,7 +65,7 @@ class ScoringDecoder:
         return self._chooser.inspect(pick)
 
     def weigh(self, reply: Sequence[int], state: GrammarState, token: Token) -> TokenChoice:
-        """The model is not asked, so the step lists no candidates."""
+        """The token as the only choice. The model is not asked, so it lists no candidates."""
         return TokenChoice(ScoredToken(token, 0.0, 1.0), (), (), 0.0, 0.0, exact=False)
 
     def close(self) -> None:

@@ -7,15 +7,15 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from gbnf_lab.generation.decoders.chooser import Chooser, Pick
-from gbnf_lab.generation.decoders.evaluator import Evaluator
+from gbnf_lab.generation.decoders.chooser import Pick, TokenChooser
+from gbnf_lab.generation.decoders.score_source import ScoreSource
 
 if TYPE_CHECKING:
     from gbnf_lab.constraints.protocol import Mask
 
 
 class DecodingThread:
-    """Goes from each pick straight on to the next decode, while `goes_on` says so.
+    """A thread that goes from each pick straight on to the next decode, while `goes_on` says so.
 
     Meanwhile the caller inspects that pick and works out the next mask. The grammar is touched
     only on the caller's thread.
@@ -23,12 +23,12 @@ class DecodingThread:
 
     def __init__(
         self,
-        evaluator: Evaluator,
-        chooser: Chooser,
+        source: ScoreSource,
+        chooser: TokenChooser,
         reply: Sequence[int],
         goes_on: Callable[[Sequence[int]], bool],
     ) -> None:
-        self._evaluator = evaluator
+        self._source = source
         self._chooser = chooser
         self._goes_on = goes_on
         self._masks: queue.SimpleQueue[Mask | None] = queue.SimpleQueue()
@@ -38,7 +38,7 @@ class DecodingThread:
         self._thread.start()
 
     def next_pick(self, mask: Mask | None) -> Pick | None:
-        """None once the thread has ended."""
+        """The next pick, made under this mask, or None once the thread has ended."""
         self._masks.put(mask)
         if isinstance(pick := self._picks.get(), BaseException):
             raise pick
@@ -57,7 +57,7 @@ class DecodingThread:
     def _decode(self, reply: list[int]) -> None:
         try:
             while not self._closed and self._goes_on(reply):
-                scores, mask = self._evaluator.scores(reply), self._masks.get()
+                scores, mask = self._source.scores(reply), self._masks.get()
                 if self._closed:
                     break
                 self._picks.put(pick := self._chooser.pick(reply, scores, mask))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from gbnf_lab.constraints.vocabulary import Vocabulary
 from gbnf_lab.generation.decoders.protocol import TOP, ScoredToken, TokenChoice
 from gbnf_lab.generation.decoders.sampler import Chances, Sampler
-from gbnf_lab.generation.decoders.scores import Scores
+from gbnf_lab.generation.decoders.scores import TokenScores
 from gbnf_lab.generation.request import Sampling
 
 if TYPE_CHECKING:
@@ -21,11 +21,11 @@ class Pick(NamedTuple):
 
     token: int | None
     chances: Chances
-    scores: Scores
+    scores: TokenScores
     mask: Mask | None
 
 
-class Chooser:
+class TokenChooser:
     """One run's sampling. The next decode waits only for `pick`, so `inspect` is kept apart."""
 
     def __init__(self, sampling: Sampling, vocabulary: Vocabulary, prompt: Sequence[int]) -> None:
@@ -33,7 +33,7 @@ class Chooser:
         self._seed = sampling.seed
         self._vocabulary = vocabulary
 
-    def pick(self, reply: Sequence[int], scores: Scores, mask: Mask | None) -> Pick:
+    def pick(self, reply: Sequence[int], scores: TokenScores, mask: Mask | None) -> Pick:
         reach = self.sampler.reach
         offered = scores.best(mask, reach) if reach else scores.allowed(mask)
         chances = self.sampler.chances(scores.logits, offered, reply)

@@ -27,11 +27,11 @@ class Feedback(Protocol):
     def weights(self, state: float, given: Probabilities) -> Probabilities: ...
 
     def updated(self, state: float, given: float, chance: float) -> float:
-        """After a token that had the probability `given`, and from these weights `chance`."""
+        """The state after a token that had the probability `given`, and then `chance`."""
 
 
 class Mirostat:
-    """Cuts off the tail so that the mean surprise nears tau. Its state is the greatest surprise."""
+    """A sampler that cuts the tail to keep surprise near tau. Its state is the greatest allowed."""
 
     def __init__(self, sampling: Sampling, vocabulary_size: int) -> None:
         self.initial = 2 * sampling.mirostat_tau
@@ -61,7 +61,7 @@ class Mirostat:
 
 
 class AdaptiveP:
-    """Favours tokens near a target probability. Its state is a moving mean of those picked."""
+    """A sampler that favours tokens near a target probability. Its state is their moving mean."""
 
     def __init__(self, sampling: Sampling) -> None:
         self.initial = sampling.adaptive_target

@@ -13,7 +13,7 @@ Listed = tuple[Token, float]
 def listed_choice(
     listed: Sequence[Listed], chosen: Listed | None, state: GrammarState
 ) -> TokenChoice:
-    """`listed` has the likeliest first. The masses count only these, so they are lower bounds."""
+    """The choice among listed tokens, which come likeliest first. Its masses are lower bounds."""
     refused = {token for token, _ in listed if state.refusal(token)}
     rejected = min(sum(chance for token, chance in listed if token in refused), 1.0)
     # The server rounds, so what is left can come out below the allowed tokens' own sum.

@@ -12,9 +12,9 @@ from gbnf_lab.constraints.protocol import Refusal, Token
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.activation.state import GrammarState
 from gbnf_lab.generation.decoders.ahead import DecodingThread
-from gbnf_lab.generation.decoders.chooser import Chooser, Pick
-from gbnf_lab.generation.decoders.evaluator import Evaluator
+from gbnf_lab.generation.decoders.chooser import Pick, TokenChooser
 from gbnf_lab.generation.decoders.protocol import TokenChoice
+from gbnf_lab.generation.decoders.score_source import ScoreSource
 from gbnf_lab.generation.request import Sampling
 from gbnf_lab.generation.trace import Timing
 
@@ -32,12 +32,12 @@ class LocalDecoder:
     processor's caches and the first inspection after it takes three times as long as the next.
     """
 
-    def __init__(self, evaluator: Evaluator, sampling: Sampling) -> None:
-        self._evaluator = evaluator
-        self._vocabulary = evaluator.model.tokenizer
+    def __init__(self, source: ScoreSource, sampling: Sampling) -> None:
+        self._source = source
+        self._vocabulary = source.model.tokenizer
         self._sampling = sampling
-        self._chooser = Chooser(sampling, self._vocabulary, evaluator.prompt.ids)
-        self._overlaps = evaluator.model.info.has_spare_cores and not evaluator.drafts
+        self._chooser = TokenChooser(sampling, self._vocabulary, source.prompt.ids)
+        self._overlaps = source.model.info.has_spare_cores and not source.drafts
         self._thread: DecodingThread | None = None
         self._burst: collections.deque[TokenChoice] = collections.deque()
         self._has_decoded = False
@@ -45,7 +45,7 @@ class LocalDecoder:
 
     @property
     def timing(self) -> Timing:
-        return Timing(0, 0, self._evaluator.seconds, self._mask_seconds, self._evaluator.replayed)
+        return Timing(0, 0, self._source.seconds, self._mask_seconds, self._source.replayed)
 
     def close(self) -> None:
         self._burst.clear()
@@ -60,17 +60,15 @@ class LocalDecoder:
         if self._thread and (pick := self._thread.next_pick(mask)):
             return self._inspect(pick)
         self.close()
-        started, replayed = time.perf_counter(), self._evaluator.replayed
-        scores = self._evaluator.scores(reply, state)
+        started, replayed = time.perf_counter(), self._source.replayed
+        scores = self._source.scores(reply, state)
         if scores.last and scores.last[1] == self._sampling and _same(scores.last[0], mask):
             return scores.last[2]
         pick = self._chooser.pick(reply, scores, mask)
-        if pick.token is not None and self._evaluator.replayed == replayed:
+        if pick.token is not None and self._source.replayed == replayed:
             following = [*reply, pick.token]
             if self._overlaps:
-                self._thread = DecodingThread(
-                    self._evaluator, self._chooser, following, self._goes_on
-                )
+                self._thread = DecodingThread(self._source, self._chooser, following, self._goes_on)
             elif self._has_decoded:  # The first token is shown at once.
                 picks = self._picks_until(started + BURST_SECONDS, following, state)
                 self._burst.extend(map(self._inspect, picks))
@@ -79,18 +77,18 @@ class LocalDecoder:
 
     def weigh(self, reply: Sequence[int], state: GrammarState, token: Token) -> TokenChoice:
         self.close()
-        pick = self._chooser.pick(reply, self._evaluator.scores(reply, state), self._mask(state))
+        pick = self._chooser.pick(reply, self._source.scores(reply, state), self._mask(state))
         return self._chooser.inspect(pick._replace(token=token.id))
 
     def _picks_until(self, deadline: float, reply: list[int], state: GrammarState) -> list[Pick]:
-        """`state` is the one before the reply's last token."""
+        """The next picks, up to the deadline. `state` is from before the reply's last token."""
         picks: list[Pick] = []
         with contextlib.suppress(LabError):  # It comes again when the stepper gets there.
             while time.perf_counter() < deadline and self._goes_on(reply):
                 moved = state.advance(self._vocabulary.token(reply[-1]))
                 if isinstance(moved, Refusal) or (moved.cursor and moved.cursor.finished):
                     break
-                state, scores = moved, self._evaluator.scores(reply, moved)
+                state, scores = moved, self._source.scores(reply, moved)
                 picks.append(pick := self._chooser.pick(reply, scores, self._mask(state)))
                 if pick.token is None:
                     break
@@ -101,7 +99,7 @@ class LocalDecoder:
         return (
             reply[-1] not in self._vocabulary.ends
             and len(reply) % self._sampling.max_tokens > 0
-            and self._evaluator.room(reply) > 0
+            and self._source.room(reply) > 0
         )
 
     def _inspect(self, pick: Pick) -> TokenChoice:

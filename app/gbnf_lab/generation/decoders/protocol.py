@@ -39,11 +39,11 @@ class Decoder(Protocol):
 
     @property
     def timing(self) -> Timing:
-        """Only the model's and the mask's seconds, and the replayed count, are filled in."""
+        """The model's and the mask's seconds, and the replayed count. The stepper adds the rest."""
 
     def choose(self, reply: Sequence[int], state: GrammarState) -> TokenChoice: ...
 
     def weigh(self, reply: Sequence[int], state: GrammarState, token: Token) -> TokenChoice:
-        """As if `token` had been chosen."""
+        """The choice at this position, as if `token` had been chosen."""
 
     def close(self) -> None: ...

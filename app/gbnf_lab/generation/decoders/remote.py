@@ -83,7 +83,7 @@ class RemoteDecoder:
         return choice
 
     def weigh(self, reply: Sequence[int], state: GrammarState, token: Token) -> TokenChoice:
-        """`earlier` may be from another prompt or model, so only rankings by context are reused."""
+        """The choice as if `token` had been chosen, from a kept ranking if there is one."""
         started = time.perf_counter()
         context = [*self._prompt, *reply]
         if chosen := next((r for r in self._model.rankings.get(context) if r.id == token.id), None):
@@ -109,7 +109,11 @@ class RemoteDecoder:
         return self._keep(context, draw.ranking, draw.chosen)
 
     def _grammar(self, context: list[int], state: GrammarState) -> str | None:
-        """None inside a character, where GBNF cannot start and the server fails on its own text."""
+        """The GBNF for a new stream, or "" for none.
+
+        Inside a character it is None: GBNF cannot start there, and the server fails on its own
+        text.
+        """
         if state.cursor:
             return remaining_gbnf(state.cursor)
         if len(context) > len(self._prompt):

@@ -35,7 +35,7 @@ class Chances(NamedTuple):
         return float(self.chances[self.ids == token].sum())
 
     def draw(self, seed: int, position: int) -> int | None:
-        """Depends on nothing else, so that a rewind or a replay meets the same random number."""
+        """The token drawn. Its random number depends on these two alone, so a replay meets it."""
         if len(self.ids) < 2:
             return self.ids.item() if len(self.ids) else None
         digest = hashlib.blake2b(b"%d:%d" % (seed, position), digest_size=6).digest()

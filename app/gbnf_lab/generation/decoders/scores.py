@@ -46,7 +46,7 @@ def _near_top(values: NDArray[Any], count: int) -> NDArray[np.intp]:
     return np.flatnonzero(values >= np.partition(maxima, -count)[-count])
 
 
-class Scores:
+class TokenScores:
     """The logits at one position. Rankings and sums are worked out when they are first needed."""
 
     def __init__(self, logits: Logits) -> None:
@@ -96,20 +96,20 @@ class Scores:
 
 
 class ScoreStore:
-    """Scores by position. Older runs go first, and a run that alone overflows keeps its start."""
+    """The scores of recent positions. Older runs go first; one that overflows keeps its start."""
 
     def __init__(self, vocabulary_size: int) -> None:
         # Four bytes a logit, and one for the mask that `last` may keep alive.
         self._capacity = STORE_BYTES // (5 * vocabulary_size + 8192)
-        self._entries: OrderedDict[int, tuple[object, Scores]] = OrderedDict()
+        self._entries: OrderedDict[int, tuple[object, TokenScores]] = OrderedDict()
 
-    def get(self, key: int, run: object) -> Scores | None:
+    def get(self, key: int, run: object) -> TokenScores | None:
         if (entry := self._entries.pop(key, None)) is None:
             return None
         self._entries[key] = run, entry[1]
         return entry[1]
 
-    def put(self, key: int, run: object, scores: Scores) -> None:
+    def put(self, key: int, run: object, scores: TokenScores) -> None:
         if len(self._entries) >= self._capacity:
             if next(iter(self._entries.values()))[0] is run:
                 return

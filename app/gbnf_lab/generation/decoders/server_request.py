@@ -34,7 +34,7 @@ _SETTINGS = {
 
 
 def server_settings(sampling: Sampling, tokenizer: Tokenizer) -> dict[str, object]:
-    """All that has an effect, so that the options that a server was started with play no part."""
+    """Every setting that has an effect, so that the server's start-up options play no part."""
     samplers = active_samplers(sampling)
     names = [name for sampler in samplers for name in _SETTINGS[sampler]]
     names += ["dynatemp_exponent"] if sampling.dynatemp_range else []
@@ -52,7 +52,7 @@ def server_settings(sampling: Sampling, tokenizer: Tokenizer) -> dict[str, objec
 
 
 def require_supported(request: Request, engine: str) -> None:
-    """What none of llama.cpp's own programs can do."""
+    """Refuses a request that none of llama.cpp's own programs can run."""
     if not request.grammar:
         return
     if not request.grammar.dialect.runs_as_gbnf:
@@ -68,7 +68,7 @@ def require_supported(request: Request, engine: str) -> None:
 
 @functools.lru_cache(maxsize=2)
 def require_harmless(grammar: Source, tokenizer: Tokenizer, ends: frozenset[int]) -> None:
-    """A server runs ahead of us, and where a grammar leaves it no token, it aborts for everyone."""
+    """Refuses a grammar that could hang a server, or abort it for everyone by leaving no token."""
     load_check = LoadCheck(to_gbnf(grammar).gbnf, tokenizer)
     facts = load_check.facts
     if load_check.beginnings.cycles:
@@ -84,7 +84,7 @@ def require_harmless(grammar: Source, tokenizer: Tokenizer, ends: frozenset[int]
 
 
 def _takes_no_token(node: Node, tokenizer: Tokenizer, ends: Collection[int]) -> bool:
-    """llama.cpp never matches NUL, and allows an end token only where the grammar is complete."""
+    """Whether no token matches it: llama.cpp takes no NUL, and no end token before the end."""
     match node:
         case Literal():
             return not all(map(is_writable, node.codes))

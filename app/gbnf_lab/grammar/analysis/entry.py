@@ -12,6 +12,8 @@ _ENTRY_NAMES = (ROOT, "start", "main")
 
 
 class EntryRule(NamedTuple):
+    """The rule at which a grammar seems to start, and whether that is sure."""
+
     name: str
     is_sure: bool
 

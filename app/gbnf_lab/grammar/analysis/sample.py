@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from gbnf_lab.errors import CheckError
 from gbnf_lab.grammar.analysis.alphabet import PRINTABLE_ASCII, characters, intersect, plainest
-from gbnf_lab.grammar.analysis.shortest import MAX_TEXT, Shortest, Speller
+from gbnf_lab.grammar.analysis.shortest import MAX_TEXT, ShortestTexts, Speller
 from gbnf_lab.grammar.syntax.nodes import (
     ROOT,
     Alternative,
@@ -71,6 +71,8 @@ def _pools(members: Ranges) -> tuple[_Pool, _Pool]:
 
 
 class _Sampler:
+    """A source of samples, which remembers the alternatives that none has taken yet."""
+
     def __init__(
         self, grammar: Grammar, start: str, rng: random.Random, speller: Speller | None
     ) -> None:
@@ -78,7 +80,7 @@ class _Sampler:
         self._start = grammar.rules[start]
         self._rng = rng
         self._speller = speller
-        self._shortest = Shortest(grammar)
+        self._shortest = ShortestTexts(grammar)
         if self._shortest.length(self._start) > MAX_TEXT:
             raise CheckError(
                 "No samples", f"No text of up to {MAX_TEXT:,} characters completes this grammar."

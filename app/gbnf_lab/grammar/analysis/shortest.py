@@ -38,8 +38,11 @@ def spell_token(terminal: TokenSet, speller: Speller | None) -> str:
     return speller(token) if speller else f"<[{token}]>"
 
 
-class Shortest:
-    """Lengths count characters and token terminals; what can never finish is infinitely long."""
+class ShortestTexts:
+    """The shortest text of each node.
+
+    Lengths count characters and token terminals. What can never finish is infinitely long.
+    """
 
     def __init__(self, grammar: Grammar) -> None:
         self._rules = grammar.rules

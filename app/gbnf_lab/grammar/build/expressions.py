@@ -10,6 +10,8 @@ from gbnf_lab.grammar.build.charsets import EVERY, CharSet, of
 
 @dataclass(frozen=True, slots=True)
 class Text:
+    """A fixed text."""
+
     text: str
 
 
@@ -22,22 +24,30 @@ class Verbatim:
 
 @dataclass(frozen=True, slots=True)
 class Chars:
+    """One character of a set."""
+
     members: CharSet
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Concatenation:
+    """Expressions one after another."""
+
     items: tuple[Expression, ...]
     is_line: bool = False  # Stays whole, and starts a new line when its rule is wrapped.
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Alternation:
+    """One of several expressions. With none, it matches nothing."""
+
     options: tuple[Expression, ...]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Repetition:
+    """An expression from `low` to `high` times. None is no limit."""
+
     item: Expression
     low: int
     high: int | None

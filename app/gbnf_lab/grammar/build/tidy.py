@@ -83,6 +83,8 @@ def _rules_made(item: Expression) -> int:
 
 
 class _Tidier:
+    """The rewriter of bodies: it drops dead rules and aliases, and splits large counts."""
+
     def __init__(self, root: Nonterminal, live: set[Nonterminal]) -> None:
         self._root = self._current = root
         self._live = live

@@ -112,6 +112,8 @@ def _is_line(item: Expression) -> bool:
 
 
 class _Writer:
+    """The layout of rules as lines of GBNF."""
+
     def __init__(self, names: dict[Nonterminal, str]) -> None:
         self._names = names
         self._written: dict[Expression, str] = {}

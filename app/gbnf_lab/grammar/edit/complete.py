@@ -11,6 +11,8 @@ _NAME_KINDS = ("reference", "definition")
 
 
 class NameCompletion(NamedTuple):
+    """A name to offer at the cursor."""
+
     name: str
     span: Span  # What it replaces: the part of the name that stands before the cursor.
     is_defined: bool

@@ -14,6 +14,8 @@ _WIDEST_ALIGNED_NAME = 24
 
 
 class _Line(NamedTuple):
+    """A line of the result, with its rule's name apart so that it can be aligned."""
+
     name: str  # Of the rule that starts here, if one does.
     text: str
 

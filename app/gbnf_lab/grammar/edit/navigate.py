@@ -70,7 +70,7 @@ def insert_rules(source: str, other_source: str, name: str) -> Fix:
 
 
 def _with_line_ends(source: str, newline: str) -> str:
-    """Line breaks inside strings and classes are part of the language, and stay."""
+    """The source with these line endings, except inside strings and classes."""
     breaks = (word for word in Lexer(source).words if word.kind == "newline")
     return apply_edits(source, (Edit(word.span, newline) for word in breaks))
 

@@ -21,6 +21,8 @@ _MOST_GROWTH, _SMALL_TEXT = 10, 10_000
 
 
 class Repair(NamedTuple):
+    """A repaired source, with the fixes that made it."""
+
     text: str
     fixed: list[Fix]  # Their edits index the text as it was in their round.
 
@@ -58,7 +60,7 @@ def repair(source: str, resolve: TokenResolver | None = None, *, unsafe: bool = 
 
 
 def _next_fixes(load_check: LoadCheck, habits: list[Diagnostic], unsafe: bool) -> list[Fix]:
-    """One stage at a time, since each can only be judged well once those before it are done."""
+    """The fixes of the first stage that has any. Each is judged well only after those before it."""
     stages = (
         byte_order_mark(load_check.facts),
         habits,

@@ -98,5 +98,5 @@ def _top_level_place(facts: Facts, span: Span) -> tuple[Rule, Alternative, Item]
 
 
 def _if_it_loads(grammar: Grammar, fix: Fix) -> Fix | None:
-    """More copies or one more group can take a grammar past llama.cpp's limits."""
+    """The fix, unless its copies or its group take the grammar past llama.cpp's limits."""
     return None if LoadCheck(apply_edits(grammar.source, fix.edits), None).errors else fix

@@ -21,7 +21,7 @@ _LINE_WIDTH = 100
 
 
 class _TooTangledError(Exception):
-    pass
+    """A rewrite that would grow past its bounds."""
 
 
 @dataclass(slots=True)
@@ -46,6 +46,8 @@ class _Split:
 
 
 class _Splitter:
+    """The sorter of a node's texts into those that one rule begins, and the others."""
+
     def __init__(self, facts: Facts, name: str, recursive: set[Node]) -> None:
         self._facts, self._name = facts, name
         self._recursive = recursive  # The nodes that can begin with the rule.

@@ -86,7 +86,7 @@ def _is_named_set(facts: Facts, item: CharClass) -> bool:
 
 
 def ellipsis(facts: Facts) -> Iterator[Diagnostic]:
-    """Three dots as a last alternative stand for more of the same."""
+    """Finds three dots as a last alternative, which stand for more of the same."""
     for dot in facts.all(AnyChar) if "..." in facts.source else ():
         dots = facts.parents[dot]
         is_whole = dots.span.start == dot.span.start and facts.text(dots) == "..."
@@ -95,7 +95,7 @@ def ellipsis(facts: Facts) -> Iterator[Diagnostic]:
 
 
 def spelled_range(facts: Facts) -> Iterator[Diagnostic]:
-    """As in "a".."z", "a"-"z" and "0" | ... | "9"."""
+    """Finds ranges such as "a".."z", "a"-"z" and "0" | ... | "9"."""
     if ".." not in facts.source and "-" not in facts.references:
         return
     for low, high in pairwise(facts.all(Literal)):
@@ -111,7 +111,7 @@ def spelled_range(facts: Facts) -> Iterator[Diagnostic]:
 
 
 def quote_in_quotes(facts: Facts) -> Iterator[Diagnostic]:
-    """Two of these balance each other, and make a string of all that lies between."""
+    """Finds two triple quotes, which balance and make a string of all that lies between."""
     for literal in facts.all(Literal) if '"""' in facts.source else ():
         start, end = literal.span
         if literal.codes and facts.source[start - 2 : start] == facts.source[end : end + 2] == '""':
@@ -122,7 +122,7 @@ def quote_in_quotes(facts: Facts) -> Iterator[Diagnostic]:
 
 
 def word_in_quotes(facts: Facts) -> Iterator[Diagnostic]:
-    """As in ""name"", where a host language has used up the backslashes."""
+    """Finds strings such as ""name"", where a host language has used up the backslashes."""
     end = 0
     for literal in facts.all(Literal) if '""' in facts.source else ():
         if literal.span.start < end:
@@ -159,7 +159,7 @@ def code_points_in_class(facts: Facts) -> Iterator[Diagnostic]:
 
 
 def class_in_quotes(facts: Facts) -> Iterator[Diagnostic]:
-    """Without a fix, since a grammar may be there to write regular expressions."""
+    """Finds a class in a string. It has no fix, as a grammar may write regular expressions."""
     for literal in facts.all(Literal):
         found = _QUOTED_CLASS.search(facts.source, *literal.span)
         if found and re.fullmatch(STRING, facts.text(literal)):  # Not a stand-in for broken text.
@@ -176,7 +176,7 @@ def lazy_repeat(facts: Facts) -> Iterator[Diagnostic]:
 
 
 def infix_operator(facts: Facts) -> Iterator[Diagnostic]:
-    """As in a textbook's `sum ::= term + sum`, where the sign is text."""
+    """Finds a sign that was meant as text, as in a textbook's `sum ::= term + sum`."""
     for repeat in facts.all(Repeat) if " + " in facts.source or " * " in facts.source else ():
         end = repeat.span.end
         after = facts.neighbours(repeat)[1]

@@ -26,7 +26,7 @@ def empty_class(facts: Facts) -> Iterator[Diagnostic]:
 
 
 def odd_class(facts: Facts) -> Iterator[Diagnostic]:
-    """The first that applies, since one mistake sets off the later checks too."""
+    """The first oddity of each class, since one mistake sets off the later checks too."""
     harmless = set()
     for item in facts.all(CharClass):
         if (text := facts.text(item)) not in harmless:

@@ -27,6 +27,8 @@ class Cycle:
 
 
 class SearchCost(NamedTuple):
+    """How deep llama.cpp's left recursion check goes from a row, and how many rows it visits."""
+
     depth: int
     visits: float  # llama.cpp looks at a rule anew on every way that leads to it.
 

@@ -66,7 +66,7 @@ class LoadCheck:
             self.errors.sort(key=lambda found: found.span.start)
 
     def _may_be_foreign(self) -> bool:
-        """ABNF's 1*x, and EBNF's a - b and full stops, parse as GBNF and fail only later."""
+        """Whether it may be another notation. ABNF's 1*x and EBNF's a - b parse, and fail later."""
         if self.syntax_errors or not self.errors:
             return bool(self.errors)
         facts = self.facts
@@ -113,7 +113,7 @@ def _unknown_tokens(facts: Facts) -> Iterator[Diagnostic]:
 
 
 def as_reference(facts: Facts, token: TokenSet) -> Fix | None:
-    """For BNF's `<name>`, where a rule of that name is otherwise left unused."""
+    """The fix for BNF's `<name>`, where a rule of that name is otherwise left unused."""
     name = (token.name or "")[1:-1]
     if token.negated or name not in facts.rules or name in facts.referenced:
         return None

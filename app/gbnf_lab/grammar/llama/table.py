@@ -41,6 +41,8 @@ Symbols = list[TableRow | TerminalKey]
 
 
 class RuleTable:
+    """llama.cpp's rules for a grammar, with the repeats that it would refuse."""
+
     def __init__(self, grammar: Grammar) -> None:
         self.rows: list[TableRow] = []
         self.named: dict[str, TableRow] = {}

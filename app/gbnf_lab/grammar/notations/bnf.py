@@ -71,7 +71,7 @@ def read_bnf(source: str) -> ForeignGrammar | None:
 
 
 def _add(grammar: ForeignGrammar, word: re.Match[str], bare_names: set[str]) -> None:
-    """Bare text is left UNKNOWN, to be judged once the whole grammar is read."""
+    """Adds one word. Bare text is left UNKNOWN, to be judged once the whole grammar is read."""
     match word.lastgroup or "":
         case "head" | "bare_head" | "arrow":
             grammar.add(Role.HEAD, word, word["bare_head"] or word["head"][1:-1])
@@ -116,7 +116,7 @@ def _doubt_bare_text(
 def _brackets_as_text(
     grammar: ForeignGrammar, rule: list[Symbol], has_bare_text: bool
 ) -> set[Symbol]:
-    """Plain BNF has no brackets of its own, but many who write it borrow those of EBNF."""
+    """The rule's brackets that are text. Plain BNF has none, but many borrow those of EBNF."""
     as_text: set[Symbol] = set()
     opened: list[int] = []
     last_bar = 0

@@ -16,12 +16,14 @@ _STOPS = (Role.BAR, Role.CLOSE, Role.END)
 
 
 class UntranslatableError(Exception):
+    """A part of a foreign rule that GBNF cannot say."""
+
     def __init__(self, span: Span, reason: str) -> None:
         self.span, self.reason = span, reason
 
 
 class ExpressionWriter:
-    """Reads one rule's symbols by recursive descent.
+    """The translator of one rule's symbols, by recursive descent.
 
     `name_of` gives the GBNF name of a rule. `subtract` gives the GBNF for one item except
     another, if there is any.

@@ -25,6 +25,8 @@ _ESCAPE = re.compile(rf"{ESCAPE}|\\'")
 
 
 class Role(Enum):
+    """What a symbol does in its rule."""
+
     HEAD = auto()  # The name that a rule defines.
     NAME = auto()
     TERMINAL = auto()
@@ -42,6 +44,8 @@ class Role(Enum):
 
 
 class Symbol(NamedTuple):
+    """One word of a foreign grammar."""
+
     role: Role
     text: str  # For terminals and repeats, as GBNF writes them.
     span: Span
@@ -60,7 +64,7 @@ class ForeignGrammar:
         self.symbols.append(Symbol(role, found[0] if text is None else text, Span(*found.span())))
 
     def add_string(self, found: re.Match[str]) -> None:
-        """Neither BNF nor EBNF has escapes, but people write them there."""
+        """Adds a string, with any escapes read. BNF and EBNF have none, but people write them."""
         body = found[0][1:-1]
         if _ESCAPE.search(body):
             self.doubts.append(f"the backslash in {excerpt(found[0])} begins an escape")

@@ -42,6 +42,8 @@ def other_notation(source: str) -> Diagnostic | None:
 
 
 class _Translator:
+    """The writer of a foreign grammar as GBNF, rule by rule."""
+
     def __init__(self, source: str, grammar: ForeignGrammar) -> None:
         self._source, self._grammar = source, grammar
         self._definitions: dict[str, list[list[Symbol]]] = defaultdict(list)

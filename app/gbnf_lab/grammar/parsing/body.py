@@ -26,7 +26,7 @@ def is_hopeless(errors: list[Diagnostic]) -> bool:
 
 
 @dataclass(slots=True)
-class _OpenGroup:
+class _UnclosedGroup:
     """The rule itself, or a group that is still open."""
 
     opener: Lexeme
@@ -46,7 +46,7 @@ class BodyParser:
     def __init__(self, name: Lexeme, operator: Lexeme, words: list[Lexeme], has_next: bool) -> None:
         self.errors: list[Diagnostic] = []
         self._name = name
-        self._levels = [level := _OpenGroup(operator)]
+        self._levels = [level := _UnclosedGroup(operator)]
         self._stacked = 0
         # With something unreadable in it, the rule may not be what it seems: no fix is safe.
         self._is_clear = all(word.kind not in ("other", "define") for word in words)
@@ -89,7 +89,7 @@ class BodyParser:
         elif word.kind == "open":
             if len(self._levels) > MAX_DEPTH:
                 self._report("too-deep", word.span, f"Groups nest at most {MAX_DEPTH} deep.")
-            self._levels.append(_OpenGroup(word))
+            self._levels.append(_UnclosedGroup(word))
         elif word.kind == "define":
             self.errors.append(unexpected(word.text, word.span))
         elif len(self._levels) > 1:

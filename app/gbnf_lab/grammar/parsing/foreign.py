@@ -43,6 +43,8 @@ class ForeignWord:
 
 
 class ForeignReader:
+    """The reader of text that GBNF has no word for, which knows other languages' habits."""
+
     def __init__(self, source: str) -> None:
         self._source = source
         self._defined = {found[1] for found in HEAD_LINE.finditer(source)}

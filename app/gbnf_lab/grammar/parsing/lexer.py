@@ -26,6 +26,8 @@ _make = tuple.__new__
 
 
 class Lexeme(NamedTuple):
+    """One word of a grammar."""
+
     kind: str  # A group name of `lexicon.WORD`.
     text: str  # In GBNF's spelling, where the source has another.
     span: Span

@@ -24,6 +24,8 @@ from gbnf_lab.text import quote
 
 
 class Parsed(NamedTuple):
+    """A grammar, as far as it could be read, and its syntax errors."""
+
     grammar: Grammar
     diagnostics: list[Diagnostic]
 

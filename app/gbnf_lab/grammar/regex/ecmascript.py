@@ -47,6 +47,8 @@ class PatternError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Respelled:
+    """A pattern in Python's syntax, with the way back to places in the original."""
+
     pieces: tuple[tuple[str, Span], ...]  # Each with its place in the original.
     group_names: tuple[str | None, ...]
     obstacle: PatternError | None  # Why the pattern can be matched, but not written as a grammar.

@@ -149,6 +149,8 @@ def _assertion(name: str, flags: int) -> Expression:
 
 
 class _TreeReader:
+    """The reader of the tree that Python's parser makes of a pattern."""
+
     def __init__(self, respelled: Respelled) -> None:
         self._names = respelled.group_names
         self._classes: dict[tuple[charsets.CharSet, bool], Expression] = {}

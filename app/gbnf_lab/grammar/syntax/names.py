@@ -8,7 +8,7 @@ from gbnf_lab.grammar.syntax.nodes import Grammar, Reference, Span, walk
 
 
 class FreshNames:
-    """Hands out names that are not yet taken."""
+    """A source of names that are not yet taken."""
 
     def __init__(self, taken: Iterable[str]) -> None:
         self._taken = set(taken)

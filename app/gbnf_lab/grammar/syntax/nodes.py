@@ -25,19 +25,21 @@ _Class = TypeVar("_Class")
 
 @dataclass_transform(frozen_default=True, eq_default=False)
 def _node(cls: type[_Class]) -> type[_Class]:
-    """Frozen for the type checker alone, as a frozen instance takes twice as long to make."""
+    """A node's class, frozen for the type checker alone: frozen ones take twice as long to make."""
     return dataclass(slots=True, eq=False)(cls)
 
 
 @_node
 class Literal:
+    """A string in quotes."""
+
     codes: tuple[int, ...]  # Not a str: llama.cpp takes escapes beyond Unicode.
     span: Span
 
 
 @_node
 class CharClass:
-    """Ranges stand as written, reversed ones too. With none, llama.cpp reads nothing at all."""
+    """A class, with its ranges as written, reversed ones too. llama.cpp reads `[]` as nothing."""
 
     ranges: Ranges
     negated: bool
@@ -46,12 +48,14 @@ class CharClass:
 
 @_node
 class AnyChar:
+    """The dot."""
+
     span: Span
 
 
 @_node
 class TokenSet:
-    """`<[1,4-7]>` has ranges; `<think>` has a name, brackets included, for a vocabulary to find."""
+    """A token terminal: `<[1,4-7]>` has ranges, and `<think>` a name, brackets included."""
 
     ranges: Ranges
     name: str | None
@@ -61,19 +65,23 @@ class TokenSet:
 
 @_node
 class Reference:
+    """The use of a rule's name."""
+
     name: str
     span: Span
 
 
 @_node
 class Group:
+    """Alternatives in parentheses."""
+
     alternatives: tuple[Alternative, ...]
     span: Span
 
 
 @_node
 class Repeat:
-    """The span covers the item and its operator. `maximum` is the one that llama.cpp applies."""
+    """An item with its repeat operator. `maximum` is the one that llama.cpp applies."""
 
     item: Item
     minimum: int
@@ -86,12 +94,16 @@ Item = Literal | CharClass | AnyChar | TokenSet | Reference | Group | Repeat
 
 @_node
 class Alternative:
+    """Items one after another."""
+
     items: tuple[Item, ...]
     span: Span
 
 
 @_node
 class Rule:
+    """One definition of a name."""
+
     name: str
     alternatives: tuple[Alternative, ...]
     name_span: Span
@@ -100,6 +112,8 @@ class Rule:
 
 @dataclass(frozen=True, eq=False)
 class Grammar:
+    """A source with its definitions, in order."""
+
     source: str
     definitions: tuple[Rule, ...]
 

@@ -26,7 +26,7 @@ def downloads() -> Path:
 
 
 def llama_cpp() -> Path:
-    """Older builds download to here."""
+    """The folder that older llama.cpp builds download to."""
     return _variable("LLAMA_CACHE") or user_cache_path("llama.cpp", appauthor=False, opinion=False)
 
 
@@ -49,7 +49,7 @@ def ollama() -> list[Path]:
 
 
 def read_json(path: Path) -> object:
-    """None for a file that is missing or damaged."""
+    """The file's JSON, or None if it is missing or damaged."""
     try:
         return json.loads(read_text(path, MEGABYTE)) if path.is_file() else None
     except (LabError, OSError, ValueError, RecursionError):

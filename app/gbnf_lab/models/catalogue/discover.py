@@ -34,7 +34,7 @@ class FoundModel:
 
 
 def discover(extra_folders: Sequence[Path] = ()) -> list[FoundModel]:
-    """By source, then by name. A file that several names lead to is listed under the first."""
+    """The models here, by source and name. A file with several names is listed under the first."""
     sources = {
         "default": [(DEFAULT.path.stem, DEFAULT.path)],
         "gbnf-lab": [(model.path.stem, model.path) for model in CONVERTIBLE],
@@ -73,7 +73,7 @@ def _gguf_files(roots: Sequence[Path]) -> list[tuple[str, Path]]:
 
 
 def _name_of(path: Path) -> str:
-    """In a hub cache, what `--model` would call it."""
+    """A file's name in the list. In a hub cache, it is what `--model` would call it."""
     for folder in path.parents:
         if folder.name == "snapshots" and folder.parent.name.startswith("models--"):
             repository = folder.parent.name.removeprefix("models--").replace("--", "/", 1)
@@ -97,7 +97,7 @@ def _ollama_blobs(root: Path) -> Iterator[tuple[str, Path]]:
 
 
 def _files(root: Path) -> Iterator[Path]:
-    """Follows links, but enters no folder twice, and no hidden one."""
+    """The files below a folder. It follows links, but enters no folder twice and no hidden one."""
     waiting, seen = deque([root]), set[object]()
     while waiting and len(seen) < MAX_FOLDERS:
         folder, entries = waiting.popleft(), []

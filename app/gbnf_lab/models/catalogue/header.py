@@ -22,7 +22,7 @@ class Header:
 
 
 def read_header(path: Path) -> Header | None:
-    """None for anything but a readable GGUF file that names an architecture."""
+    """The header, or None for anything but a readable GGUF file that names an architecture."""
     try:
         if not path.is_file():  # Opening a pipe would wait for ever.
             return None

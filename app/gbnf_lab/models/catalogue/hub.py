@@ -48,7 +48,7 @@ def fetch_gguf(spec: str, progress: Progress) -> Path:
 
 
 def download(repository: str, name: str, progress: Progress, cache: Path) -> Path:
-    """Into a hub-style cache, where a file only appears once it is whole."""
+    """Fetches one file into a hub-style cache, where it only appears once it is whole."""
     label, furthest = f"Downloading {inert(name)}", 0.0
 
     class Bar(tqdm):  # type: ignore[misc]
@@ -105,7 +105,7 @@ def _failure(repository: str, message: str) -> LabError:
 
 
 def _cached(repository: str, quantisation: str) -> Path | None:
-    """Among the models that are here whole, from the newest snapshot that has the chosen one."""
+    """The chosen model if it is cached whole, from the newest snapshot that has it."""
     snapshots = caches.downloads() / f"models--{repository.replace('/', '--')}" / "snapshots"
     whole: dict[str, Path] = {}
     with contextlib.suppress(OSError):

@@ -40,7 +40,7 @@ def parts_of(name: str) -> list[str]:
 
 
 def stem_of(name: str) -> str:
-    """Without the extension and the part number."""
+    """The name without its extension and part number."""
     return found[1] if (found := _PART.fullmatch(name)) else name.rpartition(".")[0]
 
 

@@ -14,7 +14,7 @@ from gbnf_lab.models.protocol import Progress
 
 
 def write_gguf(name: str, folder: Path, target: Path, progress: Progress) -> None:
-    """Holds one tensor in memory at a time."""
+    """Converts the downloaded folder, with one tensor in memory at a time."""
     config = json.loads((folder / "config.json").read_bytes())
     tensors = SafetensorsLocal(folder / "model.safetensors").tensors
     writer = gguf.GGUFWriter(target, "llama")

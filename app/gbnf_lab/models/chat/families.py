@@ -53,7 +53,7 @@ _INKLING_2 = replace(_INKLING, opener=f"<|message_model|>{_INKLING.opener}", lea
 
 
 class Family(NamedTuple):
-    """Templates that hold all of `signs` and none of `absent`."""
+    """A kind of template, whose source holds all of `signs` and none of `absent`."""
 
     signs: tuple[str, ...]
     marks: tuple[ReasoningMarks, ...] = ()  # Several, where an option chooses among them.

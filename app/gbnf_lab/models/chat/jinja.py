@@ -60,7 +60,7 @@ class _LenientEnvironment(SandboxedEnvironment):
 
 
 class _GenerationTag(Extension):
-    """Hugging Face templates mark the assistant's part for training; it renders as its body."""
+    """Hugging Face's `generation` tag, which marks text for training. It renders as its body."""
 
     tags: ClassVar[set[str]] = {"generation"}  # type: ignore[misc]
 
@@ -70,7 +70,7 @@ class _GenerationTag(Extension):
 
 
 def _printed(value: object) -> object:
-    """llama.cpp prints a list as its items, and nothing for none or an object."""
+    """A value as llama.cpp prints it: a list as its items, and none or an object as nothing."""
     if isinstance(value, str):
         return value
     if isinstance(value, list | tuple):
@@ -87,6 +87,6 @@ def _strftime_now(pattern: str) -> str:
 
 
 def _to_json(value: Any, ensure_ascii: bool = False, indent: Any = None, **options: Any) -> str:
-    """Filters such as map give iterators, which are written as lists."""
+    """The `tojson` filter. Iterators, which filters such as map give, are written as lists."""
     value = None if isinstance(value, jinja2.Undefined) else value
     return json.dumps(value, ensure_ascii=ensure_ascii, indent=indent, default=list, **options)

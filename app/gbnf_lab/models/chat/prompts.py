@@ -49,7 +49,7 @@ class PromptVocabulary(Protocol):
 
 
 class Prompter:
-    """Builds one model's prompts. `tool_template`, if any, serves the chats that have tools."""
+    """The builder of one model's prompts. `tool_template`, if any, serves chats that have tools."""
 
     def __init__(
         self, vocabulary: PromptVocabulary, template: str, tool_template: str = ""
@@ -100,14 +100,14 @@ class Prompter:
         return Rendering(parts, marks)
 
     def prompt(self, rendering: Rendering, earlier: Iterable[Tokens] = ()) -> Prompt:
-        """A batch ends where an earlier turn's prompt did, so that its cache can be reused."""
+        """The rendering as tokens. A batch ends where an earlier prompt did, to reuse its cache."""
         parts, tokens = self._tokenize(rendering.parts)
         tokens = self._with_bos(tokens)
         breaks = [len(prompt) for prompt in earlier if prompt == tokens[: len(prompt)]]
         return Prompt("".join(rendering.parts), _batches(tokens, breaks), rendering.marks, parts)
 
     def _tokenize(self, parts: list[str]) -> tuple[tuple[str, ...], Tokens]:
-        """Each text between special tokens is tokenized alone, as llama.cpp does."""
+        """The parts and their tokens. As in llama.cpp, each plain text is tokenized alone."""
         specials = ["", *parts[1::2], ""]
         texts: list[str] = []
         tokens: list[Token] = []

@@ -21,7 +21,7 @@ _GRANITE = replace(THINK, bridge="<response>")
 
 
 def marks_of(template: jinja2.Template, source: str) -> ReasoningMarks | None:
-    """None for a template that has no reasoning."""
+    """The template's marks, or None if it has no reasoning."""
     if "Write your thoughts between <think></think> and write your response" in source:
         return _GRANITE
     found = _from_earlier_turn(template) or _from_switch(template) or _from_tool_call(template)
@@ -41,7 +41,7 @@ def markers_in(marks: ReasoningMarks) -> list[str]:
 
 
 def _render(template: jinja2.Template, *turn: Json, think: bool = True, **variables: object) -> str:
-    """With no turn, the prompt that asks for one."""
+    """A user's message and the turn after it. With no turn, the prompt that asks for one."""
     messages = [_USER, *turn]
     return try_render(
         template, messages, enable_thinking=think, add_generation_prompt=not turn, **variables
@@ -61,7 +61,7 @@ def _from_earlier_turn(template: jinja2.Template) -> ReasoningMarks | None:
 
 
 def _from_switch(template: jinja2.Template) -> ReasoningMarks | None:
-    """Turning reasoning off writes an empty block, or the closer in place of the opener."""
+    """The marks that show when reasoning is turned off: an empty block, or a lone closer."""
     on, off = _render(template), _render(template, think=False)
     if on.split()[-1:] == off.split()[-1:]:
         return None
@@ -74,6 +74,6 @@ def _from_switch(template: jinja2.Template) -> ReasoningMarks | None:
 
 
 def _from_tool_call(template: jinja2.Template) -> ReasoningMarks | None:
-    """Some templates show reasoning only before a call."""
+    """The marks around reasoning before a call, where alone some templates show it."""
     found = _AROUND_THOUGHT.search(_render(template, probe_call(_THOUGHT), tools=PROBE_TOOLS))
     return ReasoningMarks(found[1], found[2]) if found and found[1] else None

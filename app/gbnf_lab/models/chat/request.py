@@ -35,7 +35,7 @@ def _message(message: Message) -> Json:
 
 
 def _require_template(source: str) -> None:
-    """Any text is valid Jinja, and would be the whole prompt."""
+    """Refuses what is no chat template. Any text is valid Jinja, and would be the whole prompt."""
     title = "Not a chat template"
     if '"chat_template":' in source:
         raise LabError(

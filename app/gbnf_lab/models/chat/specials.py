@@ -14,7 +14,7 @@ _SHIELDS = range(0xE000, 0xF900)
 
 
 class SpecialSplitter:
-    """Cuts texts into plain text and special tokens in turn, starting and ending with text."""
+    """A splitter of texts into plain text and special tokens in turn, with text at both ends."""
 
     def __init__(self, specials: Iterable[str]) -> None:
         longest_first = sorted(filter(None, specials), key=len, reverse=True)
@@ -23,7 +23,7 @@ class SpecialSplitter:
         self._special_start = re.compile(f"(?={either}).", re.DOTALL)
 
     def split_raw(self, text: str, text_spans: Spans) -> list[str]:
-        """A special token that touches one of the spans is text."""
+        """Splits a raw prompt. A special token that touches one of the spans is text."""
         parts, done = [], 0
         for found in self._special.finditer(text):
             if not any(start < found.end() and found.start() < end for start, end in text_spans):
@@ -32,7 +32,7 @@ class SpecialSplitter:
         return [*parts, text[done:]]
 
     def split_rendered(self, body: Json, render: Callable[[Json], str]) -> list[str]:
-        """Only the special tokens that the template writes itself count."""
+        """Renders a chat, and splits it at only those special tokens that the template wrote."""
         typed = "\0".join(_texts(body))
         require_utf8(typed, "chat")
         if not self._special.search(typed):
@@ -50,7 +50,7 @@ class SpecialSplitter:
 
 
 def _escaped(character: str) -> str:
-    """As a template writes it in ASCII JSON."""
+    """The character as a template writes it in ASCII JSON."""
     return json.dumps(character)[1:-1]
 
 

@@ -122,7 +122,7 @@ def template_of(source: str) -> ChatTemplate:
 
 
 def _tool(tool: Json) -> Json:
-    """With the fields that llama.cpp keeps, in its order."""
+    """A tool with the fields that llama.cpp keeps, in its order."""
     given = tool["function"]
     function = {
         "name": given["name"],

@@ -26,7 +26,7 @@ class ProcessorList(llama.LogitsProcessorList):
 
 
 def generation_of(llm: llama.Llama) -> object:
-    """Something that is the same for all tokens of one call, and new for the next call."""
+    """The identity of a call: the same for all its tokens, and new for the next call."""
     return llm._sampler
 
 

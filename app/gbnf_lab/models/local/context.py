@@ -20,6 +20,8 @@ _NO_ROOM = 1  # llama_decode's status when the cache has too few free cells.
 
 
 class CacheFullError(LabError):
+    """A batch for which the cache has too few free cells."""
+
     def __init__(self) -> None:
         super().__init__("The model failed", "Its cache is full.")
 
@@ -34,7 +36,7 @@ class BatchToken(NamedTuple):
 
 
 class NativeContext:
-    """Its cache has `cells` places for a token, which all sequences share."""
+    """A llama.cpp context. Its cache has `cells` places for a token, which all sequences share."""
 
     def __init__(
         self, vocabulary: native.NativeVocabulary, cells: int, threads: int, sequences: int = 1
@@ -78,11 +80,11 @@ class NativeContext:
         return [self._logits(index) for index, token in enumerate(tokens) if token.wants_logits]
 
     def has_start(self, sequence: int) -> bool:
-        """Under a sliding window, the first tokens may have made way for later ones."""
+        """Whether the first tokens are still cached. A sliding window may have dropped them."""
         return bool(llama.llama_memory_seq_pos_min(self._memory, sequence) <= 0)
 
     def truncate(self, sequence: int, length: int) -> bool:
-        """False for a recurrent state, which cannot go back."""
+        """Drops the tokens after `length`. It gives False for a recurrent state, which cannot."""
         return bool(llama.llama_memory_seq_rm(self._memory, sequence, length, -1))
 
     def share(self, source: int, target: int, length: int) -> None:

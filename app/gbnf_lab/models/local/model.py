@@ -35,7 +35,7 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 
 def default_threads() -> int:
-    """Beyond four, half the logical cores: hyper-threads only slow llama.cpp down."""
+    """All cores up to four, and beyond that half: hyper-threads only slow llama.cpp down."""
     return max(min(CORES, 4), CORES // 2)
 
 

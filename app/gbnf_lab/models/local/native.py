@@ -37,7 +37,7 @@ def complaint() -> str:
 
 
 def has_amx() -> bool:
-    """Built by GCC 12, the AMX kernels die with SIGILL on the first decode, so they are avoided."""
+    """Whether this build has AMX kernels. Built by GCC 12 they die with SIGILL, so none is used."""
     return b"AMX" in llama.llama_print_system_info()
 
 
@@ -133,5 +133,5 @@ def _read_pieces(vocab: llama.llama_vocab_p, ids: range) -> list[bytes]:
 
 
 def load_vocabulary(path: Path) -> NativeVocabulary:
-    """Reads no weights."""
+    """A model's vocabulary, without reading its weights."""
     return NativeVocabulary(load_handle(path, vocab_only=True))

@@ -54,7 +54,7 @@ class RepeatedPhrases:
 
 
 class CandidatePool:
-    """Tokens and their logits, which each sampler changes or thins out. None keeps any state."""
+    """Tokens and their logits, which each sampler changes or thins out. No sampler keeps state."""
 
     def __init__(self, ids: NDArray[np.intp], logits: NDArray[np.float32]) -> None:
         self._data = np.zeros(len(ids), CANDIDATE)

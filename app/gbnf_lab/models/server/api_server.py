@@ -24,7 +24,7 @@ class Endpoint:
 
 
 class ApiServer:
-    """It shows neither its tokenizer nor its template, so it can only be sent a request."""
+    """A server that shows neither tokenizer nor template, and so can only be sent a request."""
 
     def __init__(self, address: str) -> None:
         connection = Connection(address)

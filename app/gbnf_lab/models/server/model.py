@@ -80,7 +80,7 @@ class _Templated(msgspec.Struct):
     prompt: str
 
 
-class Rankings:
+class RankingCache:
     """What the server listed at recent positions, so that an edit re-judges them unasked."""
 
     def __init__(self) -> None:
@@ -103,7 +103,7 @@ class ServerModel:
 
     def __init__(self, url: str) -> None:
         self.connection = Connection(url)
-        self.rankings = Rankings()
+        self.rankings = RankingCache()
         try:
             properties, entry = self._describe()
             self.startup, ends = probe(self.connection)
@@ -136,7 +136,7 @@ class ServerModel:
     def chat_prompt(
         self, messages: Sequence[Message], prefill: str, inputs: TemplateInputs = DEFAULT_INPUTS
     ) -> Prompt:
-        """The server applies its own template, so that all of its settings for it hold."""
+        """The prompt, by the server's own template, so that all of its settings for it hold."""
         renderer = self._render if not inputs.source and self._applies_templates else None
         while True:
             prompter = self._prompter
@@ -160,7 +160,7 @@ class ServerModel:
 
     @functools.cached_property
     def _applies_templates(self) -> bool:
-        """Old servers and some proxies have no /apply-template."""
+        """Whether it has /apply-template, which old servers and some proxies lack."""
         with contextlib.suppress(LabError):
             return bool(self._render({"messages": [{"role": "user", "content": "Hello"}]}))
         return False

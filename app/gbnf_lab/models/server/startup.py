@@ -80,7 +80,7 @@ def _settings(connection: Connection, *, ignore_eos: bool) -> _Settings:
 
 
 def _ends_by_grammar(connection: Connection) -> list[int]:
-    """They are all that a grammar of the empty text leaves."""
+    """The end tokens, found as all that a grammar of the empty text allows."""
     flat = {"samplers": ["temperature"], "temperature": 100, "dynatemp_range": 0, "seed": 1}
     listed = {"post_sampling_probs": True, "n_probs": MAX_END_TOKENS, "ignore_eos": False}
     events = _complete(connection, {"grammar": 'root ::= ""', **flat, **listed})

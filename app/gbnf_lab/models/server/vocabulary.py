@@ -43,7 +43,7 @@ class ServerVocabulary:
         self.adds_bos = self._fetch("", True, add_special=True)[:1] == (self.bos,)
 
     def token(self, token: int) -> Token:
-        """One that the server has spelled out before."""
+        """A token that the server has spelled out before."""
         return Token(token, self._pieces[token], token in self.ends, token in self.controls)
 
     def generated(self, token: int, piece: bytes, checkpoint: Checkpoint) -> Token:
@@ -56,7 +56,7 @@ class ServerVocabulary:
         return self.token(token)
 
     def text_of(self, tokens: list[int], checkpoint: Checkpoint) -> str:
-        """Part of a character comes back as U+FFFD."""
+        """The text of these tokens. Part of a character comes back as U+FFFD."""
         body = {"tokens": tokens}
         return self._connection.ask("/detokenize", _Detokenized, body, checkpoint).content
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 from gbnf_lab.generation.activation.state import GrammarState
 from gbnf_lab.generation.decoders.drafter import Drafter
-from gbnf_lab.generation.decoders.scores import Scores, ScoreStore
+from gbnf_lab.generation.decoders.scores import ScoreStore, TokenScores
 from gbnf_lab.generation.request import Sampling
 from gbnf_lab.models.protocol import LocalModel, Prompt
 
 
-class Evaluator:
+class ScoreSource:
     """The source of scores for one prompt."""
 
     def __init__(
@@ -29,7 +29,7 @@ class Evaluator:
         self._store = store
         self._checkpoint = checkpoint
         self._drafter = Drafter(model.tokenizer)
-        self._drafted: dict[int, Scores] = {}
+        self._drafted: dict[int, TokenScores] = {}
         # Drafts round differently, so their logits never serve a run without them.
         self._root = hash((prompt.batches, self.drafts))
         self._run = object()
@@ -38,8 +38,8 @@ class Evaluator:
         """How many more tokens the context holds."""
         return self.model.info.context - len(self.prompt.ids) - len(reply)
 
-    def scores(self, reply: Sequence[int], state: GrammarState | None = None) -> Scores:
-        """The state says what to draft, if drafts are on."""
+    def scores(self, reply: Sequence[int], state: GrammarState | None = None) -> TokenScores:
+        """The scores after the reply. The state says what to draft, if drafts are on."""
         key = self._key(reply)
         if stored := self._store.get(key, self._run):
             self.replayed += 1
@@ -53,7 +53,7 @@ class Evaluator:
             rows = self.model.evaluate(self.prompt, reply, draft, self._checkpoint)
             self.seconds += time.perf_counter() - started
             keys = [key, *(self._key([*reply, *draft[: n + 1]]) for n in range(len(draft)))]
-            self._drafted = dict(zip(keys, map(Scores, rows), strict=True))
+            self._drafted = dict(zip(keys, map(TokenScores, rows), strict=True))
         self._store.put(key, self._run, scores := self._drafted.pop(key))
         return scores
 

@@ -120,6 +120,22 @@ def test_a_prompt_that_ends_inside_a_reasoning_block():
     assert not findings(scripted("PARIS", asked, opening="<think></think>\n"))
 
 
+@pytest.mark.parametrize("opening", ["", "<think>\n"])
+def test_only_the_answer_after_the_reasoning_is_held_to_the_schema(opening):
+    asked = ask(Source(json.dumps(UNIQUE), Dialect.JSON), after_thinking=True)
+    thoughts = "<think>Two of them.</think>\n\n".removeprefix(opening.strip())
+    assert not findings(scripted(f"{thoughts}[1,2]", asked, opening=opening))
+    twice = findings(scripted(f"{thoughts}[1,1]", asked, opening=opening))
+    assert "has the same item twice" in twice["schema-violation"].message
+
+
+def test_a_schema_is_bounded_after_reasoning_too():
+    schema = Source(json.dumps({"type": "array", "items": {"type": "integer"}}), Dialect.JSON)
+    script = "<think>Hm.</think>\n[" + "1," * 99
+    branch = scripted(script, ask(schema, after_thinking=True, max_tokens=60))
+    assert '"maxItems"' in findings(branch)["repetition-loop"].remedy.request.grammar.text
+
+
 def test_a_loop_after_the_end_says_where_the_reply_was_complete():
     branch = scripted("[3]" + "\n" * 99, ask('root ::= "[" [0-9] "]" [ \\n]*', max_tokens=48))
     assert "already complete at token 3" in findings(branch)["whitespace-loop"].message

@@ -8,20 +8,27 @@ from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.convert.documents.document import Locations
 from gbnf_lab.convert.documents.json_text import locate_json
 from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.generation.activation.answer import reply_parts
 from gbnf_lab.generation.trace import Branch
 from gbnf_lab.text import inert, shorten
 
 
 class ReplyFields:
-    """The constrained part of a reply, which may be cut off, read as JSON."""
+    """The constrained part of an answer, which may be cut off, read as JSON."""
 
     def __init__(self, branch: Branch) -> None:
-        texts = [step.text if step.constrained else "" for step in branch.steps]
-        prefill = branch.request.prefill if branch.steps and branch.steps[0].constrained else ""
+        # After reasoning, the marks and the answer's header are constrained too, but are no JSON.
+        answer = reply_parts(branch).answer if branch.request.activation.after_thinking else None
+        skipped = 0 if answer is None else len(branch.text) - len(answer)
+        steps, prefill = branch.steps, branch.request.prefill
+        starts = accumulate((len(step.text) for step in steps), initial=len(prefill))
+        texts = [
+            step.text[max(skipped - start, 0) :] if step.constrained else ""
+            for step, start in zip(steps, starts, strict=False)
+        ]
+        prefill = prefill[skipped:] if steps and steps[0].constrained else ""
         self.text = prefill + "".join(texts)
-        self._starts = list(
-            accumulate(texts, lambda at, text: at + len(text), initial=len(prefill))
-        )
+        self._starts = list(accumulate(map(len, texts), initial=len(prefill)))
 
     @cached_property
     def locations(self) -> Locations:

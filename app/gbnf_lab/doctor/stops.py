@@ -5,13 +5,13 @@ from dataclasses import replace
 from gbnf_lab.constraints.dialects import unenforced
 from gbnf_lab.constraints.judge import schema_violations
 from gbnf_lab.constraints.protocol import list_terminals, spans_of
-from gbnf_lab.doctor.fields import ReplyFields
 from gbnf_lab.doctor.finding import (
     Finding,
     Rank,
     Remedy,
     wanted,
 )
+from gbnf_lab.generation.activation.answer import reply_parts
 from gbnf_lab.generation.request import Activation
 from gbnf_lab.generation.trace import Branch, StopReason
 from gbnf_lab.grammar.diagnostics import locate
@@ -137,7 +137,7 @@ def schema_violation(branch: Branch) -> Finding | None:
         return None  # The JSON starts inside free text.
     document = (request.prompt if request.accept_prompt else "") + branch.text
     if request.activation.after_thinking:
-        document = ReplyFields(branch).text
+        document = reply_parts(branch).answer
     if not (problems := schema_violations(request.grammar, document)):
         return None
     message = f"The reply fits the grammar but not the schema: {' '.join(problems[:3])}"

@@ -21,3 +21,8 @@ def test_a_preset_gets_the_samples_as_examples_and_is_not_written_over(lab, file
         "GO 340",
     ]
     assert lab(*arguments).status == 2
+
+
+def test_gbnf_is_not_written_under_another_dialects_name(lab, file):
+    assert lab("infer", file("go.txt", SAMPLES), "-o", "go.json").status == 2
+    assert not Path("go.json").exists()

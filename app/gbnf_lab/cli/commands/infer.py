@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from gbnf_lab.cli import console
+from gbnf_lab.constraints.dialects import Dialect, dialect_of
 from gbnf_lab.errors import LabError
 
 MOST_EXAMPLES = 1000
@@ -33,12 +34,19 @@ def command(
         require_distinct(output, [file])
         if output.is_file():
             raise LabError(f"{output} exists", "Name a new file, so that no edits are lost.")
+        is_preset = output.suffix.lower() in SUFFIXES
+        if not is_preset and (dialect := dialect_of(output)) is not Dialect.GBNF:
+            raise LabError(
+                f"Cannot write {output}",
+                f"It would be read as {dialect.label}. End its name in .gbnf, or in .yaml for a "
+                "preset.",
+            )
     text = read_stdin() if file.name == "-" else read_text(file, MAX_SAMPLES_BYTES)
     samples = split_samples(text, paragraphs=paragraphs)
     grammar = infer_grammar(samples)
     if not output:
         console.result(grammar.text, end="")
-    elif output.suffix.lower() in SUFFIXES:
+    elif is_preset:
         examples = tuple(map(Example, dict.fromkeys(samples)))[:MOST_EXAMPLES]
         save_preset(Preset(output.stem, grammar=grammar, examples=examples), output)
     else:

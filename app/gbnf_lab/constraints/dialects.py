@@ -198,7 +198,7 @@ def mend(
 def _mend_one_by_one(
     source: Source, tokenizer: Tokenizer | None, unsafe: bool
 ) -> tuple[Source, list[str]]:
-    """Mends the dialects that report one error at a time. A source that loads stays as it is."""
+    """The repair of dialects that report one error at a time. One that loads stays as it is."""
     titles = []
     for _ in range(_MOST_FIXES):
         errors = (one for one in diagnose(source, tokenizer) if one.severity is Severity.ERROR)

@@ -26,6 +26,8 @@ _INVISIBLE: dict[str, Callable[[str], str]] = {
 
 
 class Verdict(StrEnum):
+    """How a whole text stands to a grammar."""
+
     MATCH = "match"
     INCOMPLETE = "incomplete"
     MISMATCH = "mismatch"
@@ -34,6 +36,8 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class MatchResult:
+    """The verdict on a text, with where it stopped fitting and what was expected there."""
+
     verdict: Verdict
     offset: int  # Characters that fit.
     expected: tuple[Terminal, ...]
@@ -55,7 +59,7 @@ class MatchResult:
 
 
 @dataclass(frozen=True)
-class Fed:
+class FeedResult:
     """How far some tokens got. `cursor` stands after those that fit."""
 
     cursor: Cursor
@@ -64,7 +68,7 @@ class Fed:
     refusal: Refusal | None
 
 
-def feed(cursor: Cursor, tokens: Iterable[Token]) -> Fed:
+def feed(cursor: Cursor, tokens: Iterable[Token]) -> FeedResult:
     pieces: list[bytes] = []
     refusal = None
     for token in tokens:
@@ -74,7 +78,7 @@ def feed(cursor: Cursor, tokens: Iterable[Token]) -> Fed:
         cursor = moved
         pieces.append(token.piece)
     fitting = len(b"".join(pieces).decode(errors="ignore"))
-    return Fed(cursor, len(pieces), fitting + (refusal.offset if refusal else 0), refusal)
+    return FeedResult(cursor, len(pieces), fitting + (refusal.offset if refusal else 0), refusal)
 
 
 def schema_violations(source: Source, text: str) -> list[str]:

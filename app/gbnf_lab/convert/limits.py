@@ -31,6 +31,8 @@ class OutOfWork(Exception):
 
 
 class Budget:
+    """A number of steps of work, which raises `error` once they are spent."""
+
     def __init__(self, steps: int, error: type[Exception] = TooComplex) -> None:
         self._left = steps
         self._error = error

@@ -7,6 +7,8 @@ from gbnf_lab.grammar.diagnostics import Diagnostic
 
 @dataclass(frozen=True, slots=True)
 class SchemaOptions:
+    """The user's choices for a conversion."""
+
     open_objects: bool = False  # Take unlisted keys and unstated types, as the specification does.
     compact: bool = False  # No whitespace between JSON tokens.
     dot_all: bool = False  # A pattern's dot matches line breaks too.

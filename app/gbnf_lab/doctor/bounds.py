@@ -1,13 +1,13 @@
 """The array or string of a schema that let a reply run on, and a bound for it."""
 
-import json
 from dataclasses import dataclass, replace
 
 from gbnf_lab.constraints.dialects import Source
 from gbnf_lab.convert.documents.edits import set_value
+from gbnf_lab.convert.documents.json_text import json_text
 from gbnf_lab.convert.documents.paths import Path, shown_pointer
 from gbnf_lab.convert.schema.reading.lookup import nodes_at
-from gbnf_lab.convert.schema.reading.nodes import Node
+from gbnf_lab.convert.schema.reading.nodes import SchemaNode
 from gbnf_lab.convert.schema.reading.schemas import ReplyForm, Schemas, read_schemas
 from gbnf_lab.doctor.fields import ReplyFields, field_name, schema_of
 from gbnf_lab.doctor.finding import Remedy
@@ -61,11 +61,11 @@ def runaway(branch: Branch, since: int) -> Runaway | None:
 
 def _form_of(schemas: Schemas, fields: ReplyFields) -> ReplyForm:
     name = fields.text_of(("name",)) if ("name",) in fields.locations else None
-    calls = (one for one in schemas.replies if json.dumps(one.tool, ensure_ascii=False) == name)
+    calls = (one for one in schemas.replies if json_text(one.tool) == name)
     return next(calls, schemas.replies[-1])
 
 
-def _unbounded(nodes: list[Node], kind: str, keyword: str) -> Node | None:
+def _unbounded(nodes: list[SchemaNode], kind: str, keyword: str) -> SchemaNode | None:
     if any(keyword in node.keywords for node in nodes):
         return None
     typed = (node for node in nodes if kind in node.keywords.get("type", ()))

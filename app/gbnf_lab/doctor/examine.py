@@ -67,7 +67,7 @@ def _check(branch: Branch) -> list[Finding]:
 
 
 def _order(finding: Finding) -> tuple[Rank, int]:
-    """By rank and then by step, since of two causes the earlier may well have led to the later."""
+    """A key by rank and then by step: of two causes, the earlier may have led to the later."""
     return finding.rank, finding.step or 0
 
 

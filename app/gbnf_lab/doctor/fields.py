@@ -32,7 +32,7 @@ class ReplyFields:
 
     @cached_property
     def locations(self) -> Locations:
-        """Inner values come before those that hold them. Empty if the reply is not JSON."""
+        """The place of each value, inner ones first. It is empty if the reply is not JSON."""
         if not self.text.lstrip().startswith(("{", "[", '"')):
             return {}
         try:
@@ -62,7 +62,7 @@ class ReplyFields:
 
 
 def field_name(path: Path) -> str:
-    """As a program would reach it, such as lines[0].price."""
+    """The path as a program would write it, such as lines[0].price."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
     return inert(shorten("".join(steps).removeprefix("."), 80)) or "the reply"
 

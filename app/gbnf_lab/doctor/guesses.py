@@ -35,7 +35,7 @@ def forced_guess(branch: Branch) -> Finding | None:
 
 
 def doubt_after_fix(branch: Branch) -> str:
-    """For the reply after a fix, why it may still be wrong. Empty if the model stands by it."""
+    """Why the reply after a fix may still be wrong, or "" if the model stands by it."""
     guesses = (step for step in branch.steps if _guessed_over(step, NEGLIGIBLE, 0))
     if not (step := min(guesses, key=lambda step: step.chosen.probability, default=None)):
         return ""

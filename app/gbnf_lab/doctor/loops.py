@@ -55,7 +55,7 @@ def whitespace_loop(branch: Branch) -> Finding | None:
 
 
 def _narrow_escape(branch: Branch, start: int, end: int) -> bool:
-    """A short stall in an unbounded loop, which the model was likelier to stay in than to leave."""
+    """Whether it is a short stall in an unbounded loop, which the model left against the odds."""
     if end - start < 2 or end == len(branch.steps) or not branch.gbnf:
         return False
     last, leaving = branch.steps[end - 1 : end + 1]

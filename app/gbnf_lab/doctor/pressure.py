@@ -16,9 +16,8 @@ from gbnf_lab.doctor.variants import with_format_hint
 from gbnf_lab.generation.activation import thinking
 from gbnf_lab.generation.request import Activation, Mode
 from gbnf_lab.generation.trace import Branch
-from gbnf_lab.grammar.diagnostics import Edit, Fix
+from gbnf_lab.grammar.diagnostics import Fix, insertion
 from gbnf_lab.grammar.edit.rewrites import allow_end_before
-from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.text import percent, quote
 
 STRONG = 0.3  # A wish that the model holds with this probability is worth reporting.
@@ -103,6 +102,5 @@ def _ban(branch: Branch, token: int) -> Fix | None:
     """A rule that names the token, after which llama.cpp no longer reads it as text."""
     if not editable_grammar(branch.request):
         return None
-    end = len(branch.gbnf)
     rule = f"\n# Naming a token keeps it from matching as text.\nnever-{token} ::= <[{token}]>\n"
-    return Fix("Keep that token out", (Edit(Span(end, end), rule),))
+    return Fix("Keep that token out", (insertion(len(branch.gbnf), rule),))

@@ -90,7 +90,7 @@ def _in_fields(
 
 
 def _in_text(branch: Branch, fields: ReplyFields, wishes: dict[int, Candidate]) -> Iterator[_Clash]:
-    """Outside JSON a value is a run of characters with no space, and its rule names it."""
+    """The clashes outside JSON, where a value is a run with no space, named by its rule."""
     for index, wish in wishes.items():
         at, rule = fields.offset_of(index), branch.steps[index].rule
         before = re.split(r"\s", fields.text[max(at - 80, 0) : at])[-1]
@@ -120,7 +120,7 @@ def _is_bent(clash: _Clash, given: str) -> bool:
 
 
 def _is_replaced(clash: _Clash, wish: str, given: str) -> bool:
-    """The model set out to copy a word of the prompt, and wrote something that is not there."""
+    """Whether the model set out to copy a word of the prompt, and wrote one that is not there."""
     value, word = clash.value.lower(), wish.strip()
     if clash.wish.probability < FIRM or not word.isalnum() or word[:3] == value[: len(word[:3])]:
         return False
@@ -130,7 +130,7 @@ def _is_replaced(clash: _Clash, wish: str, given: str) -> bool:
 
 
 def _is_cut(clash: _Clash, wish: str, given: str) -> bool:
-    """The value had to end while the model was in the middle of it."""
+    """Whether the value had to end while the model was in the middle of it."""
     if wish[0] == '"' or clash.is_listed or clash.wish.probability < FIRM:
         return False
     in_prose = not clash.before[-1].isdigit() and " " in clash.before and bool(_WORD.search(wish))
@@ -138,7 +138,7 @@ def _is_cut(clash: _Clash, wish: str, given: str) -> bool:
 
 
 def _is_miscopied(clash: _Clash, given: str) -> bool:
-    """The model was copying a number from the prompt, and had to go on with other digits."""
+    """Whether the model was copying the prompt's number, and had to go on with other digits."""
     digits, wish = re.search(r"\d+\Z", clash.before), clash.wish.token.text.lower()
     if not (digits and clash.after[:1].isdigit() and (wish == "." or _WORD.search(wish))):
         return False

@@ -27,6 +27,8 @@ _SAMPLES = 24
 
 
 class LetterCase(Enum):
+    """A way to spell answers."""
+
     LOWER = "lower case"
     TITLE = "title case"
     UPPER = "capitals"

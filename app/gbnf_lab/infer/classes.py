@@ -30,6 +30,6 @@ def all_but(delimiters: str, texts: Iterable[str]) -> CharSet:
 
 
 def has_rare_marks(texts: Iterable[str]) -> bool:
-    """Marks that few texts hold hint at others that none of them shows."""
+    """Whether few texts hold some mark, which hints at others that none of them shows."""
     holders = Counter(character for text in texts for character in set(text))
     return any(count <= 2 and not one.isalnum() for one, count in holders.items())

@@ -72,7 +72,7 @@ def _rarity(outcomes: Sequence[object]) -> float:
 
 
 def _places(pieces: Pieces, anchor: str) -> list[int]:
-    """An anchor is a kind of piece, or a keyword after "="."""
+    """Where an anchor stands. An anchor is a kind of piece, or a keyword after "="."""
     if len(anchor) > 1 and anchor[0] == "=":
         return [at for at, piece in enumerate(pieces) if piece.text == anchor[1:]]
     return [at for at, piece in enumerate(pieces) if piece.kind == anchor]
@@ -170,7 +170,7 @@ def _repeated(rows: list[list[Pieces]]) -> Iterator[Division]:
 
 
 def _separated(column: Column, gaps: list[set[int]]) -> Iterator[Division]:
-    """`gaps` has the places of each sample's separators, which must stand between items."""
+    """The division into list items. `gaps` has the places of each sample's separators."""
     items: list[Pieces] = []
     separators: list[Pieces] = []
     counts = []

@@ -78,7 +78,7 @@ def choice_bits(outcomes: Iterable[object]) -> float:
 
 
 def describe_field(column: Column, background: Background) -> Description:
-    """For a column with no empty stretch. Free text takes no delimiter that it does not show."""
+    """A column with no empty stretch as one field. Free text takes only the delimiters seen."""
     texts = [text_of(pieces) for pieces in column]
     kinds = {pieces[0].kind if len(pieces) == 1 else "" for pieces in column}
     distinct = list(dict.fromkeys(texts))
@@ -121,7 +121,7 @@ def describe_prose(column: Column, background: Background) -> Description:
 
 
 def describe_string(column: Column, background: Background) -> Description | None:
-    """Plain words in double quotes stand for any string, unless they are a closed set."""
+    """The column as any string in double quotes, unless its words are a closed set."""
     insides = [one[0].inside for one in column if len(one) == 1 and one[0].kind == '""']
     texts = [text_of(inside or ()) for inside in insides]
     if len(texts) < len(column) or not all(re.fullmatch(r"[^\W\d]+( \w+)*", t) for t in texts):

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from gbnf_lab.convert.documents.json_text import is_number
-from gbnf_lab.convert.schema.reading.mistakes import schema_from_examples
+from gbnf_lab.convert.schema.reading.examples import schema_from_examples
 from gbnf_lab.convert.schema.validate import violations
 from gbnf_lab.infer.fields import ENOUGH, is_closed, room_for
 

@@ -51,7 +51,7 @@ def _shape(item: Expression) -> Hashable:
 
 
 class _Renamer:
-    """Copies rules under their new names, and merges those that come out the same."""
+    """A copier of rules under their new names, which merges those that come out the same."""
 
     def __init__(self) -> None:
         self._copies: dict[tuple[Nonterminal, str], Nonterminal] = {}

@@ -25,7 +25,10 @@ _PIECE = re.compile(
 
 @dataclass(frozen=True, eq=False, slots=True)
 class SamplePiece:
-    """`kind` is a constant above, "number", "hex", a notation, a mark, or a pair such as "()"."""
+    """One piece of a sample.
+
+    `kind` is a constant above, "number", "hex", a notation, a mark, or a pair such as "()".
+    """
 
     kind: str
     text: str
@@ -47,7 +50,7 @@ def text_of(pieces: Pieces) -> str:
 
 
 def split_pieces(text: str) -> Pieces:
-    """A bracket that is not closed is a mark like any other."""
+    """The text's pieces. A bracket that is not closed is a mark like any other."""
     pieces: list[SamplePiece] = []
     opened: list[int] = []
     for found in _PIECE.finditer(text):

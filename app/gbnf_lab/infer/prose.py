@@ -24,7 +24,7 @@ def is_prose(column: Column) -> bool:
 
 
 def _has_skeleton(column: Column) -> bool:
-    """A keyword in most stretches, or the same few words in one position."""
+    """Whether most stretches hold a keyword, or the same few words in one position."""
     words = [[piece.text for piece in pieces if piece.kind == WORD] for pieces in column]
     holders = Counter(word for row in words for word in set(row))
     if max(holders.values()) >= max(0.8 * len(column), 2):

@@ -40,6 +40,8 @@ def _is_mark(character: str) -> bool:
 
 
 class _Search:
+    """One search for the cheapest description of each column."""
+
     def __init__(self, background: Background) -> None:
         self._background = background
         self._work = _WORK

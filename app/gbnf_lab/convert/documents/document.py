@@ -12,6 +12,8 @@ from gbnf_lab.grammar.syntax.nodes import Span
 
 
 class Notation(StrEnum):
+    """The language that a JSON value is written in."""
+
     JSON = "JSON"
     YAML = "YAML"
     PYTHON = "Python"
@@ -58,7 +60,7 @@ class Document:
         return value_at(self.value, path)
 
     def location(self, path: Path) -> Location:
-        """That of the path, or else of its nearest ancestor that is written."""
+        """Where the value at the path is written, or else its nearest ancestor that is."""
         while path not in self._locations:
             path = path[:-1]
         return self._locations[path]

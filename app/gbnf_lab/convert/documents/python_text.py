@@ -29,6 +29,8 @@ def read_python(text: str) -> Document:
 
 
 class _PythonReader:
+    """The reader of one Python literal, which notes the place of each value."""
+
     def __init__(self, text: str) -> None:
         self.locations: Locations = {}
         self._text = text

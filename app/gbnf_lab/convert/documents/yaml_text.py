@@ -29,6 +29,8 @@ def read_yaml_value(text: str) -> Document:
 
 
 class _YamlReader:
+    """The reader of one YAML text, which notes the place of each value."""
+
     def __init__(self, text: str) -> None:
         self.locations: Locations = {}
         self._body = text.removeprefix("\ufeff")
@@ -49,7 +51,7 @@ class _YamlReader:
         return self._value(node, (), None)
 
     def _check_depth(self) -> None:
-        """Counts on the flat stream of events, since libyaml's recursion has no limit."""
+        """Refuses deep nesting from the flat stream of events, as libyaml recurses unchecked."""
         depth = 0
         for event in yaml.parse(self._body, _LOADER):
             depth += isinstance(event, yaml.CollectionStartEvent)

@@ -27,7 +27,10 @@ _INLINE_DEPTH = 4
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Automaton:
-    """State 0 is the start. Each state comes after one that leads to it, and can reach the end."""
+    """A deterministic automaton over characters, which starts at state 0.
+
+    Each state comes after one that leads to it, and can reach an accepting one.
+    """
 
     edges: tuple[dict[int, CharSet], ...]  # For each state, the characters that lead to a target.
     accepting: frozenset[int]

@@ -46,6 +46,8 @@ def _accepts(threads: _Threads) -> bool:
 
 
 class Scanner:
+    """A pattern's matcher, which can also give its automaton."""
+
     def __init__(self, expression: Expression, budget: Budget) -> None:
         self.expression = expression
         self._budget = budget

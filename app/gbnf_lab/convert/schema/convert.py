@@ -27,8 +27,8 @@ from gbnf_lab.convert.schema.meaning.shapes import (
     term_of,
 )
 from gbnf_lab.convert.schema.meaning.unevaluated import inexact_negations
-from gbnf_lab.convert.schema.reading.nodes import Node
-from gbnf_lab.convert.schema.reading.report import Report
+from gbnf_lab.convert.schema.reading.nodes import SchemaNode
+from gbnf_lab.convert.schema.reading.report import SchemaReport
 from gbnf_lab.convert.schema.reading.schemas import ReplyForm, read_schemas
 from gbnf_lab.convert.schema.writing.arrays import write_array
 from gbnf_lab.convert.schema.writing.context import WritingContext
@@ -78,7 +78,7 @@ def convert_schema(
     raise report.error(report.found.path, "limit", reason)
 
 
-def _require_satisfiable(root: Nonterminal, rules: list[tuple[Report, Expression]]) -> None:
+def _require_satisfiable(root: Nonterminal, rules: list[tuple[SchemaReport, Expression]]) -> None:
     live = live_rules(root)
     for report, rule in rules:
         if rule not in live:
@@ -87,7 +87,7 @@ def _require_satisfiable(root: Nonterminal, rules: list[tuple[Report, Expression
 
 def _build(
     replies: Sequence[ReplyForm], context: WritingContext
-) -> tuple[Nonterminal, list[tuple[Report, Expression]]]:
+) -> tuple[Nonterminal, list[tuple[SchemaReport, Expression]]]:
     """The root, and the rule of each schema."""
     root = Nonterminal(ROOT)
     rules = []
@@ -115,9 +115,9 @@ def _build(
 
 
 def _with_implied_type(term: Term, shapes: Shapes) -> Shapes:
-    """Whoever lists properties or items and no type means an object or an array."""
+    """Only the object or array shapes, if the schema has properties or items but no type."""
     if not all(free in shapes for free in (String(), Number(), Literals())) or any(
-        isinstance(part, Node) and "type" in part.keywords for part in term
+        isinstance(part, SchemaNode) and "type" in part.keywords for part in term
     ):
         return shapes
     return [

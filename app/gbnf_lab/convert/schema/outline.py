@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gbnf_lab.convert.documents.json_text import json_text
 from gbnf_lab.convert.result import Neighbour
-from gbnf_lab.convert.schema.reading.nodes import Node
+from gbnf_lab.convert.schema.reading.nodes import SchemaNode
 from gbnf_lab.convert.schema.reading.schemas import read_schemas
 from gbnf_lab.text import shorten
 
@@ -30,11 +30,13 @@ def outline(source: str, neighbours: Sequence[Neighbour] = ()) -> str:
 
 
 class _Outliner:
+    """The writer of one outline, which counts its size and knows the schemas that are open."""
+
     def __init__(self) -> None:
         self._room = _MOST_VALUES
-        self._open: list[Node] = []
+        self._open: list[SchemaNode] = []
 
-    def of(self, node: Node) -> str:
+    def of(self, node: SchemaNode) -> str:
         self._room -= 1
         if node in self._open or self._room < 0 or len(self._open) > _MOST_DEPTH:
             return "..."
@@ -48,14 +50,14 @@ class _Outliner:
         remarks = ", ".join(_remarks(node))
         return f"{text} ({remarks})" if remarks else text
 
-    def _own(self, node: Node) -> str:
+    def _own(self, node: SchemaNode) -> str:
         keywords = node.keywords
         if "const" in keywords or "enum" in keywords:
             return " | ".join(map(json_text, keywords.get("enum") or [keywords.get("const")]))
         implied = ["object"] * ("properties" in keywords) or ["array"] * ("items" in keywords)
         return " | ".join(self._typed(node, name) for name in keywords.get("type", implied))
 
-    def _typed(self, node: Node, name: str) -> str:
+    def _typed(self, node: SchemaNode, name: str) -> str:
         keywords = node.keywords
         if name == "object" and "properties" in keywords:
             required = set(keywords.get("required", ()))
@@ -70,7 +72,7 @@ class _Outliner:
         return name
 
 
-def _remarks(node: Node) -> list[str]:
+def _remarks(node: SchemaNode) -> list[str]:
     keywords = node.keywords
     remarks = [shorten(" ".join(node.description.split()).rstrip("."), _DESCRIPTION_LENGTH)]
     remarks.append(_FORMATS.get(name := keywords.get("format", ""), name))

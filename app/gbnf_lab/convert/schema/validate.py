@@ -1,7 +1,6 @@
 """Checks a finished reply against its schema, for the keywords that a grammar could not enforce."""
 
 import functools
-import json
 import re
 import time
 from collections.abc import Iterator, Sequence
@@ -14,12 +13,12 @@ import regex
 from jsonschema import Draft202012Validator, ValidationError, validators
 
 from gbnf_lab.convert.documents.document import NotationError
-from gbnf_lab.convert.documents.json_text import is_number, parse_json
+from gbnf_lab.convert.documents.json_text import is_number, json_text, parse_json
 from gbnf_lab.convert.documents.paths import containers, shown_pointer
 from gbnf_lab.convert.result import Neighbour
 from gbnf_lab.convert.schema.meaning.formats import FORMATS, LENGTH_LIMITS
 from gbnf_lab.convert.schema.reading.keywords import DEPENDENCIES, KEYWORDS, REFERENCE
-from gbnf_lab.convert.schema.reading.nodes import Node
+from gbnf_lab.convert.schema.reading.nodes import SchemaNode
 from gbnf_lab.convert.schema.reading.schemas import read_schemas
 from gbnf_lab.grammar.diagnostics import locate
 from gbnf_lab.grammar.regex.ecmascript import PatternError, respell
@@ -60,14 +59,16 @@ def violations(schema_source: str, reply: str, neighbours: Sequence[Neighbour] =
     if not (root := forms.get(name if isinstance(name, str) else None) or forms.get(None)):
         return ['The reply is not a call: its "name" is none of the tools.']
     try:
-        messages = dict.fromkeys(map(_describe, islice(_Check(value).errors(root), _MAX_MESSAGES)))
+        messages = dict.fromkeys(
+            map(_describe, islice(_Validation(value).errors(root), _MAX_MESSAGES))
+        )
     except (TimeoutError, RecursionError, MemoryError):
         return ["The reply could not be checked: the schema takes too long or nests too deep."]
     return list(messages)
 
 
 @functools.lru_cache(maxsize=8)
-def _forms(schema_source: str, neighbours: tuple[Neighbour, ...]) -> dict[str | None, Node]:
+def _forms(schema_source: str, neighbours: tuple[Neighbour, ...]) -> dict[str | None, SchemaNode]:
     """The schema of each tool's call, and under None that of a reply that is no call."""
     return {reply.tool: reply.node for reply in read_schemas(schema_source, neighbours).replies}
 
@@ -82,14 +83,14 @@ def _describe(error: ValidationError) -> str:
     elif keyword in _WORDING:
         problem = _WORDING[keyword]
     elif keyword in _DATA or not isinstance(expected, dict | bool):
-        shown = json.dumps(expected, ensure_ascii=False, default=float)
+        shown = json_text(expected)
         problem = f'fails "{keyword}": {inert(shorten(shown, 120))}'
     else:
         problem = f'has a member that "{keyword}" does not allow'
     return f"The value at {shown_pointer(tuple(error.absolute_path))} {problem}."
 
 
-class _Check:
+class _Validation:
     """One validation by `jsonschema`, with exact numbers, ECMAScript patterns and a deadline."""
 
     def __init__(self, value: Any) -> None:
@@ -97,10 +98,10 @@ class _Check:
         self._keys = {k for _, inner in containers(value) if isinstance(inner, dict) for k in inner}
         self._deadline = time.monotonic() + _SECONDS
         self._compiled: dict[str, regex.Pattern[str] | None] = {}
-        self._numbers: dict[Node, int] = {}
-        self._nodes: list[Node] = []
+        self._numbers: dict[SchemaNode, int] = {}
+        self._nodes: list[SchemaNode] = []
 
-    def errors(self, root: Node) -> Iterator[ValidationError]:
+    def errors(self, root: SchemaNode) -> Iterator[ValidationError]:
         schema = self._reference(root)
         definitions = {str(number): self._export(node) for number, node in enumerate(self._nodes)}
         keywords = _STOCK | {
@@ -127,7 +128,7 @@ class _Check:
 
         return timed
 
-    def _reference(self, node: Node) -> dict[str, Any]:
+    def _reference(self, node: SchemaNode) -> dict[str, Any]:
         if self._numbers.setdefault(node, len(self._nodes)) == len(self._nodes):
             self._nodes.append(node)
         return {"$ref": f"#/$defs/{self._numbers[node]}"}
@@ -138,7 +139,7 @@ class _Check:
             return list(map(self._export, value))
         if isinstance(value, dict):
             return {key: self._export(inner) for key, inner in value.items()}
-        if not isinstance(value, Node):
+        if not isinstance(value, SchemaNode):
             return value
         if value.keywords.get("enum") == []:
             return False
@@ -157,8 +158,11 @@ class _Check:
                 schema[keyword] = inner if keyword in _DATA else self._export(inner)
         return schema | {"allOf": applied}
 
-    def _by_matching_keys(self, schemas: dict[str, Node]) -> dict[str, Any]:
-        """`jsonschema` runs these patterns itself, with no time limit. It gets harmless ones."""
+    def _by_matching_keys(self, schemas: dict[str, SchemaNode]) -> dict[str, Any]:
+        """`patternProperties` with each pattern replaced by the keys that it matches.
+
+        `jsonschema` would run the patterns itself, with no time limit.
+        """
         exported = {}
         for number, (pattern, node) in enumerate(schemas.items()):
             keys = [key for key in self._keys if self._search(pattern, key) is not False]
@@ -174,7 +178,7 @@ class _Check:
         return self._compiled[pattern]
 
     def _search(self, pattern: str, text: str) -> bool | None:
-        """None if the pattern is unusable, of which the conversion has warned."""
+        """Whether the pattern matches, or None if it is unusable, of which the user was warned."""
         compiled = self._compile(pattern)
         return compiled and bool(compiled.search(text, timeout=self._time_left()))
 

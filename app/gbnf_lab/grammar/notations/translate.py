@@ -60,7 +60,7 @@ class _Translator:
             self._name_of(name)
 
     def _without_leading_bar(self, rule: list[Symbol]) -> list[Symbol]:
-        """A list with a bar before every line does not mean an empty first alternative."""
+        """The rule without the bar that starts a list, which means no empty alternative."""
         head, *body = rule
         has_bar = body and body[0].role is Role.BAR
         if has_bar and LINE_BREAK.search(self._source, head.span.end, body[0].span.start):

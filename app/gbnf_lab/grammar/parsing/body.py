@@ -41,7 +41,7 @@ class _UnclosedGroup:
 
 
 class BodyParser:
-    """Keeps its own stack, as groups may nest deeper than Python's calls."""
+    """The parser of one rule's body. It keeps its own stack, as groups may nest very deep."""
 
     def __init__(self, name: Lexeme, operator: Lexeme, words: list[Lexeme], has_next: bool) -> None:
         self.errors: list[Diagnostic] = []

@@ -22,7 +22,7 @@ _REPEAT_AHEAD = re.compile(r"[ \t]*(?:[*+?]|\{[0-9])")
 
 
 class _UnclearError(Exception):
-    """GBNF has no spelling for this, or its meaning cannot be told."""
+    """An escape that GBNF cannot spell, or whose meaning cannot be told."""
 
 
 def first_foreign_escape(text: str) -> re.Match[str] | None:

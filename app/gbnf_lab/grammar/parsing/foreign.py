@@ -76,7 +76,7 @@ class ForeignReader:
         return _stray_line(text, span)
 
     def _any_but(self, text: str, span: Span) -> ForeignWord:
-        """PEG's `!x .` is a negated class, where x is one character."""
+        """The negated class for PEG's `!x .`, where x is one character."""
         banned = text[1:-1].strip()
         banned = self._terminal_rules.get(banned, banned)
         message = "GBNF cannot look ahead with !. Any character but some is written [^abc]."
@@ -130,7 +130,7 @@ def comment_lines(text: str) -> list[str]:
 
 @cache
 def _notation() -> re.Pattern[str]:
-    """Compiled on first use, since a grammar that loads never needs it."""
+    """The pattern of foreign words. A grammar that loads never needs it, so it is compiled late."""
     return re.compile(
         rf"""
         {_LINE_START}(?:

@@ -35,7 +35,7 @@ class Lexeme(NamedTuple):
 
 
 class Lexer:
-    """Reads as llama.cpp does, and stops at the first error."""
+    """The words of a source, read as llama.cpp does, up to the first error."""
 
     def __init__(self, source: str) -> None:
         self.words: list[Lexeme] = []

@@ -26,7 +26,7 @@ from gbnf_lab.convert.schema.meaning.shapes import (
     Term,
     term_of,
 )
-from gbnf_lab.convert.schema.reading.nodes import Node
+from gbnf_lab.convert.schema.reading.nodes import SchemaNode
 from gbnf_lab.grammar.build.expressions import Nonterminal
 from gbnf_lab.grammar.regex.ecmascript import PatternError, respell
 from gbnf_lab.grammar.regex.patterns import parse_pattern
@@ -50,13 +50,13 @@ _NUMBER_FORMATS = ("int32", "int64", "uint32", "uint64", "float", "double")
 
 
 def only(*constrained: Shape) -> list[Shape]:
-    """A keyword constrains its own type, and lets the others pass."""
+    """Shapes for a keyword that constrains its own type, and lets the others pass."""
     by_type = {type(shape): shape for shape in constrained}
     return [by_type.get(type(shape), shape) for shape in ANYTHING]
 
 
 def _exactly(value: Any, path: Path) -> Term:
-    return (Node(path[:-1], {"const": value}, {"const": str(path[-1])}),)
+    return (SchemaNode(path[:-1], {"const": value}, {"const": str(path[-1])}),)
 
 
 def _enumerated(values: list[Any], path: Path) -> list[Shape]:
@@ -79,14 +79,16 @@ def _enumerated(values: list[Any], path: Path) -> list[Shape]:
 
 
 class Assertions:
+    """The source of the shapes that single keywords ask for."""
+
     def __init__(self, dot_all: bool, work: Budget) -> None:
         self._work = work
         self.budget = Budget(AUTOMATON_STEPS)
         self._dot_all = dot_all
         self._scanners: dict[tuple[str, bool], Scanner] = {}
 
-    def shapes(self, node: Node, keyword: str) -> list[Shape] | None:
-        """None if the keyword asks nothing by itself."""
+    def shapes(self, node: SchemaNode, keyword: str) -> list[Shape] | None:
+        """The keyword's shapes, or None if it asks nothing by itself."""
         value, path = node.keywords[keyword], node.at(keyword)
         if keyword == "type":
             return [_TYPES[name] for name in value]
@@ -116,7 +118,7 @@ class Assertions:
             self._scanners[source, is_format] = Scanner(body, self.budget)
         return self._scanners[source, is_format]
 
-    def _shape(self, node: Node, keyword: str, value: Any) -> Shape | None:
+    def _shape(self, node: SchemaNode, keyword: str, value: Any) -> Shape | None:
         if keyword[3:] in _SIZES:
             sized = _SIZES[keyword[3:]]
             return sized(low=value) if keyword.startswith("min") else sized(high=value)
@@ -136,7 +138,7 @@ class Assertions:
                 )
         return _array(node, keyword, value) or self._object(node, keyword, value)
 
-    def _object(self, node: Node, keyword: str, value: Any) -> Object | None:
+    def _object(self, node: SchemaNode, keyword: str, value: Any) -> Object | None:
         match keyword:
             case "required":
                 return Object(required=tuple(dict.fromkeys(value)))
@@ -158,7 +160,7 @@ class Assertions:
         return None
 
 
-def _array(node: Node, keyword: str, value: Any) -> Array | None:
+def _array(node: SchemaNode, keyword: str, value: Any) -> Array | None:
     match keyword:
         case "prefixItems":
             return Array(tuple(map(term_of, value)), evaluated=len(value))

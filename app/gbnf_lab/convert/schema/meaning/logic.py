@@ -32,14 +32,14 @@ from gbnf_lab.convert.schema.meaning.simplify import simplify
 from gbnf_lab.convert.schema.meaning.unevaluated import with_unevaluated
 from gbnf_lab.convert.schema.meaning.unions import any_of, listed_values, union
 from gbnf_lab.convert.schema.reading.keywords import DEPENDENCIES, KEYWORDS, REFERENCE
-from gbnf_lab.convert.schema.reading.nodes import Node
+from gbnf_lab.convert.schema.reading.nodes import SchemaNode
 
 _TOO_MANY = "with the rest of the schema it makes too many cases"
 _LOOK_DEPTH = 3  # How far into properties and items to look for a contradiction.
 
 
 class _Unfinished(Exception):
-    """Looking for a contradiction has led back to a schema that is still being worked out."""
+    """A search for a contradiction that has led back to a schema still being worked out."""
 
 
 def _loosened(shapes: Shapes, *paths: Path) -> list[Shape]:
@@ -58,7 +58,7 @@ def _size(shape: Shape) -> int:
 
 
 class ShapeSolver:
-    """Works out the shapes of terms, and remembers them.
+    """The solver that works out the shapes of terms, and remembers them.
 
     With `is_exact` off, negations and products of alternatives are left out, as gaps.
     """
@@ -83,7 +83,7 @@ class ShapeSolver:
         return self._known[term]
 
     def possible(self, term: Term) -> bool:
-        """False only if no value satisfies the term."""
+        """Whether some value may satisfy the term. It errs only toward yes."""
         if self._depth == _LOOK_DEPTH and term not in self._known:
             return True
         self._depth += 1
@@ -120,14 +120,14 @@ class ShapeSolver:
             return self._of_node(last)
         return self._with(self.shapes(tuple(earlier)), last)
 
-    def _with(self, shapes: Shapes, node: Node) -> Shapes:
+    def _with(self, shapes: Shapes, node: SchemaNode) -> Shapes:
         try:
             return self._meet(shapes, self.shapes(term_of(node)))
         except TooComplex:
             self._budget.spend(len(shapes) * (10 + len(shapes[0].gaps)))
             return _loosened(shapes, *map(node.at, node.keywords))
 
-    def _of_node(self, node: Node) -> Shapes:
+    def _of_node(self, node: SchemaNode) -> Shapes:
         shapes: Shapes = ANYTHING
         for keyword, value in node.keywords.items():
             if keyword == "not":
@@ -143,7 +143,7 @@ class ShapeSolver:
                     shapes = _loosened(shapes, *_with_branches(node, keyword))
         return [with_unevaluated(shape, node) for shape in shapes]
 
-    def _demands(self, node: Node, keyword: str) -> Iterator[Shapes]:
+    def _demands(self, node: SchemaNode, keyword: str) -> Iterator[Shapes]:
         value, path = node.keywords[keyword], node.at(keyword)
         if KEYWORDS[keyword] is DEPENDENCIES:
             yield from (self._dependency(key, schema, path) for key, schema in value.items())
@@ -156,7 +156,7 @@ class ShapeSolver:
         elif (shapes := self._assertions.shapes(node, keyword)) is not None:
             yield union(shapes)
 
-    def _condition(self, node: Node) -> Shapes:
+    def _condition(self, node: SchemaNode) -> Shapes:
         then, otherwise = (
             term_of(node.keywords[keyword]) if keyword in node.keywords else ()
             for keyword in ("then", "else")
@@ -171,7 +171,7 @@ class ShapeSolver:
             raise TooComplex
         return union([*self._meet(test, self.shapes(then)), *failing])
 
-    def _dependency(self, key: str, schema: Node, path: Path) -> Shapes:
+    def _dependency(self, key: str, schema: SchemaNode, path: Path) -> Shapes:
         if schema.keywords.keys() == {"required"}:
             clauses = tuple((Lacks(key), Has(other)) for other in schema.keywords["required"])
             return only(Object(clauses=clauses, origins=(path,)))
@@ -252,7 +252,7 @@ class ShapeSolver:
         return left
 
 
-def _with_branches(node: Node, keyword: str) -> list[Path]:
+def _with_branches(node: SchemaNode, keyword: str) -> list[Path]:
     """The keyword's path, and for "if" those of "then" and "else", which fall with it."""
     names = ("if", "then", "else") if keyword == "if" else (keyword,)
     return [node.at(name) for name in names if name in node.keywords]

@@ -15,16 +15,18 @@ from typing import NamedTuple
 
 from gbnf_lab.convert.documents.paths import Path
 from gbnf_lab.convert.regex.scanner import Scanner
-from gbnf_lab.convert.schema.reading.nodes import Node
+from gbnf_lab.convert.schema.reading.nodes import SchemaNode
 
 
 @dataclass(frozen=True, slots=True)
 class Not:
+    """The values that fail a schema."""
+
     term: Term
     cause: Path = field(compare=False)  # The keyword that asked for the negation.
 
 
-Term = tuple[Node | Not, ...]
+Term = tuple[SchemaNode | Not, ...]
 """Schemas that must all hold. Any value satisfies the empty term."""
 
 
@@ -37,6 +39,8 @@ class Gap(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Shape:
+    """Values of one JSON type that meet some constraints."""
+
     gaps: tuple[Gap, ...] = ()
     origins: tuple[Path, ...] = field(default=(), compare=False)  # The keywords that made it.
 
@@ -48,16 +52,22 @@ class Shape:
 
 @dataclass(frozen=True)
 class Literals(Shape):
+    """Some of true, false and null."""
+
     values: tuple[str, ...] = ("true", "false", "null")
 
 
 class Bound(NamedTuple):
+    """One end of a range of numbers."""
+
     value: Fraction
     is_open: bool = False
 
 
 @dataclass(frozen=True)
 class Number(Shape):
+    """Numbers within bounds and on steps."""
+
     values: tuple[int | Decimal, ...] | None = None
     excluded: tuple[int | Decimal, ...] = ()
     low: Bound | None = None
@@ -68,6 +78,8 @@ class Number(Shape):
 
 @dataclass(frozen=True)
 class String(Shape):
+    """Strings of some lengths and patterns, or from a list."""
+
     values: tuple[str, ...] | None = None
     excluded: tuple[str, ...] = ()
     low: int = 0
@@ -76,7 +88,7 @@ class String(Shape):
 
 
 class Contains(NamedTuple):
-    """From index `start` on, between `low` and `high` items satisfy the term."""
+    """A demand that from index `start` on, between `low` and `high` items satisfy the term."""
 
     term: Term
     start: int = 0
@@ -86,6 +98,8 @@ class Contains(NamedTuple):
 
 @dataclass(frozen=True)
 class Array(Shape):
+    """Arrays with demands on their length and their items."""
+
     prefix: tuple[Term, ...] = ()
     rest: Term = ()
     low: int = 0
@@ -114,13 +128,15 @@ class KeySet(NamedTuple):
 
 
 class Has(NamedTuple):
-    """The key, or one of the keys, is present with a value that satisfies the term."""
+    """A demand that the key, or one of the keys, has a value that satisfies the term."""
 
     key: str | KeySet
     term: Term = ()
 
 
 class Lacks(NamedTuple):
+    """A demand that a key is absent."""
+
     key: str
 
 
@@ -130,6 +146,8 @@ Clause = tuple[Has | Lacks, ...]
 
 @dataclass(frozen=True)
 class Object(Shape):
+    """Objects with demands on their keys and values."""
+
     named: tuple[tuple[str, Term], ...] = ()
     ruled: tuple[tuple[KeySet, Term], ...] = ()
     required: tuple[str, ...] = ()
@@ -159,7 +177,7 @@ NEVER: Term = (Not((), ()),)
 WHOLE = Fraction(1), True
 
 
-def term_of(node: Node) -> Term:
+def term_of(node: SchemaNode) -> Term:
     """The node as a term. One that only refers to another is that other, and shares its rule."""
     while len(node.keywords) == 1 and node.keywords.keys() <= {"$ref", "allOf"}:
         if len(applied := node.applied()) != 1:

@@ -29,7 +29,7 @@ Possible = Callable[[Term], bool]
 
 
 def simplify(shape: Shape, possible: Possible) -> Shape | None:
-    """None if no value has the shape. `possible` may err, but only toward yes."""
+    """The plainest form of the shape, or None if no value has it. `possible` may err toward yes."""
     if isinstance(shape, Literals):
         return shape if shape.values else None
     if isinstance(shape, Number):

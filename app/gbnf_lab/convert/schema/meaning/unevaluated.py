@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from gbnf_lab.convert.schema.meaning.shapes import Array, Gap, KeySet, Object, Shape, both, term_of
-from gbnf_lab.convert.schema.reading.nodes import Node, reach
+from gbnf_lab.convert.schema.reading.nodes import SchemaNode, reach
 
 _KEYWORDS = {"unevaluatedProperties", "unevaluatedItems"}
 # These can evaluate more of a value than the one shape that the value is taken to have.
 _UNTRACKED = {"anyOf", "if", "contains"}
 
 
-def with_unevaluated(shape: Shape, node: Node) -> Shape:
+def with_unevaluated(shape: Shape, node: SchemaNode) -> Shape:
     """The shape with the node's demands on what its other keywords did not evaluate."""
     properties, items = map(node.keywords.get, ("unevaluatedProperties", "unevaluatedItems"))
     if properties and isinstance(shape, Object) and not shape.is_opened:
@@ -25,21 +25,21 @@ def with_unevaluated(shape: Shape, node: Node) -> Shape:
     return shape
 
 
-def inexact_negations(root: Node) -> Iterator[Gap]:
+def inexact_negations(root: SchemaNode) -> Iterator[Gap]:
     """The keywords that negate a schema of which the grammar takes too few values.
 
     Such a schema's opposite takes too many.
     """
-    nodes = reach([root], Node.inner)
+    nodes = reach([root], SchemaNode.inner)
     narrowed = [
         node
         for node in nodes
         if node.keywords.keys() & _KEYWORDS
-        and any(one.keywords.keys() & _UNTRACKED for one in reach([node], Node.applied))
+        and any(one.keywords.keys() & _UNTRACKED for one in reach([node], SchemaNode.applied))
     ]
     if not narrowed:
         return
-    users: dict[Node, list[Node]] = {node: [] for node in nodes}
+    users: dict[SchemaNode, list[SchemaNode]] = {node: [] for node in nodes}
     for node in nodes:
         for inner in node.inner():
             users[inner].append(node)

@@ -21,6 +21,8 @@ _EVERYDAY_KEYWORDS = ("format", "required", "minimum", "maximum", "dependencies"
 
 
 class ContentKind(StrEnum):
+    """What a JSON value is, as far as schemas go."""
+
     SCHEMA = "schema"
     WRAPPER = "wrapper"  # Such as a response_format, or a single tool.
     DEFINITIONS = "definitions"  # It has a schema only if it defines exactly one.
@@ -42,6 +44,8 @@ class FoundSchema:
 
 @dataclass(frozen=True)
 class Contents:
+    """A value's kind, and the schemas in it."""
+
     kind: ContentKind
     schemas: tuple[FoundSchema, ...] = ()
 
@@ -93,6 +97,13 @@ def definitions(value: Any) -> list[Path]:
 
 def reference_to(path: Path) -> str:
     return pointer(path).replace("%", "%25")
+
+
+def referrers(value: Any) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Every object in the value that has a `$ref`, with its path."""
+    for path, inner in containers(value):
+        if isinstance(inner, dict) and isinstance(inner.get("$ref"), str):
+            yield path, inner
 
 
 def constrains(value: Any) -> bool:
@@ -150,7 +161,7 @@ def _is_request(value: dict[str, Any]) -> bool:
 
 
 def _is_mere_word(found: FoundSchema, value: dict[str, Any]) -> bool:
-    """Outside a request, `"format": "json"` is just data."""
+    """Whether it is only a `"format": "json"`, which outside a request is just data."""
     return found.is_implied and isinstance(value_at(value, found.path), str)
 
 

@@ -9,6 +9,8 @@ TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 
 
 class ValueKind(NamedTuple):
+    """The values that a keyword takes: in words, and as a test."""
+
     description: str
     fits: Callable[[Any], bool]
 

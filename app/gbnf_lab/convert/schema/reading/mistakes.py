@@ -3,7 +3,7 @@
 from typing import Any
 from urllib.parse import unquote
 
-from gbnf_lab.convert.documents.document import Document, with_floats
+from gbnf_lab.convert.documents.document import Document
 from gbnf_lab.convert.documents.edits import remove_member, render, set_value
 from gbnf_lab.convert.documents.paths import Path, containers, shown_pointer
 from gbnf_lab.convert.schema.reading.contents import (
@@ -12,7 +12,9 @@ from gbnf_lab.convert.schema.reading.contents import (
     constrains,
     definitions,
     reference_to,
+    referrers,
 )
+from gbnf_lab.convert.schema.reading.examples import schema_from_examples
 from gbnf_lab.convert.schema.reading.keywords import ANNOTATIONS, KEYWORDS
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error
 from gbnf_lab.grammar.syntax.nodes import Span
@@ -25,16 +27,6 @@ def not_a_schema(document: Document, kind: ContentKind) -> Diagnostic:
     """The error for a document that holds no schema, which says what it seems to be."""
     message, fix = _identify(document, kind)
     return error("not-a-schema", document.key_span(()), message, fix)
-
-
-def schema_from_examples(values: list[Any]) -> dict[str, Any]:
-    """A schema that takes all the values, with the keys in the order in which they come."""
-    from genson import SchemaBuilder
-
-    builder = SchemaBuilder(schema_uri=None)
-    for value in values:
-        builder.add_object(with_floats(value))
-    return dict(builder.to_schema())
 
 
 def misplaced_definition(
@@ -68,7 +60,7 @@ def _moved_to_root(document: Document, root: Path, place: Path, table: str) -> F
     """Moves a table of definitions to the root, unless something relies on where it is."""
     schema, moved = document.at(root), document.at((*root, *place))
     present = schema.get(table, {})
-    is_used = any(one.startswith(reference_to(place) + "/") for one in _references(schema))
+    is_used = any(one["$ref"].startswith(f"{reference_to(place)}/") for _, one in referrers(schema))
     if is_used or not isinstance(present, dict) or present.keys() & moved.keys():
         return None
     edits = [remove_member(document, (*root, *place))]
@@ -80,11 +72,6 @@ def _moved_to_root(document: Document, root: Path, place: Path, table: str) -> F
     if any(removed.start < edit.span.end and edit.span.start < removed.end for edit in edits[1:]):
         return None
     return Fix(f"Move the definitions to #/{table}", tuple(edits))
-
-
-def _references(value: Any) -> list[str]:
-    holders = (inner for _, inner in containers(value) if isinstance(inner, dict))
-    return [holder["$ref"] for holder in holders if isinstance(holder.get("$ref"), str)]
 
 
 def _identify(document: Document, kind: ContentKind) -> tuple[str, Fix | None]:
@@ -118,7 +105,7 @@ def _identify(document: Document, kind: ContentKind) -> tuple[str, Fix | None]:
 
 def _only_definitions(document: Document) -> tuple[str, Fix]:
     defined = definitions(document.value)
-    used = set(_references(document.value))
+    used = {one["$ref"] for _, one in referrers(document.value)}
     main = next((path for path in defined if reference_to(path) not in used), defined[0])
     names = shorten(", ".join(quote(str(path[-1])) for path in defined), 120)
     edit = set_value(document, ("$ref",), reference_to(main))

@@ -4,15 +4,15 @@ import contextlib
 import copy
 import pathlib
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from gbnf_lab.convert.documents.paths import Path, containers
+from gbnf_lab.convert.documents.paths import Path
 from gbnf_lab.convert.documents.reader import read_document
 from gbnf_lab.convert.limits import MAX_NEIGHBOURS, MAX_SCHEMA_LENGTH
 from gbnf_lab.convert.result import Neighbour
-from gbnf_lab.convert.schema.reading.contents import has_constraints, reference_to
+from gbnf_lab.convert.schema.reading.contents import has_constraints, reference_to, referrers
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import read_text
 
@@ -20,6 +20,8 @@ _SUFFIXES = (".json", ".jsonc", ".yaml", ".yml", ".schema")
 
 
 class FoldedFile(NamedTuple):
+    """A file that has become a definition of the schema."""
+
     name: str
     reference: Path  # The `$ref` in the schema itself that first leads to it.
 
@@ -75,7 +77,7 @@ def bundle(schema: Any, neighbours: Sequence[Neighbour]) -> Bundle:
     files: dict[str, FoldedFile] = {}
     pending = [("", schema)]
     for referrer, value in pending:
-        for path, holder in list(_references(value)):
+        for path, holder in list(referrers(value)):
             reference = holder["$ref"]
             name = referrer if reference.startswith("#") else file_named(reference, referrer)
             if name is None or name not in texts:
@@ -92,15 +94,9 @@ def bundle(schema: Any, neighbours: Sequence[Neighbour]) -> Bundle:
     return Bundle(schema | {"$defs": table} if files else schema, files)
 
 
-def _references(value: Any) -> Iterator[tuple[Path, dict[str, Any]]]:
-    for path, inner in containers(value):
-        if isinstance(inner, dict) and isinstance(inner.get("$ref"), str):
-            yield path, inner
-
-
 def _files_in(referrer: Neighbour) -> list[str]:
     try:
-        holders = _references(read_document(referrer.text).exact)
+        holders = referrers(read_document(referrer.text).exact)
     except LabError:
         return []
     return sorted(filter(None, (file_named(one["$ref"], referrer.name) for _, one in holders)))

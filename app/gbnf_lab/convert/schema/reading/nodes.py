@@ -12,7 +12,7 @@ from gbnf_lab.convert.limits import MAX_COMBINATOR_DEPTH, MAX_SUBSCHEMAS
 from gbnf_lab.convert.schema.reading import keywords as known
 from gbnf_lab.convert.schema.reading.mistakes import misplaced_definition
 from gbnf_lab.convert.schema.reading.neighbours import file_named
-from gbnf_lab.convert.schema.reading.report import Report
+from gbnf_lab.convert.schema.reading.report import SchemaReport
 from gbnf_lab.grammar.analysis.graphs import components
 from gbnf_lab.text import nearest, quote, shorten
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False, slots=True)
-class Node:
+class SchemaNode:
     """A schema. Keywords have their 2020-12 names, and nodes in place of schemas and references."""
 
     path: Path
@@ -32,24 +32,26 @@ class Node:
     def at(self, keyword: str) -> Path:
         return (*self.path, self.written_as.get(keyword, keyword))
 
-    def under(self, keyword: str) -> list[Node]:
+    def under(self, keyword: str) -> list[SchemaNode]:
         """The schemas that a keyword holds."""
         value = self.keywords.get(keyword)
         if isinstance(value, dict):
             value = list(value.values())
         inside = value if isinstance(value, list) else [value]
-        return [one for one in inside if isinstance(one, Node)]
+        return [one for one in inside if isinstance(one, SchemaNode)]
 
-    def inner(self) -> list[Node]:
+    def inner(self) -> list[SchemaNode]:
         return [node for keyword in self.keywords for node in self.under(keyword)]
 
-    def applied(self) -> list[Node]:
+    def applied(self) -> list[SchemaNode]:
         """The schemas that apply to the same value as this one."""
         in_place = filter(known.IN_PLACE.__contains__, self.keywords)
         return [node for keyword in in_place for node in self.under(keyword)]
 
 
-def reach(starts: list[Node], onward: Callable[[Node], Iterable[Node]]) -> dict[Node, None]:
+def reach(
+    starts: list[SchemaNode], onward: Callable[[SchemaNode], Iterable[SchemaNode]]
+) -> dict[SchemaNode, None]:
     """The nodes, and all that steps onward lead to, in the order in which they are met."""
     found, pending = dict.fromkeys(starts), list(starts)
     for node in pending:
@@ -59,39 +61,41 @@ def reach(starts: list[Node], onward: Callable[[Node], Iterable[Node]]) -> dict[
     return found
 
 
-def read_nodes(schema: Any, report: Report) -> Node:
+def read_nodes(schema: Any, report: SchemaReport) -> SchemaNode:
     """The root of the schema that the report is about. Raises `GrammarError`."""
     return _NodeReader(schema, report).read()
 
 
 class _NodeReader:
-    def __init__(self, document: Any, report: Report) -> None:
+    """The reader of one schema, which makes one node for each path."""
+
+    def __init__(self, document: Any, report: SchemaReport) -> None:
         self._document = document
         self._report = report
         self._top = report.found.path
-        self._nodes: dict[Path, Node] = {}
-        self._unread: list[tuple[Node, dict[str, Any]]] = []
+        self._nodes: dict[Path, SchemaNode] = {}
+        self._unread: list[tuple[SchemaNode, dict[str, Any]]] = []
         draft = document.get("$schema") if isinstance(document, dict) else None
         self._ref_stands_alone = isinstance(draft, str) and "draft-0" in draft
 
-    def read(self) -> Node:
+    def read(self) -> SchemaNode:
         root = self._node(self._document, self._top)
         for node, schema in self._unread:
             self._fill(node, schema)
         self._check_nesting()
         return root
 
-    def _node(self, schema: dict[str, Any] | bool, path: Path) -> Node:
+    def _node(self, schema: dict[str, Any] | bool, path: Path) -> SchemaNode:
         if path not in self._nodes:
             if len(self._nodes) == MAX_SUBSCHEMAS:
                 reason = f"has over {MAX_SUBSCHEMAS:,} subschemas"
                 raise self._report.error(self._top, "limit", reason)
-            self._nodes[path] = node = Node(path, {"enum": []} if schema is False else {})
+            self._nodes[path] = node = SchemaNode(path, {"enum": []} if schema is False else {})
             if isinstance(schema, dict):
                 self._unread.append((node, schema))
         return self._nodes[path]
 
-    def _fill(self, node: Node, schema: dict[str, Any]) -> None:
+    def _fill(self, node: SchemaNode, schema: dict[str, Any]) -> None:
         if isinstance(schema.get("description"), str):
             node.description = schema["description"]
         only_ref = self._ref_stands_alone and isinstance(schema.get("$ref"), str)
@@ -122,7 +126,7 @@ class _NodeReader:
             return self._types([value] if isinstance(value, str) else value, path)
         return int(value) if kind is known.COUNT else value
 
-    def _entry(self, kind: known.ValueKind, entry: Any, path: Path) -> Node:
+    def _entry(self, kind: known.ValueKind, entry: Any, path: Path) -> SchemaNode:
         if kind is known.DEPENDENCIES and known.is_names(entry):
             return self._node({"required": entry}, path)
         if not known.is_schema(entry):
@@ -157,7 +161,7 @@ class _NodeReader:
         ]
         return len(anchors) > len(set(anchors))
 
-    def _target(self, reference: str, path: Path) -> Node | None:
+    def _target(self, reference: str, path: Path) -> SchemaNode | None:
         shown = quote(shorten(reference, 120))
         try:
             found = self._references.resolve(reference, path)
@@ -180,7 +184,7 @@ class _NodeReader:
 
     def _check_nesting(self) -> None:
         graph = {node: node.applied() for node in self._nodes.values()}
-        depths: dict[Node, int] = {}
+        depths: dict[SchemaNode, int] = {}
         for node, *others in components(graph):
             if others or node in graph[node]:
                 looping = next((n for n in (node, *others) if "$ref" in n.keywords), node)

@@ -13,7 +13,7 @@ from gbnf_lab.text import inert, nearest, quote, shorten
 _MAX_SUGGESTIONS = 100  # Finding one is slow.
 
 
-class Report:
+class SchemaReport:
     """The diagnostics of one schema. Paths start at the top of the document, as nodes' do."""
 
     def __init__(
@@ -49,7 +49,7 @@ class Report:
             yield self._diagnostic(Severity.WARNING, "not-enforced", path, text)
 
     def notes(self, noted: set[str]) -> Iterator[Diagnostic]:
-        """One for each keyword that is not yet in `noted`, to which they are added."""
+        """A note for each ignored keyword that is not in `noted`, to which it is then added."""
         for keyword, path in self._first_uses.items():
             # A chat template writes a tool's descriptions into the prompt.
             if keyword in noted or (keyword == "description" and self.found.tool):

@@ -13,8 +13,8 @@ from gbnf_lab.convert.result import Neighbour
 from gbnf_lab.convert.schema.reading.contents import Contents, find_schemas
 from gbnf_lab.convert.schema.reading.mistakes import not_a_schema
 from gbnf_lab.convert.schema.reading.neighbours import bundle
-from gbnf_lab.convert.schema.reading.nodes import Node, read_nodes
-from gbnf_lab.convert.schema.reading.report import Report
+from gbnf_lab.convert.schema.reading.nodes import SchemaNode, read_nodes
+from gbnf_lab.convert.schema.reading.report import SchemaReport
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, GrammarError, Severity, error
 from gbnf_lab.grammar.syntax.nodes import Span
 
@@ -23,8 +23,8 @@ class ReplyForm(NamedTuple):
     """One form that a reply may take: a value of a schema, or a call of a tool."""
 
     tool: str | None
-    node: Node
-    report: Report
+    node: SchemaNode
+    report: SchemaReport
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def read_schemas(text: str, neighbours: Sequence[Neighbour] = ()) -> Schemas:
     errors: list[Diagnostic] = []
     for found in contents.schemas:
         schema, files = bundle(found.schema, neighbours)
-        report = Report(document, found, files)
+        report = SchemaReport(document, found, files)
         try:
             replies.append(_reply(contents, read_nodes(schema, report), report))
         except GrammarError as refusal:
@@ -77,19 +77,19 @@ def _require_within_limit(document: Document, contents: Contents) -> None:
         raise GrammarError(document.text, [error("limit", Span(0, 1), message)])
 
 
-def _reply(contents: Contents, node: Node, report: Report) -> ReplyForm:
+def _reply(contents: Contents, node: SchemaNode, report: SchemaReport) -> ReplyForm:
     tool = report.found.tool
     if tool and "type" not in node.keywords:
         node.keywords["type"] = ["object"]  # Arguments are an object, said or not.
     if not (tool and contents.has_calls):
         return ReplyForm(None, node, report)
     members = {
-        "name": Node(node.path, {"const": tool}, description=report.found.description),
+        "name": SchemaNode(node.path, {"const": tool}, description=report.found.description),
         "arguments": node,
     }
-    closed = Node(node.path, {"enum": []})
+    closed = SchemaNode(node.path, {"enum": []})
     call = {"properties": members, "required": list(members), "additionalProperties": closed}
-    return ReplyForm(tool, Node(node.path, {"type": ["object"], **call}), report)
+    return ReplyForm(tool, SchemaNode(node.path, {"type": ["object"], **call}), report)
 
 
 def _notation_notes(document: Document) -> Iterator[Diagnostic]:

@@ -8,13 +8,15 @@ from gbnf_lab.convert.schema.meaning.assertions import Assertions
 from gbnf_lab.convert.schema.meaning.logic import ShapeSolver
 from gbnf_lab.convert.schema.meaning.shapes import Gap, Shape, Term
 from gbnf_lab.convert.schema.meaning.simplify import TOO_LARGE
-from gbnf_lab.convert.schema.reading.nodes import Node
+from gbnf_lab.convert.schema.reading.nodes import SchemaNode
 from gbnf_lab.convert.schema.writing.primitives import JsonSyntax
 from gbnf_lab.convert.schema.writing.strings import StringWriter
 from gbnf_lab.grammar.build.expressions import NOTHING, Expression, Nonterminal
 
 
 class WritingContext:
+    """The options, budgets and rules of one conversion."""
+
     def __init__(self, options: SchemaOptions, work: Budget, *, is_exact: bool) -> None:
         assertions = Assertions(options.dot_all, work)
         self.options = options
@@ -36,7 +38,7 @@ class WritingContext:
             return NOTHING
         if term not in self._rules:
             match term:
-                case (Node(path=(*_, "$defs" | "definitions", str(defined))), *_):
+                case (SchemaNode(path=(*_, "$defs" | "definitions", str(defined))), *_):
                     name, is_part = defined, False
             self._rules[term] = Nonterminal(name, parent=parent, is_part=is_part)
             self.unwritten.append((term, self._rules[term]))

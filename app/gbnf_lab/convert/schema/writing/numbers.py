@@ -39,7 +39,7 @@ _EXPONENTS = (("-", 5, 307), ("+", 16, 307))
 
 
 def write_number(shape: Number, owner: Nonterminal, budget: Budget) -> Expression:
-    """Raises `TooComplex` if the steps need too large an automaton."""
+    """The shape's numerals. Raises `TooComplex` if the steps need too large an automaton."""
     if shape.values is not None:
         return choice(*(_spellings(value, shape.is_integer) for value in shape.values))
     if not (shape.low or shape.high or shape.excluded):

@@ -80,6 +80,8 @@ _Moves = list[tuple[Expression | None, _State]]  # None leaves the key out.
 
 
 class _ObjectWriter:
+    """The writer of one object's grammar."""
+
     def __init__(
         self, shape: Object, owner: Nonterminal, context: WritingContext, is_open: bool
     ) -> None:
@@ -128,7 +130,7 @@ class _ObjectWriter:
         return self._syntax.member(keys.key, value)
 
     def _in_a_row(self) -> Expression:
-        """The plain case. Commas lean toward the last required member, which is always there."""
+        """The members in order. Commas lean toward the last required one, which is always there."""
         comma = self._syntax.comma
         last = next(key for key in reversed(self._keys) if key in self._required)
         lines, is_past = [], False

@@ -113,7 +113,7 @@ def _class_name(members: CharSet) -> str:
 
 
 class StringWriter:
-    """Writes the grammars of strings, and tells `give_up` of each constraint that it leaves out."""
+    """The writer of strings' grammars, which tells `give_up` of each constraint that it drops."""
 
     def __init__(self, budget: Budget, work: Budget, give_up: Callable[..., None]) -> None:
         self._budget = budget
@@ -229,7 +229,7 @@ class StringWriter:
         return self._rules[item]
 
     def _format(self, item: Expression) -> Expression:
-        """Formats have parts in common, which are the same wherever they have the same name."""
+        """A format's rules. Formats share the parts that have the same name."""
         if not isinstance(item, Nonterminal):
             leaf = isinstance(item, Text | Chars)
             return self._escaped(item) if leaf else rebuild(item, self._format)

@@ -49,3 +49,15 @@ def test_is_named_once_and_never_repaired(kind, text):
 )
 def test_a_broken_grammar_is_still_a_grammar(text):
     assert kind_of_text(text) is None
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("settings", "CC := gcc\nX ::= foo\n"),
+        ("Makefile", "CC := gcc\nX ::= foo\nall: a.o\n\t$(CC) -o all a.o\n"),
+        ("SQL", "SELECT * FROM t WHERE a = 1;\n"),
+    ],
+)
+def test_other_languages_that_look_like_rules_are_left_alone(kind, text):
+    test_is_named_once_and_never_repaired(kind, text)

@@ -217,3 +217,9 @@ def test_a_fix_adds_no_warning(source, expected):
 def test_leaves_json_without_quotes_alone():
     source = 'root ::= {"name": string, "age": number}\n'
     assert repair(source) == (source, [])
+
+
+def test_the_backslashes_of_a_windows_path_are_doubled():
+    source = r'root ::= "C:\data\temp\w"'
+    assert repair(source).text == source
+    assert repair(source, unsafe=True).text == r'root ::= "C:\\data\\temp\\w"'

@@ -18,6 +18,8 @@ _CLASS_ESCAPE = re.compile(rf"(?P<shorthand>-?\\[dswDSW]-?)|{_ANY_ESCAPE.pattern
 _SURE_IN_CLASS = re.compile(r"\\(?:[^\w\r\n]|[_dswDSW0abvfe]|[xuU]\{\w+\})")
 _SURE_IN_STRING = re.compile(r"\\(?:[/'.*+?^]|[dswDSWvf](?![A-Za-z])|[xuU]\{\w+\})")
 _SHORTHAND = re.compile(r"\\[dswDSW](?:[*+?]|\{[0-9,]+\})?")
+_WINDOWS_PATH = re.compile(r'"[A-Za-z]:\\(?![dswDSW](?![A-Za-z]))')
+_BACKSLASH = re.compile(r'\\([\\"])?')
 _REPEAT_AHEAD = re.compile(r"[ \t]*(?:[*+?]|\{[0-9])")
 
 
@@ -40,6 +42,8 @@ def respell(terminal: str) -> str | None:
 def respelling(source: str, span: Span) -> Fix | None:
     """The fix for the string or class at a span, which holds a foreign escape."""
     text = source[span.start : span.end]
+    if _WINDOWS_PATH.match(text):
+        return guess(span, _BACKSLASH.sub(lambda found: found[0] if found[1] else r"\\", text))
     if not (respelled := respell(text)):
         return None
     certain = _SURE_IN_CLASS if text[0] == "[" else _SURE_IN_STRING

@@ -29,6 +29,8 @@ _SIGNS = {
         r"#include *[<\"]|#!/|package [\w.]+;?$|use \w+::|(?:pub )?(?:fn|func) \w+\(|using [\w.]+;"
         r"|(?:public|private|static) \w+ |(?:int|void) \w+\("
     ),
+    "a Makefile": (r"\.PHONY *:|\t@?\$\(\w+\)|\w+ *[?+]= |\w+ *:*= *[^\"'\[\n]*\$\(\w+\)"),
+    "SQL": r"SELECT [^\"'=|\n]+ FROM \w|INSERT INTO \w|CREATE TABLE \w|UPDATE \w+ SET \w+ *=",
     "HTML or XML": r"<(?:\?xml|!(?i:doctype)|html[ >]|svg )",
     "a file of settings": r"\[[\w.-]+\]\n(?:[#;].*\n){0,50}[\w.-]+ *=",
     "a patch": r"diff --git |@@ -\d",
@@ -39,6 +41,7 @@ _MARKUP = re.compile(r"(?:[-*>]|\d+\.) [\w`*]|\|[ :]*---|.*(?:\w\]\(\w+[:./)]|\*
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)|\(\*\s.*?(?:\*\)|\Z)|^[ \t]*(?:#|//|;)[^\n]*", re.S | re.M)
 _SENTENCE = re.compile(r"[^\W\d_][\w'’]*[,:]? [\w'’]+[,.]? \w")
 _QUOTED = re.compile(r"\"[^\"]*\"|'[^']*'")
+_TERMINAL = re.compile(r"[\"'\[]")
 _NAME = re.compile(r"[\w-]+")
 _OPERATOR = re.compile(r"\||[\w)\]\"][*+]| / |%x|\*\w|\[\w-\w|\" *[,;\[{]|digit|alpha")
 _START_NAMES = ("root", "start")
@@ -69,6 +72,8 @@ def _kind_without_signs(lines: list[str]) -> str | None:
     sentences = sum(bool(_SENTENCE.match(line) or _MARKUP.match(line)) for line in others)
     if sum(bool(_MARKUP.match(line)) for line in others) >= _FEWEST_SENTENCES:
         return "Markdown"
+    if _are_assignments(heads, lines):
+        return "a file of settings"
     if rules := len(lines) - len(others):
         if sentences < max(_FEWEST_SENTENCES, rules):
             return None
@@ -81,6 +86,13 @@ def _kind_without_signs(lines: list[str]) -> str | None:
             return None  # The items of a rule, or the name of one that is still being typed.
         return "a table of data" if all("," in line for line in lines) else "some other text"
     return "Markdown" if any(map(_MARKUP.match, others)) else "prose"
+
+
+def _are_assignments(heads: list[re.Match[str]], lines: list[str]) -> bool:
+    """Whether it only gives names to bare words, with ::= on some lines, as a Makefile may."""
+    is_mixed = 0 < sum(DEFINE in line for line in lines) < len(lines) == len(heads)
+    has_terminals = any(_TERMINAL.search(line) for line in lines)
+    return is_mixed and not has_terminals and not _are_rules(heads, lines)
 
 
 def _are_rules(heads: list[re.Match[str]], lines: list[str]) -> bool:

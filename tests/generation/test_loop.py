@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from dataclasses import replace
 
 import llama_cpp
 import pytest
@@ -10,11 +11,13 @@ from gbnf_lab.errors import LabError
 from gbnf_lab.generation.control import Control
 from gbnf_lab.generation.loop import generate
 from gbnf_lab.generation.reply import settled
+from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.trace import StopReason
 from gbnf_lab.grammar.diagnostics import GrammarError
 from gbnf_lab.models.protocol import Message
 from tests import oracle
 from tests.requests import ask, findings, ids, scripted
+from tests.scripted import ScriptedModel
 
 MOODS = 'root ::= "happy" | "sad" | "angry"'
 CHARLIE = "Charlie slammed the door. Charlie is "
@@ -163,6 +166,23 @@ def test_a_full_context_is_a_stop_reason():
     branch = scripted("a" * 100, ask("root ::= [a]*", "hi", raw=True), context=12)
     assert (branch.stop_reason, branch.text) == (StopReason.CONTEXT_FULL, "a" * 10)
     assert "full context" in findings(branch)["truncated"].message
+
+
+@pytest.mark.parametrize("has_spare_cores", [False, True])
+def test_nothing_is_decoded_ahead_after_a_cancel(has_spare_cores, monkeypatch):
+    model, control, decodes = ScriptedModel("x" * 200), Control(), []
+    model.info = replace(model.info, has_spare_cores=has_spare_cores)
+
+    def evaluate(*arguments):
+        decodes.append(arguments)
+        if len(decodes) == 5:
+            control.cancel.set()
+        return ScriptedModel.evaluate(model, *arguments)
+
+    monkeypatch.setattr(model, "evaluate", evaluate)
+    branch = generate(Runner(model), ask('root ::= "x"+'), control=control)
+    assert (branch.stop_reason, len(decodes)) == (StopReason.CANCELLED, 5)
+    assert branch.text == "x" * len(branch.steps) != ""
 
 
 def test_cancelling_keeps_the_reply_so_far(runner):

@@ -49,6 +49,7 @@ class ScoreSource:
         if key not in self._drafted:
             draft = self._drafter.draft(state) if self.drafts and state and reply else []
             draft = draft[: self.room(reply)]
+            self._checkpoint()
             started = time.perf_counter()
             rows = self.model.evaluate(self.prompt, reply, draft, self._checkpoint)
             self.seconds += time.perf_counter() - started

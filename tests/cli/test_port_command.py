@@ -9,6 +9,12 @@ def test_the_result_goes_to_stdout_and_the_loosenings_to_stderr(lab, file):
     assert "#/pattern loses its lookarounds" in result.err
 
 
+def test_for_one_engine_only_what_it_needs_is_changed(lab):
+    schema = {"type": "string", "maxLength": 400}
+    assert lab("port", "-", "--engine", "llama.cpp@9222", stdin=json.dumps(schema)).json == schema
+    assert "anyOf" in lab("port", "-", stdin=json.dumps(schema)).json
+
+
 def test_stdin_is_read(lab):
     assert lab("port", "-", stdin=json.dumps(SCHEMA)).json["pattern"] == "^[0-9]+$"
 

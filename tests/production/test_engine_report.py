@@ -126,5 +126,10 @@ def test_a_skipped_keyword_that_changes_nothing_gets_no_warning(schema):
     assert check(schema) == []
 
 
+def test_a_lone_surrogate_is_only_text():
+    found = check(record(**{"\ud800": {"enum": ["\ud800"]}}) | {"required": ["\udc00"]})
+    assert "#/required" in {one.pointer for one in found}
+
+
 def test_other_dialects_are_only_linted():
     assert diagnose_for(Source('root ::= "a"\n'), None, Engine.OLLAMA) == []

@@ -5,7 +5,8 @@ import pytest
 
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.errors import LabError
-from gbnf_lab.production.engines.live import diagnose_live
+from gbnf_lab.production.engine_report import diagnose_for
+from gbnf_lab.production.engines.live import diagnose_live, with_live
 from tests.production.engines.examples import INTEGER, STRING, pattern, record, whole
 from tests.real_engines import as_tools
 
@@ -22,6 +23,16 @@ def test_a_schema_that_could_hang_the_server_is_not_sent(mock_server):
     [warning] = ask(mock_server.url, pattern("^a]$"))
     assert "not sent" in warning.message
     assert mock_server.requests == []
+
+
+def test_a_failure_is_reported_once_with_its_fix_and_other_engines_are_left_out(mock_server):
+    schema = whole(a=pattern(r"^\d$"), b=INTEGER | {"minimum": 1})
+    dropped = {"content": "x", "generation_settings": {"grammar": 'root ::= "\\d"'}}
+    mock_server.routes["/completion"] = lambda request: request.answer(dropped)
+    predicted = diagnose_for(Source(json.dumps(schema), Dialect.JSON))
+    unenforced, error = with_live(predicted, ask(mock_server.url, schema))
+    assert unenforced.engines == ("llama.cpp",)
+    assert (error.severity, error.fix.title) == ("error", "Write ^[0-9]$")
 
 
 @pytest.mark.engines
@@ -48,6 +59,8 @@ def test_the_tools_that_the_server_refuses_or_drops_are_named(b9222_server):
     assert (dropped.tool, dropped.code) == ("tool1", "grammar-dropped")
     assert (refused.tool, refused.code) == ("tool2", "engine-refused")
     assert "must start with" in refused.message
+    assert dropped.pointer == refused.pointer == "#/properties/a/pattern"
+    assert r"uses \d" in dropped.message
 
 
 @pytest.mark.engines

@@ -35,8 +35,8 @@ class FaultFinder:
         return {name for _, name in self._definitions}
 
     def fork(self) -> "FaultFinder":
-        """A finder for every engine that has seen the same tools."""
-        other = FaultFinder()
+        """Another finder that has seen the same tools."""
+        other = FaultFinder(self._engines)
         other._definitions = self._definitions.copy()
         return other
 

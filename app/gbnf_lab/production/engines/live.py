@@ -12,13 +12,14 @@ from gbnf_lab.constraints.diff.compare import MAX_WORK, compare
 from gbnf_lab.constraints.judge import schema_violations
 from gbnf_lab.convert.documents.document import NotationError
 from gbnf_lab.convert.documents.json_text import json_text, parse_json
+from gbnf_lab.convert.documents.paths import pointer
 from gbnf_lab.convert.documents.reader import read_document
 from gbnf_lab.convert.schema.reading.contents import find_schemas
 from gbnf_lab.errors import CheckError, LabError
 from gbnf_lab.grammar.analysis.sample import samples
 from gbnf_lab.grammar.diagnostics import Diagnostic, GrammarError, Severity
 from gbnf_lab.grammar.load import load
-from gbnf_lab.production.engines.faults import subject_at
+from gbnf_lab.production.engines.faults import Fault, subject_at
 from gbnf_lab.production.engines.judging import FaultFinder
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.engines.quirks import Effect
@@ -32,6 +33,7 @@ _Finding = tuple[Severity, str, str]  # With the code, and what is said of the s
 
 # No JSON starts with this. A model that is pushed to it writes it only if no grammar holds.
 _FORBIDDEN = "x"
+_LLAMA_SERVERS = (Engine.LLAMA_CPP, Engine.B9222)
 _MOST_VALUES = 5
 _LEAST_WORK = MAX_WORK // 10
 _SAMPLES = 100
@@ -55,14 +57,45 @@ def diagnose_live(source: Source, post: Post) -> list[Diagnostic]:
     diagnostics = []
     for found, bundled in written:
         meaning = replace(source, text=json_text(bundled.schema), neighbours=())
-        for severity, code, text in _findings(found.schema, meaning, post, work):
-            span, message = document.key_span(found.path), f"{subject_at((), found.tool)} {text}"
-            diagnostics.append(Diagnostic(severity, code, span, message, None, "#", found.tool))
+        faults = FaultFinder(_LLAMA_SERVERS).faults(found.schema)
+        for severity, code, text in _findings(found.schema, faults, meaning, post, work):
+            message = f"{subject_at((), found.tool)} {text}"
+            known = (f for f in faults if severity is Severity.ERROR and f.effect.code == code)
+            for path, fault in {fault.path: fault for fault in known}.items() or [((), None)]:
+                cause = f" {subject_at(path, None)} {fault.what}." if fault else ""
+                span = document.key_span(found.path + path)
+                diagnostics.append(
+                    Diagnostic(
+                        severity, code, span, message + cause, None, pointer(path), found.tool
+                    )
+                )
     return diagnostics
 
 
-def _findings(schema: Any, meaning: Source, post: Post, work: int) -> Iterator[_Finding]:
-    faults = FaultFinder([Engine.LLAMA_CPP, Engine.B9222]).faults(schema)
+def with_live(predicted: list[Diagnostic], live: list[Diagnostic]) -> list[Diagnostic]:
+    """What a server showed, with the predictions that concern a llama-server.
+
+    A failure that was predicted is reported once, as the server's, with the predicted fix.
+    """
+    fixes = {(one.span, one.code): one.fix for one in predicted}
+    failures = {(one.span, one.code) for one in live if one.severity is Severity.ERROR}
+    kept = [
+        one
+        for one in predicted
+        if (one.span, one.code) not in failures
+        if one.severity is Severity.ERROR
+        or not one.engines
+        or set(one.engines) & set(_LLAMA_SERVERS)
+    ]
+    return kept + [
+        replace(one, fix=fixes.get(key)) if (key := (one.span, one.code)) in failures else one
+        for one in live
+    ]
+
+
+def _findings(
+    schema: Any, faults: list[Fault], meaning: Source, post: Post, work: int
+) -> Iterator[_Finding]:
     if any(fault.effect is Effect.CRASHES for fault in faults):
         text = "is not sent, since it can crash or hang a llama-server. Port it first."
         yield Severity.WARNING, Effect.CRASHES.code, text
@@ -71,7 +104,11 @@ def _findings(schema: Any, meaning: Source, post: Post, work: int) -> Iterator[_
     status, reply = post("/completion", {"prompt": "A", "json_schema": schema, **pushed})
     if status in (400, 500):
         reason = one_line(shorten(text_at(reply, "error", "message") or f"HTTP {status}", 300))
-        yield Severity.ERROR, Effect.REFUSES.code, f"is refused by the server: {reason}"
+        yield (
+            Severity.ERROR,
+            Effect.REFUSES.code,
+            f"is refused by the server: {reason.rstrip('.')}.",
+        )
     elif not (grammar := text_at(reply, "generation_settings", "grammar")):
         raise LabError(
             "The server shows no grammar",

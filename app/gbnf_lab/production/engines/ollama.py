@@ -5,6 +5,7 @@ from typing import Any
 
 from gbnf_lab.convert.documents.paths import Path
 from gbnf_lab.convert.schema.reading.keywords import is_names
+from gbnf_lab.production.engines.converter.rulebook import byte_length
 from gbnf_lab.production.engines.faults import Site
 from gbnf_lab.production.engines.quirks import Quirk
 
@@ -14,8 +15,7 @@ BUFFER_PER_BYTE = 4  # Of the schema, as it is sent.
 
 
 def sent_size(schema: Any) -> int:
-    text = json.dumps(schema, ensure_ascii=False, separators=(",", ":"))
-    return len(text.encode(errors="replace"))
+    return byte_length(json.dumps(schema, ensure_ascii=False, separators=(",", ":")))
 
 
 def check_buffer(site: Site, grammar_size: int) -> None:

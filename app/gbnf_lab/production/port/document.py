@@ -16,6 +16,7 @@ from gbnf_lab.errors import CheckError, LabError
 from gbnf_lab.grammar.diagnostics import GrammarError
 from gbnf_lab.production.engines.faults import subject_at
 from gbnf_lab.production.engines.judging import FaultFinder, require_within_limit
+from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.engines.places import misplacement
 from gbnf_lab.production.port.patterns import with_plain_padding
 from gbnf_lab.production.port.rewriting import port_schema
@@ -43,8 +44,8 @@ class Ported:
     loosenings: tuple[Loosening, ...]
 
 
-def port(source: Source, *, plain_padding: bool = False) -> Ported:
-    """The source, rewritten so that every known engine takes it. Raises `LabError`.
+def port(source: Source, engine: Engine | None = None, *, plain_padding: bool = False) -> Ported:
+    """The source, rewritten so that one engine or all of them take it. Raises `LabError`.
 
     With `plain_padding`, a pattern's open ends lose quotes, backslashes and control characters.
     That is tighter, but keeps a model that ignores the pattern from writing past the closing quote.
@@ -56,16 +57,17 @@ def port(source: Source, *, plain_padding: bool = False) -> Ported:
     if not contents.schemas and contents.kind is not ContentKind.REQUEST:
         raise GrammarError(source.text, [not_a_schema(document, contents.kind)])
     require_within_limit(contents)
-    value, loosenings = _with_ported_schemas(document.value, contents, plain_padding)
+    finder = FaultFinder([engine] if engine else Engine)
+    value, loosenings = _with_ported_schemas(document.value, contents, finder, plain_padding)
     if (api := guess_api(value)) and (fault := misplacement(api, value)) and fault.mended:
         value = fault.mended
     return Ported(_text(document, value), value, tuple(loosenings))
 
 
 def _with_ported_schemas(
-    value: Any, contents: Contents, plain_padding: bool
+    value: Any, contents: Contents, finder: FaultFinder, plain_padding: bool
 ) -> tuple[Any, list[Loosening]]:
-    finder, loosenings = FaultFinder(), list[Loosening]()
+    loosenings: list[Loosening] = []
     for found in contents.schemas:
         if found.is_implied:
             continue

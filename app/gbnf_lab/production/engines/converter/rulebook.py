@@ -31,6 +31,10 @@ _BUILT_IN: dict[str, tuple[int, tuple[str, ...]]] = {
 _PER_KEY_CHARACTER = 22  # In the rule for "any key but these".
 
 
+def byte_length(text: str) -> int:
+    return len(text.encode(errors="surrogatepass"))
+
+
 def rule_name(text: str) -> str:
     return _NOT_IN_NAMES.sub("-", text)
 
@@ -71,7 +75,7 @@ class Rulebook:
 
     def add_values(self, name: str, schema: Schema, values: list[Any]) -> str:
         texts = (json.dumps(value, ensure_ascii=False) for value in values)
-        return self.add(name, schema, 5 + sum(5 + len(t.encode()) + t.count('"') for t in texts))
+        return self.add(name, schema, 5 + sum(5 + byte_length(t) + t.count('"') for t in texts))
 
     def add_integer(self, name: str, schema: Schema, bounds: list[int]) -> str:
         # Between two bounds, each length of number spells out each of its digits.
@@ -86,7 +90,7 @@ class Rulebook:
         optional = [key for key in rules if key not in required] + ["additional"] * bool(extra)
         for key, rule in (rules | {"additional": extra} if extra else rules).items():
             pair = rule_name(part_name(name, f"{key}-kv"))
-            self._count(pair, len(key.encode()) + 23 + len(rule))
+            self._count(pair, byte_length(key) + 23 + len(rule))
             size += len(pair) + (11 if key in required else 3)
         # Each optional key but the last has a rule for the keys that may follow it.
         for key, following in pairwise(optional):

@@ -15,7 +15,7 @@ from gbnf_lab.production.engines.converter.keywords import (
 )
 from gbnf_lab.production.engines.converter.objects import literal_quirk
 from gbnf_lab.production.engines.converter.patterns import check_pattern, pattern_meaning
-from gbnf_lab.production.engines.converter.rulebook import Rulebook
+from gbnf_lab.production.engines.converter.rulebook import Rulebook, byte_length
 from gbnf_lab.production.engines.faults import Site
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.engines.quirks import Quirk
@@ -60,7 +60,7 @@ def read_string(site: Site, name: str, rules: Rulebook) -> str:
         pattern = str(schema["pattern"])
         _report_beside(site, "pattern", lengths(pattern_meaning(pattern) or ANY_TEXT))
         counted = pattern.count("{") * (2 * len(name) + 12)
-        return rules.add(name, schema, 20 + len(pattern.encode()) * 5 // 4 + counted)
+        return rules.add(name, schema, 20 + byte_length(pattern) * 5 // 4 + counted)
     if (format_name := schema.get("format")) in KNOWN_FORMATS:
         kind = format_name.rstrip("12345")
         if kind.startswith("date"):

@@ -1,8 +1,7 @@
-"""Tokens a second in a plain llama-cpp-python program, greedy, under llama.cpp's JSON grammar.
-Each round makes a new processor. The two sides take turns, and must write the same tokens.
+"""Tokens a second of a greedy llama-cpp-python chat, under llama.cpp's JSON grammar.
+Each round makes a new processor. The two sides take turns, and must write the same text.
 """
 
-import itertools
 import statistics
 import time
 
@@ -17,15 +16,15 @@ from tests import oracle
 
 
 def answer(llm, **constraint):
-    """The reply's tokens, and their speed."""
+    """The reply's pieces, and their speed."""
     llm.reset()
-    prompt = llm.tokenize(KYOTO.encode())
-    reply = llm.generate(prompt, temp=0, repeat_penalty=1, **constraint)
-    text = itertools.takewhile(lambda token: token != llm.token_eos(), reply)
-    tokens, stamps = zip(
-        *((token, time.perf_counter()) for token in itertools.islice(text, TOKENS)), strict=True
+    messages = [{"role": "user", "content": KYOTO}]
+    chunks = llm.create_chat_completion(
+        messages, temperature=0, max_tokens=TOKENS, stream=True, **constraint
     )
-    return tokens, rate(stamps)
+    pieces = filter(None, (chunk["choices"][0]["delta"].get("content") for chunk in chunks))
+    text, stamps = zip(*((piece, time.perf_counter()) for piece in pieces), strict=True)
+    return text, rate(stamps)
 
 
 def measure(corpus):
@@ -34,9 +33,9 @@ def measure(corpus):
     gbnf = (oracle.SAMPLES / "json.gbnf").read_text()
     rounds = []
     for _ in range(ROUNDS):
-        tokens, ours = answer(llm, logits_processor=gbnf_lab.logits_processor(llm, gbnf))
+        text, ours = answer(llm, logits_processor=gbnf_lab.logits_processor(llm, gbnf))
         same, theirs = answer(llm, grammar=llama_cpp.LlamaGrammar.from_string(gbnf, verbose=False))
-        assert tokens == same
+        assert text == same
         rounds.append((ours, theirs, ours / theirs))
     ours, theirs, ratio = map(statistics.median, zip(*rounds, strict=True))
     peer = f"`grammar=`: {theirs:.0f}"

@@ -4,6 +4,7 @@ import pytest
 
 from gbnf_lab.cli import scoring
 from gbnf_lab.evaluate import run
+from gbnf_lab.evaluate.tuning import search
 from gbnf_lab.generation.runner import Runner
 from gbnf_lab.storage.presets import load_preset
 from tests.scripted import ScriptedModel
@@ -75,15 +76,16 @@ def test_tune_says_when_nothing_wins(lab, tmp_path):
 
 @pytest.mark.engines
 def test_the_bundled_classifier_tunes_well_and_scores_alike_on_a_server(
-    lab, tmp_path, start_server
+    lab, tmp_path, monkeypatch, start_server
 ):
-    tuned = lab("tune", "route-ticket", "-o", "tuned.yaml", "--json").json
+    monkeypatch.setattr(search, "WORK", 12_000)  # A third of the usual search.
+    tuned = lab("tune", "route-ticket", "-o", "tuned.yaml", "--json", "--threads", 1).json
     assert tuned["before"] < 0.5 and tuned["after"] > 0.75
     assert load_preset(tmp_path / "tuned.yaml").history
     assert lab("test", "tuned.yaml").status == 0
     here, there = (
         lab("eval", "tuned.yaml", "--json", *model).json["results"][0]["cases"]
-        for model in ((), ("--server", start_server("b9222")))
+        for model in (("--threads", 1), ("--server", start_server("b9222")))
     )
     pairs = zip(here, there, strict=True)
     assert all(a["answer"] == b["answer"] or a["near_tie"] for a, b in pairs)

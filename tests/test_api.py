@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from pydantic import BaseModel
 
 import gbnf_lab
 
@@ -38,9 +39,24 @@ def test_a_text_that_only_the_schema_refuses_is_no_match():
     assert (bool(result), result.verdict) == (False, "invalid")
 
 
+def test_porting_says_where_it_loosens():
+    with pytest.warns(UserWarning, match="#/pattern"):
+        ported = gbnf_lab.port({"type": "string", "pattern": "^(?!a)[a-z]+$"})
+    assert gbnf_lab.match(ported, '"ab"')
+
+
+def test_a_tools_parameters_can_be_a_class():
+    class Lamp(BaseModel):
+        lit: bool
+
+    tools = [{"type": "function", "function": {"name": "switch", "parameters": Lamp}}]
+    assert gbnf_lab.match(tools, '{"name": "switch", "arguments": {"lit": true}}')
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
+        (lambda: gbnf_lab.match("root ::= .", b"a"), "not bytes"),
         (lambda: gbnf_lab.check(7), "not int"),
         (lambda: gbnf_lab.check({"enum": [{1}]}), "cannot be written as JSON"),
         (lambda: gbnf_lab.check("root ::= .", engine="vllm"), "must be llama.cpp or"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -82,7 +83,7 @@ class Reply:
 
 def check(grammar: GrammarLike, *, engine: str | None = None) -> CheckReport:
     """Finds every problem, without a model. With `engine`, that engine's failures are errors."""
-    named = loading.setting_value("engine", engine, Engine) if engine else None
+    named = _engine(engine)
     if isinstance(grammar, Path):
         checked = check_file(grammar, CheckOptions(engine=named))
         return CheckReport(checked.text, checked.diagnostics)
@@ -92,6 +93,8 @@ def check(grammar: GrammarLike, *, engine: str | None = None) -> CheckReport:
 
 def match(grammar: GrammarLike, text: str) -> MatchReport:
     """Tests one text. For a schema, the text must also be valid where the grammar is looser."""
+    if not isinstance(text, str):
+        raise LabError("Not a text", f"Give a str, not {type(text).__name__}.")
     require_utf8(text, "text")
     source = _source(grammar)
     constraint, tokenizer = _text_constraint(source)
@@ -107,13 +110,19 @@ def to_gbnf(grammar: GrammarLike) -> str:
     return load(dialects.to_gbnf(_source(grammar)).gbnf).source
 
 
-def port(schema: GrammarLike) -> Any:
-    """The schema, tool list or request in the same shape, such that every known engine takes it."""
+def port(schema: GrammarLike, *, engine: str | None = None) -> Any:
+    """The schema, tool list or request in the same shape, such that every known engine takes it.
+
+    With `engine`, it changes only what that one needs. Each change that lets more values through is
+    reported as a `UserWarning`.
+    """
     from gbnf_lab.production.port.document import port as port_source
 
-    if isinstance(schema, Path):
-        return port_source(dialects.read_source(schema, Dialect.JSON)).value
-    return port_source(replace(_source(schema), dialect=Dialect.JSON)).value
+    source = loading.read_whole(schema) if isinstance(schema, Path) else _source(schema)
+    ported = port_source(replace(source, dialect=Dialect.JSON), _engine(engine))
+    for loosening in ported.loosenings:
+        warnings.warn(loosening.message, stacklevel=2)
+    return ported.value
 
 
 def logits_processor(llm: Any, grammar: GrammarLike) -> Any:
@@ -206,6 +215,10 @@ class Lab:
 _text_constraint = functools.lru_cache(maxsize=8)(loading.text_constraint)
 
 
+def _engine(name: str | None) -> Engine | None:
+    return loading.setting_value("engine", name, Engine) if name else None
+
+
 def _conversation(grammar: GrammarLike | None) -> Conversation:
     if isinstance(grammar, Path):
         return loading.open_conversation(str(grammar))
@@ -220,15 +233,22 @@ def _source(grammar: GrammarLike) -> Source:
         return Source(grammar)
     if isinstance(grammar, Path):
         return _conversation(grammar).preset.grammar
-    if isinstance(grammar, type):
-        from gbnf_lab.production.holders.pydantic_class import schema_of_class
-
-        grammar = schema_of_class(grammar)
-    if not isinstance(grammar, Mapping | list | tuple):
+    if not isinstance(grammar, Mapping | list | tuple | type):
         kinds = "GBNF text, a schema as a dict, a Pydantic class or a Path"
         raise LabError("Not a grammar", f"Give {kinds}, not {type(grammar).__name__}.")
     try:
-        text = json.dumps(grammar, indent=2, ensure_ascii=False, allow_nan=False, default=dict)
+        text = json.dumps(grammar, indent=2, ensure_ascii=False, allow_nan=False, default=_as_plain)
     except (TypeError, ValueError, RecursionError) as error:
         raise LabError("Not a schema", f"It cannot be written as JSON: {error}.") from error
     return Source(text, Dialect.JSON)
+
+
+def _as_plain(value: object) -> object:
+    """What stands in JSON for a value inside a schema, such as a tool's parameters as a class."""
+    from gbnf_lab.production.holders.pydantic_class import schema_of_class
+
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, type):
+        return schema_of_class(value)
+    raise TypeError(f"it holds a {type(value).__name__}")

@@ -7,13 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from gbnf_lab.constraints.dialects import Dialect, Source, build
+from gbnf_lab.constraints.dialects import Dialect, Source, build, named_dialect
 from gbnf_lab.constraints.protocol import Constraint, Tokenizer, VocabularyNeededError
-from gbnf_lab.errors import LabError
+from gbnf_lab.errors import CheckError, LabError
 from gbnf_lab.evaluate.inputs import first_request
 from gbnf_lab.files import read_text, shortest_path, user_path
 from gbnf_lab.generation.request import Request
 from gbnf_lab.models.protocol import ModelOptions, Progress
+from gbnf_lab.production.holders.holder import read_holder
 from gbnf_lab.session.core.turns import last_turn, request_at, without_deleted_text
 from gbnf_lab.storage.conversations import Conversation, is_conversation, load_conversation
 from gbnf_lab.storage.library import open_target
@@ -33,6 +34,14 @@ def open_conversation(name: str, dialect: Dialect | None = None) -> Conversation
     saved = load_conversation(path)
     turns = without_deleted_text(saved.turns, saved.preset.history)
     return Conversation(saved.preset, turns, saved.path)
+
+
+def read_whole(path: Path) -> Source:
+    """The schema, tool list or whole request that a file holds, also inside a curl command."""
+    holder = read_holder(path, named_dialect(path) or Dialect.JSON)
+    if not holder.grammars:
+        raise CheckError(f"No schema in {path}", holder.problems[0].message)
+    return holder.grammars[0].source
 
 
 def request_of(conversation: Conversation) -> Request:

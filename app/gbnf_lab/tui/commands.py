@@ -114,7 +114,7 @@ _ALL = [
         ("copy", "c", "Copy the reply"),
         ("edit-turn", "e", "Edit the turn's prompt…"),
         ("delete-turn", "d", "Delete the turn"),
-        ("view-prompt", "v", "Pane the templated prompt and its tokens"),
+        ("view-prompt", "v", "View the templated prompt and its tokens"),
     ),
     *_table("findings", ("undo-fix", "u", "Undo the last finding's fix")),
     *_table("branches", ("compare-branch", "c", "Compare the branch with the current one")),

@@ -119,7 +119,7 @@ def has_witness(root, fault, engine):
     rest = {key: value for key, value in schema.items() if key != keyword and not is_cause}
     sent = schema
     if fault.quirk is Quirk.HIDDEN_REFERENCE:
-        sent = tables | {"$ref": "#/hidden", "hidden": node}
+        sent = tables | {"$ref": "#/hidden", "hidden": {"anyOf": [node]}}
     try:
         for text in texts_of(engine.schema(sent).grammar or "", node.get("maxLength")):
             broken = set(violations(json.dumps(schema), text))

@@ -111,6 +111,7 @@ def test_what_only_gbnf_lab_refuses_is_no_error_for_an_engine():
         whole(a=INTEGER | {"multipleOf": 1, "maxLength": 3}),
         whole(a={"type": "array", "items": STRING, "minItems": 0, "uniqueItems": False}),
         {"oneOf": [whole(kind={"const": "cat"}), whole(kind={"const": "dog"})], "type": "object"},
+        record(kind=STRING) | {"anyOf": [whole(kind={"enum": ["cat"]})]},
         {"oneOf": [whole(a=STRING), whole(b=STRING), STRING]},
         defined(whole(a=to("A") | {"type": "object"}), A=record(next=to("A"))),
         {"allOf": [whole(a=STRING), whole(b=STRING)]},

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from gbnf_lab.cli import console
-from gbnf_lab.constraints.dialects import Dialect, Source, named_dialect
+from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.production.engines.names import Engine
 
 
@@ -20,17 +20,10 @@ def command(
 ) -> None:
     """Rewrite a schema, tools or a request so that every known engine takes it."""
     from gbnf_lab.cli.inputs import read_stdin
-    from gbnf_lab.errors import CheckError
-    from gbnf_lab.production.holders.holder import read_holder
     from gbnf_lab.production.port.document import port
+    from gbnf_lab.session.loading import read_whole
 
-    if file.name == "-":
-        source = Source(read_stdin(), Dialect.JSON)
-    else:
-        holder = read_holder(file, named_dialect(file) or Dialect.JSON)
-        if not holder.grammars:
-            raise CheckError(f"Nothing to port in {file}", holder.problems[0].message)
-        source = holder.grammars[0].source
+    source = Source(read_stdin(), Dialect.JSON) if file.name == "-" else read_whole(file)
     with console.errors_in(str(file)):
         ported = port(source, engine)
     for loosening in ported.loosenings:

@@ -83,9 +83,15 @@ def _repeats(branch: Schema, keyword: str, schema: Schema) -> bool:
         return members_of(branch, "properties").keys() <= members_of(schema, "properties").keys()
     if keyword == "properties" and is_closed(branch):
         keys, outer = members_of(branch, keyword), members_of(schema, keyword)
-        return all(implies(keys[key], outer[key]) for key in keys if key in outer)
+        return all(_satisfies(keys[key], outer[key]) for key in keys if key in outer)
     own = {keyword: branch[keyword]} if keyword in branch else {}
     return implies(own, {keyword: schema[keyword]})
+
+
+def _satisfies(written: Any, wanted: Any) -> bool:
+    if isinstance(written, dict) and isinstance(wanted, dict) and (values := values_of(written)):
+        return not failed_by(values, wanted)
+    return implies(written, wanted)
 
 
 def check_union(site: Site, root: Schema, keyword: str) -> None:

@@ -196,7 +196,7 @@ def _status(exchange: Exchange) -> str:
 
 
 def _cause(exchange: Exchange, known: Sequence[Diagnostic]) -> str:
-    """The table's words for it. What was found by asking the server comes first."""
+    """The sentences that name the cause. What was found by asking the server comes first."""
     if culprit := exchange.culprit:
         same = [d for d in known if (d.tool, d.pointer) == (culprit.tool, culprit.pointer)]
         if not same:

@@ -46,7 +46,7 @@ def mended(branch: Branch, exchange: Exchange) -> Remedy | None:
 
 
 def known_model(branch: Branch, exchange: Exchange) -> Remedy | None:
-    """For a request that names no model, or one that the server does not have."""
+    """The request with a model that the server has, if it named none or another."""
     body = read_body(exchange.request)[1]
     named, said = text_at(body, "model"), exchange.error.lower()
     is_unknown = "model" in said and any(
@@ -60,7 +60,7 @@ def known_model(branch: Branch, exchange: Exchange) -> Remedy | None:
 
 
 def tools_as_schema(branch: Branch, exchange: Exchange) -> Remedy:
-    """All that a request can do about a template with no tools."""
+    """The request with its tools in the prompt, and a schema for a call of one."""
     api, body = read_body(exchange.request)
     tools, turns = offered_tools(body), read_turns(api, body)
     listing = (json_text(entry["function"]) for entry in tool_entries(Api.CHAT, tools))
@@ -83,7 +83,7 @@ def without_reasoning(branch: Branch) -> Remedy | None:
 
 
 def _ported(sent: ApiRequest) -> tuple[ApiRequest, str]:
-    """With the ways in which it now allows more or less, if it does."""
+    """The ported request, and the ways in which it now allows more or less."""
     source = mend_json(Source(sent.body, Dialect.JSON), None, None, unsafe=False)[0]
     with contextlib.suppress(LabError):  # It has no schema, or one that cannot be read.
         result = port(source, plain_padding=True)
@@ -95,7 +95,7 @@ def _ported(sent: ApiRequest) -> tuple[ApiRequest, str]:
 
 
 def _remedy(title: str, branch: Branch, sent: ApiRequest, caveat: str = "") -> Remedy:
-    """A preset that was sent as a schema stays a preset, if its grammar is all that changes."""
+    """The remedy that sends this. A preset stays a preset, if its grammar is all that changes."""
     before, after = branch.request, read_request(sent)
     if before.original is None and before.grammar and after.grammar and branch.exchange:
         was = read_request(branch.exchange.request)

@@ -9,8 +9,9 @@ from gbnf_lab.generation.request import is_token_id
 from gbnf_lab.models.chat.reasoning import markers_in
 from gbnf_lab.models.protocol import ReasoningMarks
 from gbnf_lab.models.server.completions import NO_STOP
+from gbnf_lab.models.server.fields import PATTERN_TRIGGER, WORD_TRIGGER
 from gbnf_lab.models.server.model import ServerModel
-from gbnf_lab.models.server.startup import PATTERN_TRIGGER, WORD_TRIGGER, StartupOptions
+from gbnf_lab.models.server.startup import StartupOptions
 
 
 def server_body(recipe: ScriptRecipe) -> dict[str, object]:

@@ -44,19 +44,24 @@ def token_biases(sampling: Sampling, tokenizer: Tokenizer) -> dict[int, float]:
     """The bias of each token. A text stands for all of its tokens, as on llama-server."""
     biases: dict[int, float] = {}
     for entry in sampling.logit_bias:
-        title = f"Invalid logit bias {quote(entry)}"
-        if not (found := _BIAS.fullmatch(entry)):
-            raise LabError(title, "Write a token's id or text and a signed number: 42+1.5, no-inf.")
-        name = found[1]
+        name, bias = parse_bias(entry)
         if is_token_id(name):
             ids = [int(name)]
         else:
             ids = [token.id for token in tokenizer.split(name, special=True)]
         for token in ids:
             if token == NO_ID or token >= tokenizer.size:
-                raise LabError(title, "The model has no such token.")
-            biases[token] = biases.get(token, 0.0) + float(found[2])
+                raise LabError(f"Invalid logit bias {quote(entry)}", "The model has no such token.")
+            biases[token] = biases.get(token, 0.0) + bias
     return biases
+
+
+def parse_bias(entry: str) -> tuple[str, float]:
+    """The token's id or text, and its bias."""
+    if not (found := _BIAS.fullmatch(entry)):
+        advice = "Write a token's id or text and a signed number: 42+1.5, no-inf."
+        raise LabError(f"Invalid logit bias {quote(entry)}", advice)
+    return found[1], float(found[2])
 
 
 def defaults_notice(sampling: Sampling, recommended: Iterable[tuple[str, str]]) -> str:

@@ -13,6 +13,7 @@ from gbnf_lab.generation.request import Mode, Request
 from gbnf_lab.generation.sampling import defaults_notice
 from gbnf_lab.generation.trace import Branch, StopReason
 from gbnf_lab.models.protocol import Model, Prompt, ReasoningMarks, TemplateInputs
+from gbnf_lab.production.requests.apis import Api
 
 MAX_CHARACTERS_PER_TOKEN = 64  # Far above any real text, so that a huge prompt is refused unread.
 
@@ -36,7 +37,7 @@ def build_prompt(model: Model, request: Request) -> Prompt:
         templating.chat_template,
         templating.reasoning,
         templating.template_options,
-        _tools_of(request.grammar) if request.grammar else "",
+        template_tools(request.grammar),
     )
     return model.chat_prompt(request.messages, request.prefill, inputs)
 
@@ -61,7 +62,7 @@ def set_up(model: Model, request: Request, constraint: Constraint | None) -> Set
         gbnf=to_gbnf(grammar).gbnf if grammar and grammar.dialect.runs_as_gbnf else "",
         prompt_text=prompt.text,
         prompt_tokens=size,
-        model=f"{info.name} {info.quantisation}".strip(),
+        model=info.label,
         context=info.context,
         notice=_notice(model, request, marks),
         reasoning=marks,
@@ -71,16 +72,15 @@ def set_up(model: Model, request: Request, constraint: Constraint | None) -> Set
 
 
 @functools.lru_cache(maxsize=4)
-def _tools_of(grammar: Source) -> str:
-    """The tools in OpenAI's shape if the grammar is a list of them, and otherwise ""."""
-    if grammar.dialect is not Dialect.JSON or not (contents := schemas_of(grammar)).has_calls:
+def template_tools(grammar: Source | None) -> str:
+    """What the prompt gets of the grammar: its tools in OpenAI's shape, or "" if it has none."""
+    if not grammar or grammar.dialect is not Dialect.JSON:
         return ""
-    functions = (
-        {"name": found.tool, "description": found.description, "parameters": found.schema}
-        for found in contents.schemas
-        if found.tool
-    )
-    return json.dumps([{"type": "function", "function": function} for function in functions])
+    if not (contents := schemas_of(grammar)).has_calls:
+        return ""
+    from gbnf_lab.production.requests.tools import tool_entries  # Late: it loads the converter.
+
+    return json.dumps(tool_entries(Api.CHAT, (found for found in contents.schemas if found.tool)))
 
 
 def _notice(model: Model, request: Request, marks: ReasoningMarks | None) -> str:

@@ -1,5 +1,6 @@
 """Problems in a source text, and the edits that fix them. Shared by all dialects."""
 
+from bisect import bisect_left, insort
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -109,3 +110,21 @@ def apply_edits(source: str, edits: Iterable[Edit]) -> str:
         parts += source[done : edit.span.start], edit.text
         done = edit.span.end
     return "".join(parts) + source[done:]
+
+
+def compatible_fixes(fixes: Iterable[Fix]) -> tuple[list[Fix], list[Edit]]:
+    """The fixes whose edits do not touch those of an earlier one, and all their edits."""
+    chosen = []
+    edits: list[Edit] = []
+
+    def touches(span: Span) -> bool:
+        index = bisect_left(edits, span, key=lambda edit: edit.span)
+        near = edits[max(index - 1, 0) : index + 1]
+        return any(edit.span.start <= span.end and span.start <= edit.span.end for edit in near)
+
+    for fix in fixes:
+        if not any(touches(edit.span) for edit in fix.edits):
+            chosen.append(fix)
+            for edit in fix.edits:
+                insort(edits, edit, key=lambda edit: edit.span)
+    return chosen, edits

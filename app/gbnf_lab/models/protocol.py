@@ -51,6 +51,11 @@ class ModelInfo:
     sampling_defaults: tuple[tuple[str, str], ...] = ()  # Its file's or server's, by our names.
     has_spare_cores: bool = True  # Enough for the model to decode on a thread of its own.
 
+    @property
+    def label(self) -> str:
+        """The name by which a reply says which model wrote it."""
+        return f"{self.name} {self.quantisation}".strip()
+
 
 @dataclass(frozen=True)
 class Message:

@@ -17,6 +17,7 @@ from gbnf_lab.grammar.diagnostics import (
     GrammarError,
     Severity,
     apply_edits,
+    compatible_fixes,
     error,
 )
 from gbnf_lab.grammar.syntax.nodes import Span
@@ -35,7 +36,7 @@ _MOST_ROUNDS = 20
 def diagnose_json(
     source: Source, tokenizer: Tokenizer | None, engine: Engine | None, api: Api | None = None
 ) -> list[Diagnostic]:
-    """Its schemas' problems on each engine, and in a request also its GBNF's and its layout's."""
+    """The source's problems on each engine. In a request, those of its GBNF and layout too."""
     try:
         document = read_document(source.text)
     except GrammarError as failure:
@@ -56,27 +57,15 @@ def mend_json(
     source, repairs = _mend_gbnf(source, tokenizer, unsafe)
     for _ in range(_MOST_ROUNDS):
         faults = (one for one in diagnose_json(source, tokenizer, engine) if one.engines)
-        fixes = _apart([one.fix for one in faults if one.fix and (unsafe or one.fix.sure)])
-        if not fixes:
+        offered = [one.fix for one in faults if one.fix and (unsafe or one.fix.sure)]
+        # From the left, so that a rewrite of the whole goes before those of its parts.
+        offered.sort(key=lambda fix: min((edit.span.start for edit in fix.edits), default=0))
+        fixes, edits = compatible_fixes(offered)
+        if not edits:
             break
-        edits = [edit for fix in fixes for edit in fix.edits]
         source = replace(source, text=apply_edits(source.text, edits))
         titles += (fix.title for fix in fixes)
     return source, list(dict.fromkeys([*titles, *repairs]))
-
-
-def _apart(fixes: list[Fix]) -> list[Fix]:
-    """Those whose edits lie clear of each other's. The rest wait for the next round."""
-    chosen, done = [], -1
-    for fix in sorted((fix for fix in fixes if fix.edits), key=lambda fix: _reach(fix).start):
-        if _reach(fix).start > done:
-            chosen.append(fix)
-            done = _reach(fix).end
-    return chosen
-
-
-def _reach(fix: Fix) -> Span:
-    return Span(min(e.span.start for e in fix.edits), max(e.span.end for e in fix.edits))
 
 
 def _layout_faults(document: Document, api: Api, engine: Engine | None) -> Iterator[Diagnostic]:

@@ -19,7 +19,7 @@ def decoded(text: str, span: Span) -> Iterator[Run]:
 
 
 def json_decoded(text: str, span: Span) -> Iterator[Run]:
-    """The same for a string of valid JSON."""
+    """The runs of the text between the quotes of a valid JSON string."""
     return unescaped(text, span, _JSON_ESCAPE, lambda escape: json.loads(f'"{escape}"'))
 
 

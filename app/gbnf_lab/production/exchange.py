@@ -40,6 +40,8 @@ class Culprit:
 
 @dataclass(frozen=True)
 class ToolCall:
+    """A call of one tool, as the model wrote it."""
+
     name: str
     arguments: str  # JSON, unless the model failed to write it.
 

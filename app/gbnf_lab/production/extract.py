@@ -15,6 +15,8 @@ Run = tuple[str, int]
 
 @dataclass(frozen=True)
 class Extract:
+    """A text, and where each run of it is written in a larger one."""
+
     text: str
     starts: tuple[int, ...]  # Of each run, in `text`.
     origins: tuple[int, ...]  # Of each run, in the larger text.

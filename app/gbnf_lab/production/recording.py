@@ -43,7 +43,7 @@ class CaptureUpdate:
 
 
 class Recorder:
-    """Appends to a file that only its owner can read."""
+    """A recording that is being written. Only its owner can read the file."""
 
     def __init__(self, path: Path) -> None:
         if path.exists() and not is_recording(path) and (not path.is_file() or path.stat().st_size):

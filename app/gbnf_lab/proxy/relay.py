@@ -24,10 +24,12 @@ _LOCAL_NAMES = (".localhost", ".local", ".internal")
 
 
 class Relay:
+    """The handler of the proxy's requests."""
+
     def __init__(
         self, upstream: str, authorization: str, outbox: Outbox, *, is_local: bool
     ) -> None:
-        """`authorization` is for requests that bring none. `is_local`: it listens on loopback."""
+        """`authorization` is for requests that bring none. `is_local` is true on loopback."""
         self._upstream = upstream
         self._authorization = authorization
         self._outbox = outbox

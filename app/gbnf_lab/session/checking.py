@@ -8,7 +8,6 @@ from pathlib import Path
 
 from gbnf_lab.constraints.dialects import Dialect, Source, diagnose, mend
 from gbnf_lab.constraints.protocol import Tokenizer
-from gbnf_lab.files import shortest_path
 from gbnf_lab.grammar.diagnostics import Diagnostic, Severity
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.holders.holder import HeldGrammar, Holder, read_holder, writable
@@ -21,6 +20,8 @@ _NO_NEWLINE = "\n\\ No newline at end of file\n"
 
 @dataclass(frozen=True)
 class CheckOptions:
+    """How files are read, checked and repaired."""
+
     dialect: Dialect | None = None
     engine: Engine | None = None  # The one whose failures are errors.
     unsafe: bool = False  # Also make the fixes that are guesses.
@@ -31,6 +32,8 @@ class CheckOptions:
 
 @dataclass(frozen=True)
 class CheckedFile:
+    """A file's diagnostics, and its text after any repair."""
+
     name: str
     text: str  # What the diagnostics point into: with a repair, the repaired text.
     diagnostics: tuple[Diagnostic, ...]
@@ -63,7 +66,7 @@ def check_source(
 def check_file(
     path: Path, options: CheckOptions | None = None, *, fix: bool = False
 ) -> CheckedFile:
-    """A file, a preset's name or `file.py:Name`. With `fix`, the caller writes the new text.
+    """Checks a file, a preset's name or `file.py:Name`. With `fix`, the caller writes the text.
 
     Raises LabError if it cannot be read.
     """
@@ -116,7 +119,7 @@ def asking(address: str | None) -> Iterator[Callable[[Source], list[Diagnostic]]
 def _holder(path: Path, dialect: Dialect | None) -> Holder:
     if path.suffix.lower() == ".gbnf":
         return read_holder(path, dialect)
-    from gbnf_lab.storage.library import locate_target, stored_preset
+    from gbnf_lab.storage.library import grammar_name, locate_target, stored_preset
 
     path = locate_target(str(path))
     if not (preset := stored_preset(path)):
@@ -129,8 +132,9 @@ def _holder(path: Path, dialect: Dialect | None) -> Holder:
         held = HeldGrammar(Source(sent.body, Dialect.JSON), api=api_at(sent.path))
         return Holder(f"{path} (request)", sent.body, (held,))
     grammar, file = preset.grammar, preset.grammar_file
-    name = str(shortest_path(file)) if file else f"{preset.path or preset.name} (grammar)"
-    return Holder(name, grammar.text, (HeldGrammar(grammar),), file=file and writable(file))
+    return Holder(
+        grammar_name(preset), grammar.text, (HeldGrammar(grammar),), file=file and writable(file)
+    )
 
 
 def _check_held(held: HeldGrammar, options: CheckOptions) -> list[Diagnostic]:

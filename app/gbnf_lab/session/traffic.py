@@ -41,6 +41,8 @@ class TrafficEntry:
 
 @dataclass
 class _Kept:
+    """An exchange in the log, with what has come of its answer."""
+
     entry: TrafficEntry
     capture: Capture
     parts: list[str] = field(default_factory=list)  # Of the answer, until it has ended.
@@ -80,7 +82,7 @@ class TrafficLog:
         return self._analyst.open(f"Exchange {number}", kept.capture)
 
     def update(self, news: CaptureUpdate) -> None:
-        """Only this changes what is kept, so it reads that without the lock."""
+        """Takes in the proxy's news. As the only writer, it reads the log without the lock."""
         number, capture = news.number, news.capture
         kept = self._kept.get(number) or _Kept(self._first_entry(number, capture), capture)
         kept.parts.append(capture.answer)
@@ -105,7 +107,7 @@ class TrafficLog:
             self._changed.wait_for(lambda: self._judge is None, seconds)
 
     def warn(self, problem: str) -> None:
-        """Something went wrong with the watching itself. The title shows the latest."""
+        """Reports a fault of the watching itself. The title shows the latest."""
         self.title = f"{self._place} · {problem}"
         self.version += 1
         self.on_warning(problem)

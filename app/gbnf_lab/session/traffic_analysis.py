@@ -21,7 +21,7 @@ SHOWN_CHARACTERS = 300
 
 
 class TrafficAnalyst:
-    """It asks the upstream nothing. What one answer shows of the server serves for the next."""
+    """The judge of watched exchanges. It learns the server from answers, and asks it nothing."""
 
     def __init__(self) -> None:
         self._server = ServerKind.OTHER

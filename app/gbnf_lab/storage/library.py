@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gbnf_lab.constraints.dialects import Dialect, Source, is_schema_file
 from gbnf_lab.errors import CheckError, LabError
-from gbnf_lab.files import user_path
+from gbnf_lab.files import shortest_path, user_path
 from gbnf_lab.generation.replay.reading import read_request
 from gbnf_lab.grammar.diagnostics import locate
 from gbnf_lab.places import BUNDLED, config_folder
@@ -29,7 +29,9 @@ STARTERS = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class PresetEntry:
+    """A preset that can be opened by name."""
+
     key: str  # What a user types: the path below its folder, without the extension.
     origin: str
     path: Path
@@ -58,13 +60,13 @@ def preset_files(folder: Path) -> list[Path]:
     return sorted(filter(Path.is_file, visible), key=lambda path: (len(path.parts), path))
 
 
-def entries() -> Iterator[Entry]:
+def entries() -> Iterator[PresetEntry]:
     folders = {"project": Path("presets"), "user": user_folder(), "bundled": BUNDLED / "presets"}
     # In the checkout, the project's folder is the bundled one.
     origins = {folder.resolve(): origin for origin, folder in folders.items()}
     for folder, origin in origins.items():
         for path in preset_files(folder):
-            yield Entry(path.relative_to(folder).with_suffix("").as_posix(), origin, path)
+            yield PresetEntry(path.relative_to(folder).with_suffix("").as_posix(), origin, path)
 
 
 def starter(dialect: Dialect, file: Path | None = None) -> Preset:
@@ -106,12 +108,19 @@ def open_target(name: str, dialect: Dialect | None = None) -> Preset:
 
 
 def open_grammar(name: str, dialect: Dialect | None = None) -> Preset:
-    """As `open_target`, for those who need the grammar and nothing else."""
+    """As `open_target`, but it refuses a request that has no grammar."""
     preset = open_target(name, dialect)
     if preset.original and not preset.grammar.text:
         reason = "It is a request with no schema, tools or grammar, so any reply is allowed."
         raise CheckError(f"No grammar in {name}", reason)
     return preset
+
+
+def grammar_name(preset: Preset) -> str:
+    """The name of the text in which the grammar's line numbers are counted."""
+    if preset.grammar_file:
+        return str(shortest_path(preset.grammar_file))
+    return f"{preset.path or preset.name} (grammar)"
 
 
 def request_preset(name: str, original: ApiRequest) -> Preset:
@@ -120,7 +129,7 @@ def request_preset(name: str, original: ApiRequest) -> Preset:
 
 
 def _held_preset(holder: Holder) -> Preset:
-    """Of several grammars, a program's first and a log's latest."""
+    """The preset of a file's grammar: of several, a program's first or a log's latest."""
     if not holder.grammars:
         problem = holder.problems[0]
         line, _ = locate(holder.text, problem.span.start)

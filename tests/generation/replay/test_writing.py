@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.replay.reading import read_request
+from gbnf_lab.generation.replay.settings import with_sampling
 from gbnf_lab.generation.replay.writing import api_request
-from gbnf_lab.generation.request import Mode
+from gbnf_lab.generation.request import Mode, Sampling
 from gbnf_lab.models.protocol import Message, Reasoning
+from gbnf_lab.production.requests.apis import Api
 from gbnf_lab.production.requests.body import text_with
 from tests.production.samples import ASK, COLOUR, TOOL, case, chat, request_of
 
@@ -113,3 +115,8 @@ def test_an_edit_that_the_api_cannot_say_is_refused(edit):
 @given(OBJECTS, OBJECTS, st.sampled_from([None, 2]))
 def test_any_value_can_be_written_over_any_other(old, new, indent):
     assert json.dumps(json.loads(text_with(json.dumps(old, indent=indent), new))) == json.dumps(new)
+
+
+def test_a_certain_token_is_not_sent_as_a_banned_one():
+    biases = Sampling(logit_bias=("3+inf", "4-inf", "5+1e-05"))
+    assert with_sampling(Api.CHAT, {}, biases)["logit_bias"] == [[3, 1e4], [4, False], [5, 1e-5]]

@@ -29,8 +29,8 @@ def command(
     from gbnf_lab.cli.inputs import with_schema_flags
     from gbnf_lab.diagram.svg import grammar_svg
     from gbnf_lab.production.holders.holder import named_class
-    from gbnf_lab.session.loading import files_of, grammar_name
-    from gbnf_lab.storage.library import open_grammar
+    from gbnf_lab.session.loading import files_of
+    from gbnf_lab.storage.library import grammar_name, open_grammar
 
     preset = open_grammar(file, dialect)
     source = with_schema_flags(preset.grammar, schema)

@@ -28,8 +28,7 @@ def command(
     """Test one text against a grammar. Exits with 0 on a match."""
     from gbnf_lab.cli import inputs
     from gbnf_lab.constraints.dialects import to_gbnf, unenforced
-    from gbnf_lab.session.loading import grammar_name
-    from gbnf_lab.storage.library import open_grammar
+    from gbnf_lab.storage.library import grammar_name, open_grammar
 
     if file and text is not None:
         raise LabError("Two texts", "Pass a file or --text, not both.")

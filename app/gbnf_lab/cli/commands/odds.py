@@ -22,7 +22,8 @@ def command(
     from gbnf_lab.doctor.summary import describe_odds
     from gbnf_lab.generation.control import Control
     from gbnf_lab.generation.odds import odds as search
-    from gbnf_lab.session.loading import grammar_name, request_of
+    from gbnf_lab.session.loading import request_of
+    from gbnf_lab.storage.library import grammar_name
     from gbnf_lab.text import percent, quote
 
     work = runnable(flags, schema)

@@ -24,8 +24,7 @@ def command(
     from gbnf_lab.cli import inputs
     from gbnf_lab.constraints.vocabulary import speller_of
     from gbnf_lab.grammar.analysis.sample import samples
-    from gbnf_lab.session.loading import grammar_name
-    from gbnf_lab.storage.library import open_grammar
+    from gbnf_lab.storage.library import grammar_name, open_grammar
 
     preset = open_grammar(grammar, dialect)
     source = inputs.with_schema_flags(preset.grammar, schema)

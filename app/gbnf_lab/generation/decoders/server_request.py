@@ -1,7 +1,6 @@
 """A request in llama-server's terms, and what such a server cannot be asked."""
 
 import functools
-import math
 from collections.abc import Collection
 
 from gbnf_lab.constraints.dialects import Source, to_gbnf
@@ -13,7 +12,7 @@ from gbnf_lab.grammar.analysis.alphabet import characters, is_writable, plainest
 from gbnf_lab.grammar.diagnostics import excerpt
 from gbnf_lab.grammar.llama.refusals import LoadCheck
 from gbnf_lab.grammar.syntax.nodes import CharClass, Literal, Node, TokenSet, walk
-from gbnf_lab.models.server.completions import CERTAIN, NEVER_WRITTEN
+from gbnf_lab.models.server.fields import NEVER_WRITTEN, bias_field
 
 # The settings that each sampler reads. Our names for them are llama-server's.
 _SETTINGS = {
@@ -45,8 +44,7 @@ def server_settings(sampling: Sampling, tokenizer: Tokenizer) -> dict[str, objec
     if "dry" in samplers:  # The server refuses an empty list.
         settings["dry_sequence_breakers"] = list(sampling.dry_sequence_breakers or [NEVER_WRITTEN])
     biases = [
-        [token, bias if math.isfinite(bias) else bias > 0 and CERTAIN]  # false bans a token.
-        for token, bias in token_biases(sampling, tokenizer).items()
+        [token, bias_field(bias)] for token, bias in token_biases(sampling, tokenizer).items()
     ]
     return {"samplers": list(samplers), **settings, "logit_bias": biases}
 

@@ -8,9 +8,9 @@ from gbnf_lab.generation.activation.state import GrammarState
 from gbnf_lab.generation.decoders.listed import listed_choice
 from gbnf_lab.generation.decoders.protocol import TokenChoice
 from gbnf_lab.generation.trace import Timing
-from gbnf_lab.production.requests.answers import Logprob, Piece
+from gbnf_lab.production.requests.answers import Logprob, ReplyPiece
 
-Speller = Callable[[Logprob], Token]
+TokenSpeller = Callable[[Logprob], Token]
 
 # A server that gives no ids does not say which tokens end a reply, so they are known by name.
 _END = re.compile(
@@ -20,17 +20,17 @@ _END = re.compile(
 
 
 def by_name(listed: Logprob) -> Token:
-    """For tokens of an unknown vocabulary. llama-server lists an end token with no text."""
+    """A listed token of an unknown vocabulary. llama-server lists an end token with no text."""
     return Token(listed.id, listed.piece, bool(_END.fullmatch(listed.piece)))
 
 
 class RecordedDecoder:
-    """`advance` moves to the next piece, waiting for it if it has yet to arrive."""
+    """A decoder of recorded pieces. `advance` moves to the next, waiting for it if need be."""
 
-    def __init__(self, pieces: Iterator[Piece], spell: Speller) -> None:
+    def __init__(self, pieces: Iterator[ReplyPiece], spell: TokenSpeller) -> None:
         self._pieces = pieces
         self._spell = spell
-        self._piece = Piece(Logprob(NO_ID, b"", 0.0))
+        self._piece = ReplyPiece(Logprob(NO_ID, b"", 0.0))
 
     @property
     def timing(self) -> Timing:
@@ -42,7 +42,7 @@ class RecordedDecoder:
         is_text = chosen.id == NO_ID and not self._piece.ranking
         return Token(NO_ID, chosen.piece) if is_text else self._spell(chosen)
 
-    def advance(self) -> Piece | None:
+    def advance(self) -> ReplyPiece | None:
         piece = next(self._pieces, None)
         self._piece = piece or self._piece
         return piece
@@ -56,4 +56,4 @@ class RecordedDecoder:
         return listed_choice(listed, (token, chances.get(token, 0.0)), state)
 
     def close(self) -> None:
-        """The pieces belong to the caller."""
+        """Does nothing, since the pieces belong to the caller."""

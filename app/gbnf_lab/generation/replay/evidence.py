@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from gbnf_lab.generation.replay.explain import HUNG_UP
-from gbnf_lab.generation.replay.probes import Prober
+from gbnf_lab.generation.replay.probes import ServerProber
 from gbnf_lab.generation.replay.turns import read_turns
 from gbnf_lab.grammar.diagnostics import Severity
 from gbnf_lab.production.exchange import Exchange, ServerKind
@@ -17,7 +17,7 @@ from gbnf_lab.production.requests.validity import reply_faults
 from gbnf_lab.production.suspects import suspects
 
 
-def gather_evidence(prober: Prober, exchange: Exchange, answer: Answer) -> Exchange:
+def gather_evidence(prober: ServerProber, exchange: Exchange, answer: Answer) -> Exchange:
     """The exchange with the cause of its failure. What the server reveals goes into the answer."""
     if exchange.error == HUNG_UP:  # If the request brought the server down, so would its variants.
         return exchange
@@ -38,8 +38,8 @@ def gather_evidence(prober: Prober, exchange: Exchange, answer: Answer) -> Excha
     return exchange
 
 
-def _lacks_its_tools(prober: Prober, body: Body, prompt: str) -> bool:
-    """For tools that the template leaves out, the server writes no grammar either."""
+def _lacks_its_tools(prober: ServerProber, body: Body, prompt: str) -> bool:
+    """Whether the template leaves the tools out, so that the server writes no grammar either."""
     if not (prompt and is_for_tools(body)):
         return False
     turns = read_turns(prober.api, body)
@@ -48,7 +48,7 @@ def _lacks_its_tools(prober: Prober, body: Body, prompt: str) -> bool:
 
 
 def _with_drop(
-    prober: Prober, exchange: Exchange, answer: Answer, body: Body, *, is_explained: bool
+    prober: ServerProber, exchange: Exchange, answer: Answer, body: Body, *, is_explained: bool
 ) -> Exchange:
     used = member(answer.revealed, "generation_settings", "grammar")
     gbnf = used if isinstance(used, str) else prober.own_grammar(body)

@@ -6,14 +6,14 @@ from gbnf_lab.constraints.dialects import Dialect
 from gbnf_lab.constraints.protocol import NO_ID, Tokenizer
 from gbnf_lab.generation.activation.state import GrammarState
 from gbnf_lab.generation.control import Control
-from gbnf_lab.generation.replay.decoder import Speller, by_name
-from gbnf_lab.generation.replay.reference import Reference, engine_reference, our_reference
+from gbnf_lab.generation.replay.decoder import TokenSpeller, by_name
+from gbnf_lab.generation.replay.reference import ExplainingGrammar, engine_reference, our_reference
 from gbnf_lab.generation.replay.settings import setting_path
 from gbnf_lab.generation.replay.stepping import step_through
 from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.trace import Branch, StopReason, Timing
 from gbnf_lab.production.exchange import Exchange, GrammarSource
-from gbnf_lab.production.requests.answers import Answer, Ending, Logprob, Piece
+from gbnf_lab.production.requests.answers import Answer, Ending, Logprob, ReplyPiece
 from gbnf_lab.production.requests.apis import member, text_at
 from gbnf_lab.production.requests.body import read_body
 from gbnf_lab.production.requests.constraint import is_for_tools
@@ -29,7 +29,7 @@ class Spelling:
     """What is known of the server's vocabulary."""
 
     tokenizer: Tokenizer | None = None
-    spell: Speller = by_name
+    spell: TokenSpeller = by_name
 
 
 def with_answer(exchange: Exchange, answer: Answer) -> Exchange:
@@ -60,7 +60,7 @@ def explain(
     # A stream leaves out the markup around reasoning and calls, which the engine's grammar has.
     if not (reference and branch) or branch.misfit:
         is_prose = is_for_tools(body) and not exchange.calls
-        reference = Reference() if is_prose else our_reference(request, spelling.tokenizer)
+        reference = ExplainingGrammar() if is_prose else our_reference(request, spelling.tokenizer)
         branch = step_through(request, reference, pieces, spelling.spell, Control())
     limit = member(body, *setting_path(api, body, "max_tokens"))
     reason = _stop_reason(answer, limit if isinstance(limit, int) else 0)
@@ -85,12 +85,12 @@ def explain(
     )
 
 
-def _call_pieces(answer: Answer) -> list[Piece]:
+def _call_pieces(answer: Answer) -> list[ReplyPiece]:
     """Calls that came apart from the listed tokens."""
     spelled = b"".join(piece.chosen.piece for piece in answer.pieces)
     unlisted = [call for call in answer.calls.values() if call.name.encode() not in spelled]
     lines = ("\n" * bool(at or spelled) + call.text for at, call in enumerate(unlisted))
-    return [Piece(Logprob(NO_ID, line.encode(), 0.0)) for line in lines]
+    return [ReplyPiece(Logprob(NO_ID, line.encode(), 0.0)) for line in lines]
 
 
 def _stop_reason(answer: Answer, limit: int) -> StopReason:
@@ -104,7 +104,7 @@ def _stop_reason(answer: Answer, limit: int) -> StopReason:
 
 
 def _stop_string(branch: Branch, answer: Answer) -> str:
-    """The one that cut a reply short. Only llama-server says which, or that one did."""
+    """The stop string that cut the reply short. Only llama-server says which, or that one did."""
     stops = branch.request.sampling.stop
     only = stops[0] if len(stops) == 1 and not branch.misfit else ""
     return text_at(answer.revealed, "stopping_word") or only
@@ -124,7 +124,7 @@ def _is_complete(branch: Branch, exchange: Exchange, reason: StopReason) -> bool
     return is_json(exchange.reply)
 
 
-def _notice(reference: Reference, branch: Branch, exchange: Exchange) -> str:
+def _notice(reference: ExplainingGrammar, branch: Branch, exchange: Exchange) -> str:
     notes = []
     if reference.source is GrammarSource.OURS:
         notes.append(

@@ -1,4 +1,4 @@
-"""Further questions to a server, to learn why a request went as it did. None asks for a reply."""
+"""Further questions to a server, to learn why a request went as it did. Each is one token long."""
 
 import contextlib
 import re
@@ -22,7 +22,9 @@ _ROOT = re.compile(r"^(?=[ \t]*root[ \t]*::=)[ \t]*", re.M)
 
 
 @dataclass(frozen=True)
-class Prober:
+class ServerProber:
+    """A server, with the API in which it is asked."""
+
     endpoint: Endpoint
     api: Api
     context: int  # Of a llama-server.
@@ -38,7 +40,7 @@ class Prober:
         return ""
 
     def refuses(self, body: Body) -> bool:
-        """A llama-server is sent too long a prompt, which it finds only after the grammar."""
+        """Whether it fails on the body. llama-server gets too long a prompt, to spare decoding."""
         turns = Turns(prompt="Hello" + " 1" * self.context)
         status, told = self._ask(self.api, self._briefly(with_turns(self.api, body, turns)))
         return not 0 < status < 400 and "context" not in text_at(told, "error", "message")
@@ -67,7 +69,7 @@ class Prober:
         }
 
     def _ask(self, path: str, body: Body) -> tuple[int, Body]:
-        """A server that does not answer has told us nothing."""
+        """The status and the answer. A server that does not answer gives 0 and nothing."""
         with contextlib.suppress(LabError):
             status, lines = self.endpoint.connection.send(path, json_text(body), self.checkpoint)
             return status, parse_object(b"\n".join(lines))

@@ -10,7 +10,7 @@ from gbnf_lab.production.requests.constraint import grammar_of
 
 
 def read_request(original: ApiRequest) -> Request:
-    """What has no field here, such as the model's name or an image, stays in `original`."""
+    """The request in our terms. What has no field here, such as an image, stays in `original`."""
     api, body = read_body(original)
     turns = read_turns(api, body)
     is_templated = api.has_messages or (api is Api.OLLAMA_GENERATE and not body.get("raw"))

@@ -16,7 +16,9 @@ from gbnf_lab.production.requests.apis import Body, text_at
 
 
 @dataclass(frozen=True)
-class Reference:
+class ExplainingGrammar:
+    """A grammar that explains a reply, whose it is, and where it stands at the start."""
+
     source: GrammarSource = GrammarSource.NONE
     gbnf: str = ""
     start: GrammarState = field(default_factory=GrammarState)
@@ -25,12 +27,12 @@ class Reference:
 
 def engine_reference(
     revealed: Body, sent_gbnf: str, tokenizer: Tokenizer | None
-) -> Reference | None:
-    """From llama-server's account of a request. None if it gave none."""
+) -> ExplainingGrammar | None:
+    """The engine's grammar, from llama-server's account of a request. None if it gave none."""
     if not isinstance(settings := revealed.get("generation_settings"), dict):
         return None
     if not (gbnf := text_at(settings, "grammar")):
-        return Reference()
+        return ExplainingGrammar()
     activation, start = read_activation(settings), GrammarState()
     kept = {name: settings.get(name) for name in ("grammar_lazy", "grammar_triggers")}
     with contextlib.suppress(LabError):  # A grammar that does not load is still worth showing.
@@ -43,14 +45,14 @@ def engine_reference(
             after, misfit = fit(start, tokens)
             if not misfit and gbnf != sent_gbnf:
                 start, kept["generation_prompt"] = after, lead
-    return Reference(GrammarSource.ENGINE, gbnf, start, json.dumps(kept))
+    return ExplainingGrammar(GrammarSource.ENGINE, gbnf, start, json.dumps(kept))
 
 
-def our_reference(request: Request, tokenizer: Tokenizer | None) -> Reference:
+def our_reference(request: Request, tokenizer: Tokenizer | None) -> ExplainingGrammar:
     if not request.grammar:
-        return Reference()
+        return ExplainingGrammar()
     try:
         start = open_reply(request, build(request.grammar, tokenizer), tokenizer, "").state
-        return Reference(GrammarSource.OURS, to_gbnf(request.grammar).gbnf, start)
+        return ExplainingGrammar(GrammarSource.OURS, to_gbnf(request.grammar).gbnf, start)
     except LabError:
-        return Reference()
+        return ExplainingGrammar()

@@ -13,9 +13,9 @@ from gbnf_lab.generation.control import Cancelled, Control, Plan
 from gbnf_lab.generation.replay.decoder import by_name
 from gbnf_lab.generation.replay.evidence import gather_evidence
 from gbnf_lab.generation.replay.explain import HUNG_UP, Spelling, explain, with_answer
-from gbnf_lab.generation.replay.probes import Prober
+from gbnf_lab.generation.replay.probes import ServerProber
 from gbnf_lab.generation.replay.reference import our_reference
-from gbnf_lab.generation.replay.steering import model_label, steer
+from gbnf_lab.generation.replay.steering import steer
 from gbnf_lab.generation.replay.stepping import step_through
 from gbnf_lab.generation.replay.writing import api_request, as_schema_request
 from gbnf_lab.generation.request import Request
@@ -25,7 +25,7 @@ from gbnf_lab.models.server.api_server import ApiServer, Endpoint, endpoint_of
 from gbnf_lab.models.server.connection import Checkpoint, HungUpError
 from gbnf_lab.models.server.model import ServerModel
 from gbnf_lab.production.exchange import ApiRequest, Exchange, ServerKind
-from gbnf_lab.production.requests.answers import Answer, Logprob, Piece
+from gbnf_lab.production.requests.answers import Answer, Logprob, ReplyPiece
 from gbnf_lab.production.requests.apis import Api, Body, is_for_anthropic, streams
 from gbnf_lab.production.requests.body import read_body, with_body
 
@@ -42,7 +42,7 @@ def is_replayed(model: Model, request: Request) -> bool:
 def replay(
     model: Model, request: Request, plan: Plan | None = None, control: Control | None = None
 ) -> Branch:
-    """Raises LabError if the request cannot be sent. The server's refusal is a stop reason."""
+    """The server's reply, explained. A refusal is a stop reason; failing to send is a LabError."""
     control = control or Control()
     if plan and plan.base and (plan.base.exchange or plan.kept):
         return steer(model, request, plan, control)
@@ -58,21 +58,23 @@ def replay(
     seconds = time.perf_counter() - started
     with contextlib.suppress(Cancelled, KeyboardInterrupt):  # The reply is worth having without it.
         if answer.ending or answer.error:
-            prober = Prober(endpoint, read_body(sent)[0], model.info.context, control.checkpoint)
+            prober = ServerProber(
+                endpoint, read_body(sent)[0], model.info.context, control.checkpoint
+            )
             exchange = gather_evidence(prober, exchange, answer)
     branch = explain(request, exchange, answer, spelling, seconds)
     if not was_shown:
         control.on_start(replace(branch, steps=(), text=""))
         for step in branch.steps:
             control.on_step(step)
-    name = model_label(model) if isinstance(model, ServerModel) else branch.model
+    name = model.info.label if isinstance(model, ServerModel) else branch.model
     return replace(branch, model=name, context=model.info.context)
 
 
 def _send(
     endpoint: Endpoint, request: Request, sent: ApiRequest, spelling: Spelling, control: Control
 ) -> tuple[Exchange, Answer, bool]:
-    """The last value says whether the steps were shown as they came, by our own grammar."""
+    """The exchange, its answer, and whether the steps were shown as they came."""
     api, body = read_body(sent)
     if api is Api.CHAT and is_for_anthropic(body):
         reason = "It is written for Anthropic's API. It can be checked and ported, but not sent."
@@ -112,7 +114,7 @@ def _inspected(api: Api, body: Body, server: ServerKind) -> Body:
     return {**body, **added}
 
 
-def _arriving(answer: Answer, lines: Iterable[bytes], status: int) -> Iterator[Piece]:
+def _arriving(answer: Answer, lines: Iterable[bytes], status: int) -> Iterator[ReplyPiece]:
     done = 0
     for line in lines:
         answer.feed(line)

@@ -2,8 +2,6 @@
 
 import contextlib
 import dataclasses
-import json
-import re
 from typing import Any
 
 import msgspec
@@ -11,8 +9,17 @@ import msgspec
 from gbnf_lab.convert.documents.json_text import is_number, json_text
 from gbnf_lab.convert.documents.paths import Path
 from gbnf_lab.errors import LabError
-from gbnf_lab.generation.request import Activation, Sampling, Templating
+from gbnf_lab.generation.request import Activation, Sampling, Templating, is_token_id
+from gbnf_lab.generation.sampling import parse_bias
+from gbnf_lab.models.chat.request import template_options
 from gbnf_lab.models.protocol import Reasoning
+from gbnf_lab.models.server.fields import (
+    PATTERN_TRIGGER,
+    TOKEN_TRIGGER,
+    WHOLE_PATTERN_TRIGGER,
+    WORD_TRIGGER,
+    bias_field,
+)
 from gbnf_lab.production.requests.apis import Api, Body, member, objects_at, text_at
 from gbnf_lab.production.requests.body import with_member
 from gbnf_lab.production.requests.constraint import is_for_tools
@@ -30,9 +37,6 @@ _LIMIT_NAMES = {
     Api.COMPLETION: ("n_predict", "max_tokens"),
 }
 _THINKING = {True: Reasoning.ON, False: Reasoning.OFF}
-_BIAS = re.compile(r"(.+)([-+](?:inf|[\d.]+))", re.S)
-# llama.cpp's numbers for the kinds of trigger.
-_TOKEN, _WORD, _PATTERN, _WHOLE_PATTERN = range(4)
 
 
 def setting_path(api: Api, body: Body, name: str) -> Path:
@@ -44,7 +48,7 @@ def setting_path(api: Api, body: Body, name: str) -> Path:
 
 
 def read_sampling(api: Api, body: Body) -> Sampling:
-    """A value that is out of range, such as -1 for "no limit", counts as not given."""
+    """The body's sampling. A value out of range, such as -1 for "no limit", counts as not given."""
     values: dict[str, Any] = {}
     for field in dataclasses.fields(Sampling):
         value = member(body, *setting_path(api, body, field.name))
@@ -70,7 +74,7 @@ def with_sampling(api: Api, body: Body, sampling: Sampling) -> Body:
 
 
 def read_templating(api: Api, body: Body) -> Templating:
-    """Tools that are not the grammar go among the variables, for a local model's template."""
+    """The body's template settings. Tools that are not the grammar go among the variables."""
     options = dict(given) if isinstance(given := body.get("chat_template_kwargs"), dict) else {}
     thinks = body.get("think") if api.is_ollama else options.pop("enable_thinking", None)
     if effort := text_at(body, "reasoning_effort"):
@@ -93,7 +97,7 @@ def with_templating(api: Api, body: Body, templating: Templating) -> Body:
         thinks = {Reasoning.ON: True, Reasoning.OFF: False}.get(templating.reasoning)
         path = ("think",) if api.is_ollama else ("chat_template_kwargs", "enable_thinking")
         body = with_member(body, path, thinks)
-    before, after = _options(old), _options(templating)
+    before, after = (template_options(one.template_options) for one in (old, templating))
     for name in {**before, **after}:
         if name != "tools" and before.get(name) != after.get(name):
             outer = () if name == "reasoning_effort" else ("chat_template_kwargs",)
@@ -102,7 +106,7 @@ def with_templating(api: Api, body: Body, templating: Templating) -> Body:
 
 
 def read_activation(settings: Body) -> Activation:
-    """From a request to llama-server, or from the settings that it says it used."""
+    """The triggers in a request to llama-server, or in the settings that it says it used."""
     if settings.get("grammar_lazy") is not True:
         return Activation()
     triggers = objects_at(settings, "grammar_triggers")
@@ -110,8 +114,12 @@ def read_activation(settings: Body) -> Activation:
     def values(kind: int) -> tuple[str, ...]:
         return tuple(text_at(one, "value") for one in triggers if one.get("type") == kind)
 
-    whole = (f"^{one.removeprefix('^').removesuffix('$')}$" for one in values(_WHOLE_PATTERN))
-    return Activation(True, values(_WORD), (*values(_PATTERN), *whole), values(_TOKEN))
+    whole = (
+        f"^{one.removeprefix('^').removesuffix('$')}$" for one in values(WHOLE_PATTERN_TRIGGER)
+    )
+    return Activation(
+        True, values(WORD_TRIGGER), (*values(PATTERN_TRIGGER), *whole), values(TOKEN_TRIGGER)
+    )
 
 
 def with_activation(api: Api, body: Body, activation: Activation) -> Body:
@@ -123,20 +131,13 @@ def with_activation(api: Api, body: Body, activation: Activation) -> Body:
             "The server itself decides when its grammar starts. Run it on a local model.",
         )
     words = (*activation.triggers, *activation.trigger_tokens)
-    triggers = [{"type": _WORD, "value": word} for word in words]
-    triggers += [{"type": _PATTERN, "value": one} for one in activation.trigger_patterns]
+    triggers = [{"type": WORD_TRIGGER, "value": word} for word in words]
+    triggers += [{"type": PATTERN_TRIGGER, "value": one} for one in activation.trigger_patterns]
     return {**body, "grammar_lazy": activation.lazy, "grammar_triggers": triggers}
 
 
-def _options(templating: Templating) -> Body:
-    with contextlib.suppress(ValueError):
-        if isinstance(options := json.loads(templating.template_options or "{}"), dict):
-            return options
-    raise LabError("Invalid template options", "They must be a JSON object.")
-
-
 def _read_biases(given: object) -> list[str] | None:
-    """OpenAI has an object, and llama-server also pairs, where false bans the token."""
+    """The biases from OpenAI's object, or from llama-server's pairs, where false bans a token."""
     pairs = list(given.items()) if isinstance(given, dict) else given
     if not isinstance(pairs, list):
         return None
@@ -145,8 +146,5 @@ def _read_biases(given: object) -> list[str] | None:
 
 
 def _written_biases(biases: tuple[str, ...]) -> list[list[object]]:
-    pairs = (found.groups() for found in map(_BIAS.fullmatch, biases) if found)
-    return [
-        [int(token) if token.isdecimal() else token, "inf" not in bias and float(bias)]
-        for token, bias in pairs
-    ]
+    pairs = map(parse_bias, biases)
+    return [[int(name) if is_token_id(name) else name, bias_field(bias)] for name, bias in pairs]

@@ -53,12 +53,8 @@ def steer(model: Model, request: Request, plan: Plan, control: Control) -> Branc
 def _obstacle(model: Model, request: Request, base: Branch) -> str | None:
     if not (base.exchange and isinstance(model, ServerModel)):
         return why_no_steering(base) or "It was not written from this request. Run it again."
-    if base.model != model_label(model):
+    if base.model != model.info.label:
         return "Another model wrote it. Run the request again."
     if request.grammar != base.request.grammar:
         return "Only the server can convert the edited grammar. Run the request again."
     return why_no_steering(base)
-
-
-def model_label(model: Model) -> str:
-    return f"{model.info.name} {model.info.quantisation}".strip()

@@ -10,13 +10,13 @@ from gbnf_lab.constraints.protocol import NO_ID, Refusal, Token
 from gbnf_lab.generation.activation.start import ReplyStart
 from gbnf_lab.generation.activation.state import GrammarState
 from gbnf_lab.generation.control import Control
-from gbnf_lab.generation.replay.decoder import RecordedDecoder, Speller
-from gbnf_lab.generation.replay.reference import Reference
+from gbnf_lab.generation.replay.decoder import RecordedDecoder, TokenSpeller
+from gbnf_lab.generation.replay.reference import ExplainingGrammar
 from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.stepper import Stepper
 from gbnf_lab.generation.trace import Branch, Misfit, StopReason
 from gbnf_lab.production.exchange import GrammarSource
-from gbnf_lab.production.requests.answers import Piece
+from gbnf_lab.production.requests.answers import ReplyPiece
 
 _FREE = GrammarState()
 _FENCE = b" \t\r\n`"
@@ -24,9 +24,9 @@ _FENCE = b" \t\r\n`"
 
 def step_through(
     request: Request,
-    reference: Reference,
-    pieces: Iterable[Piece],
-    spell: Speller,
+    reference: ExplainingGrammar,
+    pieces: Iterable[ReplyPiece],
+    spell: TokenSpeller,
     control: Control,
 ) -> Branch:
     """The steps of a reply. From a token that the grammar refuses on, they are unconstrained."""
@@ -34,17 +34,17 @@ def step_through(
     bare = replace(request, prefill="", sampling=replace(request.sampling, stop=()))
     unstarted = Branch(bare, StopReason.NOT_STARTED, gbnf=reference.gbnf)
     decoder = RecordedDecoder(iter(pieces), spell)
-    walk = _Walk(request, reference, Stepper(unstarted, ReplyStart(_FREE), decoder, control))
+    walk = _TokenWalk(request, reference, Stepper(unstarted, ReplyStart(_FREE), decoder, control))
     control.on_start(replace(unstarted, request=request))
     while piece := decoder.advance():
         walk.take(decoder.token, piece.aside)
     return replace(walk.finish(), request=request)
 
 
-class _Walk:
-    """The engine's grammar judges all that the model writes. Ours judges only the answer."""
+class _TokenWalk:
+    """A walk through given tokens. The engine's grammar judges them all, ours only the answer."""
 
-    def __init__(self, request: Request, reference: Reference, stepper: Stepper) -> None:
+    def __init__(self, request: Request, reference: ExplainingGrammar, stepper: Stepper) -> None:
         self._stepper = stepper
         self._reply = stepper.reply
         self._start = reference.start
@@ -56,7 +56,7 @@ class _Walk:
         self._reply.state = _FREE if is_ours else reference.start
 
     def take(self, token: Token, aside: int) -> None:
-        """`aside` counts the token's bytes that come before the answer."""
+        """Adds the token's step. `aside` counts its bytes that come before the answer."""
         if self._is_before_answer:
             answer = token.piece[aside:]
             if not (answer.strip() if self._forgives_blanks else answer):

@@ -46,7 +46,7 @@ def read_turns(api: Api, body: Body) -> Turns:
 
 
 def with_turns(api: Api, body: Body, turns: Turns) -> Body:
-    """Messages that were not edited stay as they are, with their images and other fields."""
+    """The body with these turns. Messages that were not edited keep their images and fields."""
     if turns == (old := read_turns(api, body)):
         return body
     if not api.has_messages:
@@ -93,7 +93,7 @@ def _text(entry: Entry | None) -> str:
 
 
 def _message(entry: Entry) -> Message:
-    """The responses API has items of its own for a tool's call and its result."""
+    """An entry as a message. The responses API has entries of its own for calls and results."""
     if entry.get("type") == "function_call":
         function = {"name": entry.get("name"), "arguments": entry.get("arguments")}
         call = {"id": entry.get("call_id"), "type": "function", "function": function}

@@ -1,16 +1,14 @@
 """Applying the fixes of errors until a grammar loads, or none is left."""
 
-from bisect import bisect_left, insort
 from typing import NamedTuple
 
 from gbnf_lab.grammar.analysis.facts import Facts, TokenResolver
-from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, apply_edits
+from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, apply_edits, compatible_fixes
 from gbnf_lab.grammar.fixes.edits import remove_rule
 from gbnf_lab.grammar.lint.borrowed import borrowed_notation, casts_doubt
 from gbnf_lab.grammar.lint.encoding import byte_order_mark
 from gbnf_lab.grammar.llama.refusals import LoadCheck
 from gbnf_lab.grammar.syntax.lexicon import DEFINE
-from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.runtime import checkpoint
 
 # Each round reads the whole text again, so a long text gets fewer.
@@ -46,7 +44,7 @@ def repair(source: str, resolve: TokenResolver | None = None, *, unsafe: bool = 
         if load_check.facts.is_sound:
             were_used |= load_check.facts.in_use.keys()
         fixes = _next_fixes(load_check, habits, unsafe) or _orphans(load_check, were_used)
-        chosen, edits = _compatible(fixes)
+        chosen, edits = compatible_fixes(fixes)
         if (changed := apply_edits(text, edits)) in seen:
             break
         if len(changed) > _MOST_GROWTH * len(source) + _SMALL_TEXT:
@@ -81,21 +79,3 @@ def _orphans(load_check: LoadCheck, were_used: set[str]) -> list[Fix]:
 
 def _used_by_rest(facts: Facts, unused: set[str]) -> set[str]:
     return {name for user, names in facts.uses.items() if user not in unused for name in names}
-
-
-def _compatible(fixes: list[Fix]) -> tuple[list[Fix], list[Edit]]:
-    """The fixes whose edits do not touch those of an earlier one. The rest wait a round."""
-    chosen = []
-    edits: list[Edit] = []
-
-    def touches(span: Span) -> bool:
-        index = bisect_left(edits, span, key=lambda edit: edit.span)
-        near = edits[max(index - 1, 0) : index + 1]
-        return any(edit.span.start <= span.end and span.start <= edit.span.end for edit in near)
-
-    for fix in fixes:
-        if not any(touches(edit.span) for edit in fix.edits):
-            chosen.append(fix)
-            for edit in fix.edits:
-                insort(edits, edit, key=lambda edit: edit.span)
-    return chosen, edits

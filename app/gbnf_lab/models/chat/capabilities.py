@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, SupportsIndex
 
 import jinja2
 
-from gbnf_lab.models.chat.jinja import Json, try_render
+from gbnf_lab.models.chat.jinja import try_render
+from gbnf_lab.models.chat.request import Json
 
 _PROBE = "PROBE_TEXT"
 _ARGUMENT = {"arg": {"type": "string", "description": "An argument"}}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gbnf_lab.models.chat.capabilities import as_parts
-from gbnf_lab.models.chat.jinja import Json
+from gbnf_lab.models.chat.request import Json
 from gbnf_lab.models.protocol import ReasoningMarks
 
 Adapter = Callable[[list[Json], Json], None]

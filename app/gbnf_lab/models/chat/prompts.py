@@ -7,8 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 from gbnf_lab.constraints.protocol import Token
-from gbnf_lab.models.chat.jinja import Json
-from gbnf_lab.models.chat.request import chat_body
+from gbnf_lab.models.chat.request import Json, chat_body
 from gbnf_lab.models.chat.specials import SpecialSplitter
 from gbnf_lab.models.chat.template import template_of
 from gbnf_lab.models.protocol import (

@@ -7,7 +7,8 @@ import jinja2
 
 from gbnf_lab.models.chat.capabilities import PROBE_TOOLS, probe_call
 from gbnf_lab.models.chat.families import THINK
-from gbnf_lab.models.chat.jinja import Json, try_render
+from gbnf_lab.models.chat.jinja import try_render
+from gbnf_lab.models.chat.request import Json
 from gbnf_lab.models.protocol import ReasoningMarks
 
 _THOUGHT, _ANSWER = "PROBE_THOUGHT", "PROBE_ANSWER"

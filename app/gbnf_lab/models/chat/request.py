@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 
 from gbnf_lab.errors import LabError
-from gbnf_lab.models.chat.jinja import Json
 from gbnf_lab.models.protocol import Message, Reasoning, TemplateInputs
 
+Json = dict[str, Any]
 OPTIONS = "chat_template_kwargs"
 # llama-server passes no other field of a message to the template, and none that is empty.
 _DETAILS = ("reasoning_content", "name", "tool_call_id", "tool_calls")
@@ -17,7 +18,7 @@ _DETAILS = ("reasoning_content", "name", "tool_call_id", "tool_calls")
 def chat_body(messages: Sequence[Message], inputs: TemplateInputs) -> Json:
     if inputs.source:
         _require_template(inputs.source)
-    options = _options(inputs.options)
+    options = template_options(inputs.options)
     if inputs.reasoning is not Reasoning.AUTO:
         options["enable_thinking"] = inputs.reasoning is Reasoning.ON
     given = options.pop("tools", None)
@@ -45,7 +46,8 @@ def _require_template(source: str) -> None:
         raise LabError(title, "It never reads `messages`, so the model would not see the prompt.")
 
 
-def _options(text: str) -> Json:
+def template_options(text: str) -> Json:
+    """The variables that a JSON object gives a template."""
     title, example = "Invalid template options", '{"reasoning_effort": "low"}'
     try:
         options = msgspec.json.decode(text.strip() or "{}")

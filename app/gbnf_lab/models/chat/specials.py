@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from gbnf_lab.models.chat.jinja import Json
+from gbnf_lab.models.chat.request import Json
 from gbnf_lab.models.protocol import Spans
 from gbnf_lab.text import require_utf8
 

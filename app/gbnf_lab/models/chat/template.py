@@ -9,9 +9,9 @@ import jinja2
 from gbnf_lab.errors import LabError
 from gbnf_lab.models.chat.capabilities import Capabilities, as_parts, capabilities_of
 from gbnf_lab.models.chat.families import family_of
-from gbnf_lab.models.chat.jinja import Json, compile_template
+from gbnf_lab.models.chat.jinja import compile_template
 from gbnf_lab.models.chat.reasoning import marks_of
-from gbnf_lab.models.chat.request import OPTIONS
+from gbnf_lab.models.chat.request import OPTIONS, Json
 from gbnf_lab.models.protocol import ReasoningMarks
 from gbnf_lab.text import inert
 

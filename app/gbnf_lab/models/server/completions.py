@@ -9,9 +9,8 @@ import msgspec
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.models.server.connection import Body, Checkpoint, Connection
+from gbnf_lab.models.server.fields import CERTAIN, NEVER_WRITTEN
 
-CERTAIN = 1e4  # A logit bias that no model can outweigh.
-NEVER_WRITTEN = "\uffff"  # A noncharacter, which no text holds.
 NO_STOP: Body = {"stop": [NEVER_WRITTEN]}  # With none, the server's own stop strings would apply.
 _ALWAYS: Body = {
     "stream": True,

@@ -51,7 +51,10 @@ class HungUpError(LabError):
 
 
 class Connection:
-    """Requests run on an event loop of their own, as only there can a silent one be dropped."""
+    """A connection to one server.
+
+    Requests run on an event loop of their own, as only there can a silent one be dropped.
+    """
 
     def __init__(self, address: str) -> None:
         url = parse_address(address)

@@ -10,8 +10,8 @@ from pathlib import PureWindowsPath
 import msgspec
 
 from gbnf_lab.errors import LabError
-from gbnf_lab.models.chat.jinja import Json
 from gbnf_lab.models.chat.prompts import Prompter
+from gbnf_lab.models.chat.request import Json
 from gbnf_lab.models.protocol import (
     DEFAULT_INPUTS,
     Message,

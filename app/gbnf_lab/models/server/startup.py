@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import msgspec
 
 from gbnf_lab.errors import LabError
-from gbnf_lab.models.server.completions import GREEDY, NEVER_WRITTEN
+from gbnf_lab.models.server.completions import GREEDY
 from gbnf_lab.models.server.connection import Body, Connection, uninterrupted
+from gbnf_lab.models.server.fields import NEVER_WRITTEN, PATTERN_TRIGGER
 from gbnf_lab.text import quote
 
 MAX_END_TOKENS = 64
-WORD_TRIGGER, PATTERN_TRIGGER = 1, 2  # llama.cpp's common_grammar_trigger_type.
 # An empty grammar field would leave the server's own. This one waits for a noncharacter.
 _NEVER_STARTS: Body = {
     "grammar": f"root ::= {quote(NEVER_WRITTEN)}",

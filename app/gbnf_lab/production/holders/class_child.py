@@ -21,7 +21,7 @@ def own_schema(model: object) -> "dict[str, Any] | None":
 
 
 def _import(file: Path) -> object:
-    """As a part of its package if it is in one, so that its relative imports work."""
+    """Imports the file, as a part of its package if it has one, so that relative imports work."""
     top, names = file.parent, [file.stem]
     while (top / "__init__.py").is_file() and top != top.parent:
         top, names = top.parent, [top.name, *names]

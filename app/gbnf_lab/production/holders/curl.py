@@ -29,6 +29,8 @@ _DATA_OPTION = re.compile(r"(?:--data(?:-raw|-binary|-ascii)?|--json)(?:=|$)|-[s
 
 @dataclass(frozen=True)
 class CurlCommand:
+    """What a curl command sends, and to which API."""
+
     api: Api | None  # The one that its URL names.
     body: Extract | None  # None if it sends none, or none that is written in the script.
     body_file: str = ""  # As in `-d @request.json`.

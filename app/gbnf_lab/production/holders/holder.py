@@ -43,6 +43,8 @@ class HeldGrammar:
 
 @dataclass(frozen=True)
 class Holder:
+    """A file, with the grammars in it and its own problems."""
+
     name: str
     text: str  # What diagnostics point into. Around a curl command's body, it is blank.
     grammars: tuple[HeldGrammar, ...] = ()
@@ -57,7 +59,7 @@ def named_class(name: str) -> tuple[str, str] | None:
 
 
 def read_holder(path: Path, dialect: Dialect | None = None) -> Holder:
-    """`file.py:Name` runs that file. Nothing else runs any code."""
+    """The file and what it holds. `file.py:Name` runs that file, and nothing else runs any code."""
     if (named := named_class(str(path))) and not path.exists():
         from gbnf_lab.production.holders.pydantic_class import schema_in_file
 
@@ -100,7 +102,7 @@ def _large_holder(path: Path) -> Holder | None:
 
 
 def _recording(path: Path) -> Holder:
-    """Its different requests, the latest first, one after another in a text of their own."""
+    """A recording's different requests, the latest first, joined into a text of their own."""
     from gbnf_lab.production.recording import read_recording
 
     latest: dict[str, Api | None] = {}

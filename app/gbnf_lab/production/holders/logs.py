@@ -39,7 +39,7 @@ _TOOL_NAME = re.compile(r'\("\\"" "(.*?)" "\\""\)')
 
 
 def refused_grammars(log: str) -> list[Extract]:
-    """Each different one, the latest first."""
+    """Each different grammar that the log shows being refused, the latest first."""
     grammars: dict[str, Extract] = {}
     end = len(log)
     for _ in range(_MOST_MARKERS):
@@ -56,7 +56,7 @@ def refused_grammars(log: str) -> list[Extract]:
 
 
 def other_fault(log: str) -> Diagnostic | None:
-    """For a log that names a fault, but does not print the grammar."""
+    """The error for a log that names a fault, but does not print the grammar."""
     for words in (_MARKER[2:], *_OTHER_FAULTS):
         if (start := log.rfind(words)) >= 0:
             said = log[start : start + 300].splitlines()[0]
@@ -78,7 +78,7 @@ def _lines(log: str, start: int, end: int) -> Iterator[Run]:
 
 
 def _grammar_after(log: str, start: int, end: int) -> Extract:
-    """llama.cpp prints its reason, often with all that follows the fault, and then the grammar."""
+    """The grammar that follows llama.cpp's reason, which often repeats all after the fault."""
     lines = _lines(log, start, min(end, start + 2 * MAX_GRAMMAR_BYTES))
     reason = next(lines, ("", start))[0]
     block = []
@@ -123,7 +123,7 @@ def true_faults(grammar: str, diagnostics: list[Diagnostic]) -> list[Diagnostic]
 
 
 def _with_origin(fault: Diagnostic, rule: str, rules: dict[str, str]) -> Diagnostic:
-    """llama.cpp names a property's rule after its parent's, and spells the key in a -kv rule."""
+    """The fault with the property and tool behind its rule, as llama.cpp's rule names tell."""
     words = rule.split("-")
     tool, keys, steps, parent = None, [], [], ""
     for name in ("-".join(words[:count]) for count in range(1, len(words) + 1)):

@@ -45,7 +45,7 @@ def schema_in_file(file: Path, name: str) -> str:
 
 
 def _interpreter() -> str:
-    """The active environment's, which has the user's packages even if gbnf-lab has its own."""
+    """The active environment's Python, which has the user's packages."""
     if home := os.environ.get("VIRTUAL_ENV"):
         folders = os.pathsep.join(str(Path(home, folder)) for folder in ("bin", "Scripts"))
         return shutil.which("python", path=folders) or sys.executable

@@ -31,6 +31,8 @@ _ADVICE = 'Write it as a raw string, r"""…""", or read it from a file.'
 
 @dataclass(frozen=True)
 class GrammarString:
+    """A string of a Python program that holds a whole grammar."""
+
     received: Extract  # What the program passes on.
     written: str  # What stands between the quotes.
     opening: Span  # The first quote of the first part that is not raw.
@@ -38,13 +40,15 @@ class GrammarString:
 
 
 @dataclass(frozen=True)
-class Program:
+class PythonProgram:
+    """The grammars and classes that a Python file defines."""
+
     grammars: tuple[GrammarString, ...]
     classes: tuple[str, ...]  # Those with fields, which may be Pydantic models.
 
 
-def read_program(text: str) -> Program | None:
-    """None if it is not Python."""
+def read_program(text: str) -> PythonProgram | None:
+    """What the program defines, or None if it is not Python."""
     try:
         with warnings.catch_warnings(action="ignore"):  # Of the very escapes that we look for.
             tree = ast.parse(text)
@@ -67,11 +71,11 @@ def read_program(text: str) -> Program | None:
         and node.bases
         and any(isinstance(line, ast.AnnAssign) for line in node.body)
     )
-    return Program(tuple(_read_string(text, span) for span in spans), tuple(classes))
+    return PythonProgram(tuple(_read_string(text, span) for span in spans), tuple(classes))
 
 
 def _whole_grammars(tree: ast.AST) -> Iterator[ast.Constant]:
-    """Docstrings are left out, and so are strings that the program goes on to fill in or extend."""
+    """The strings with a root rule, but no docstring and none that the program fills in."""
     for parent in ast.walk(tree):
         is_template = isinstance(parent, ast.Attribute) and parent.attr in ("format", "replace")
         if is_template or isinstance(parent, ast.Expr | ast.JoinedStr | ast.BinOp):
@@ -100,7 +104,7 @@ def _read_string(text: str, span: Span) -> GrammarString:
 
 
 def eaten_backslashes(string: GrammarString) -> Diagnostic | None:
-    """Whether the string was meant as it is written, and Python turns it into something else."""
+    """The error for a string that was meant as written, and that Python turns into another."""
     from gbnf_lab.grammar.llama.refusals import LoadCheck
 
     if string.written == string.received.text or LoadCheck(string.written, None).errors:
@@ -117,7 +121,7 @@ def eaten_backslashes(string: GrammarString) -> Diagnostic | None:
 
 
 def seems_eaten(grammar: str, first_error: Span) -> Diagnostic | None:
-    """For a grammar that does not load, and bears the marks of having passed through a string."""
+    """The error for a grammar that does not load, and seems to have passed through a string."""
     if sum(bool(scar.search(grammar)) for scar in _SCARS) < 2:
         return None
     message = (

@@ -28,7 +28,7 @@ class Logprob(NamedTuple):
     probability: float
 
 
-class Piece(NamedTuple):
+class ReplyPiece(NamedTuple):
     """A token of the reply, or a stretch of its text that came with no probabilities."""
 
     chosen: Logprob
@@ -37,15 +37,17 @@ class Piece(NamedTuple):
 
 
 class Ending(Enum):
+    """How a server says that an answer ended."""
+
     FINISHED = auto()
     LIMIT = auto()
 
 
 @dataclass
 class Answer:
-    """All that has been read so far."""
+    """A server's answer, as far as it has been read."""
 
-    pieces: list[Piece] = field(default_factory=list)
+    pieces: list[ReplyPiece] = field(default_factory=list)
     content: list[str] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
     calls: dict[object, ToolCall] = field(default_factory=dict)
@@ -91,7 +93,7 @@ class Answer:
         self.build = _clean(text_at(event, "system_fingerprint")) or self.build
 
     def _take_completion(self, event: Body) -> None:
-        """OpenAI's chat and text completions, llama-server's own, and Ollama's."""
+        """Reads a chat or text completion of OpenAI's, llama-server's or Ollama's."""
         choice = next((one for one in objects_at(event, "choices") if not one.get("index")), {})
         message = choice.get("delta") or choice.get("message") or event.get("message")
         places = ((message, "content"), (choice, "text"), (event, "content"), (event, "response"))
@@ -147,7 +149,7 @@ class Answer:
         self.prompt_tokens, self.tokens = read or self.prompt_tokens, written or self.tokens
 
     def _add_call(self, key: object, function: Any) -> None:
-        """A streamed call comes in parts. Ollama gives the arguments as an object."""
+        """Adds a call, or a part of a streamed one. Ollama gives the arguments as an object."""
         earlier, given = self.calls.get(key, ToolCall("", "")), member(function, "arguments")
         arguments = json_text(given) if isinstance(given, dict) else text_at(function, "arguments")
         name = text_at(function, "name") or earlier.name
@@ -173,7 +175,7 @@ class Answer:
         self.pieces += _set_aside(unmeasured + measured, split)
 
 
-def _set_aside(pieces: list[Piece], count: int) -> list[Piece]:
+def _set_aside(pieces: list[ReplyPiece], count: int) -> list[ReplyPiece]:
     marked = []
     for piece in pieces:
         marked.append(piece._replace(aside=max(min(count, len(piece.chosen.piece)), 0)))
@@ -181,17 +183,17 @@ def _set_aside(pieces: list[Piece], count: int) -> list[Piece]:
     return marked
 
 
-def _words(text: bytes) -> list[Piece]:
+def _words(text: bytes) -> list[ReplyPiece]:
     """Text with no tokens, in pieces that are small enough to point at."""
     words = _WORD.findall(text) if len(text) < _MOST_SPLIT_BYTES else [text]
     return list(map(_unmeasured, words))
 
 
-def _unmeasured(text: bytes) -> Piece:
-    return Piece(Logprob(NO_ID, text, 0.0))
+def _unmeasured(text: bytes) -> ReplyPiece:
+    return ReplyPiece(Logprob(NO_ID, text, 0.0))
 
 
-def _piece(entry: Body) -> Piece:
+def _piece(entry: Body) -> ReplyPiece:
     chosen, ranking = _logprob(entry), tuple(map(_logprob, objects_at(entry, "top_logprobs")))
     # llama-server joins the tokens of one character, and ranks only the last, from inside it.
     if (
@@ -199,8 +201,8 @@ def _piece(entry: Body) -> Piece:
         and _is_inside_character(ranking[0].piece)
         and not _is_inside_character(chosen.piece)
     ):
-        return _unmeasured(chosen.piece) if chosen.piece else Piece(chosen)
-    return Piece(chosen, ranking)
+        return _unmeasured(chosen.piece) if chosen.piece else ReplyPiece(chosen)
+    return ReplyPiece(chosen, ranking)
 
 
 def _is_inside_character(piece: bytes) -> bool:
@@ -234,5 +236,5 @@ def _text(data: bytes) -> str:
 
 
 def _clean(text: str) -> str:
-    """Without the halves of surrogate pairs, which JSON allows and UTF-8 does not."""
+    """The text without halves of surrogate pairs, which JSON allows and UTF-8 does not."""
     return text.encode(errors="replace").decode()

@@ -8,7 +8,7 @@ Body = Mapping[str, Any]
 
 
 class Api(StrEnum):
-    """Each value is the API's path."""
+    """An API that asks for a reply. Each value is its path."""
 
     CHAT = "/v1/chat/completions"
     RESPONSES = "/v1/responses"
@@ -59,7 +59,7 @@ def guess_api(body: object) -> Api | None:
 
 
 def is_for_anthropic(body: Body) -> bool:
-    """Its messages API looks like the chat API, and its tools can be checked in the same way."""
+    """Whether the body is for Anthropic's messages API, which looks like the chat API."""
     has_own_tools = any("input_schema" in tool for tool in objects_at(body, "tools"))
     return "messages" in body and (has_own_tools or isinstance(body.get("system"), str | list))
 

@@ -16,7 +16,7 @@ _HARMLESS = {"type": "object", "properties": {"a": {"type": "string"}}}
 
 
 def find_culprit(body: Body, fails: Callable[[Body], bool]) -> Culprit | None:
-    """For a body that fails. None if it fails with harmless schemas too, so that none is to blame.
+    """The part to blame in a body that fails, or None if it fails with harmless schemas too.
 
     It takes two binary searches: for the first schema that fails, and for its first keyword.
     """
@@ -47,7 +47,7 @@ def _fewest(total: int, fails: Callable[[int], bool]) -> int:
 
 
 def _keywords(schema: Any, path: Path) -> Iterator[Path]:
-    """Those that can be left out while the schema keeps its shape, and its references their aim."""
+    """The keywords that can go while the schema keeps its shape, and its references their aim."""
     if isinstance(schema, list):
         for index, inner in enumerate(schema):
             yield from _keywords(inner, (*path, index))

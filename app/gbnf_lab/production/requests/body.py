@@ -1,11 +1,12 @@
 """A request's body as a value, and back into text with as few changes as will do."""
 
+import contextlib
 import json
 from collections.abc import Iterator
 from typing import Any
 
 from gbnf_lab.convert.documents.document import Document, Notation
-from gbnf_lab.convert.documents.edits import remove_member, set_value
+from gbnf_lab.convert.documents.edits import remove_member, render, set_value
 from gbnf_lab.convert.documents.json_text import json_text
 from gbnf_lab.convert.documents.paths import Path
 from gbnf_lab.convert.documents.reader import read_document
@@ -18,6 +19,7 @@ from gbnf_lab.text import quote
 
 # Each takes another reading of the text, so past this many an object is written anew.
 _MOST_MEMBER_EDITS = 8
+_MOST_ROUNDS = 100
 
 
 def request_in(text: str, api: Api | None = None) -> ApiRequest | None:
@@ -36,7 +38,7 @@ def request_in(text: str, api: Api | None = None) -> ApiRequest | None:
 
 
 def read_body(request: ApiRequest) -> tuple[Api, Body]:
-    """The value is shared, and must not be changed in place."""
+    """The request's API and its body, which is shared and must not be changed in place."""
     api, body = api_at(request.path), read_document(request.body).value
     if api is None or not request.path.startswith("/") or not isinstance(body, dict):
         raise LabError("Not a request", f"{quote(request.path)} takes no such body.")
@@ -49,9 +51,14 @@ def with_body(request: ApiRequest, body: Body) -> ApiRequest:
 
 def text_with(text: str, body: Body) -> str:
     """The text with another value. What is the same in both stays as it was written."""
-    while edits := list(_edits(read_document(text), (), body)):
-        text = apply_edits(text, edits)
-    return text
+    document = read_document(text)
+    with contextlib.suppress(GrammarError):
+        for _ in range(_MOST_ROUNDS):
+            if not (edits := list(_edits(read_document(text), (), body))):
+                return text
+            text = apply_edits(text, edits)
+    # An edit can remove a YAML anchor, or change a value that an alias shares.
+    return render(document, body)
 
 
 def with_member(value: Any, path: Path, inner: Any) -> Any:

@@ -11,7 +11,7 @@ from gbnf_lab.production.requests.tools import offered_tools, tool_entries
 
 
 def grammar_of(body: Body) -> Source | None:
-    """A schema comes before tools, as it does in llama-server."""
+    """The body's GBNF, or else its schema, or else its tools, in llama-server's order."""
     if gbnf := text_at(body, "grammar"):
         return Source(gbnf)
     if schemas := reply_schemas(body):

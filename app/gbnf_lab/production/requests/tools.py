@@ -8,7 +8,7 @@ from gbnf_lab.production.requests.apis import Api, Body, text_at
 
 
 def offered_tools(body: Body) -> list[FoundSchema]:
-    """Those that the model may call."""
+    """The tools that the model may call."""
     if body.get("tool_choice") == "none":
         return []
     return [found for found in find_schemas(body).schemas if found.tool]

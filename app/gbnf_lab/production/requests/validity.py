@@ -14,9 +14,10 @@ from gbnf_lab.production.requests.tools import offered_tools
 
 @dataclass(frozen=True)
 class ReplyFault:
+    """Why a reply, or one call in it, fails its schema."""
+
     tool: str | None
     problems: tuple[str, ...]  # Whole sentences.
-    is_json: bool
 
 
 def is_json(text: str) -> bool:
@@ -28,7 +29,7 @@ def is_json(text: str) -> bool:
 
 
 def reply_faults(exchange: Exchange) -> list[ReplyFault]:
-    """One for the reply, or for each call, that fails its schema."""
+    """A fault for the reply, or for each call, that fails its schema."""
     body = read_body(exchange.request)[1]
     if not exchange.calls:
         checked = [(None, found.schema, exchange.reply) for found in reply_schemas(body)[:1]]
@@ -37,7 +38,7 @@ def reply_faults(exchange: Exchange) -> list[ReplyFault]:
     faults = (
         _fault(call.name, tools[call.name], call.arguments or "{}")
         if call.name in tools
-        else ReplyFault(call.name, ("The request offers no such tool.",), True)
+        else ReplyFault(call.name, ("The request offers no such tool.",))
         for call in exchange.calls
     )
     return list(filter(None, faults))
@@ -48,4 +49,4 @@ def _fault(tool: str | None, schema: object, text: str) -> ReplyFault | None:
         problems = violations(json_text(schema), text)
     except LabError:  # A schema that cannot be read has nothing to say of the reply.
         return None
-    return ReplyFault(tool, tuple(problems), is_json(text)) if problems else None
+    return ReplyFault(tool, tuple(problems)) if problems else None

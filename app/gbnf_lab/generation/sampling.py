@@ -27,7 +27,7 @@ _NAMES = {name.replace("_", ""): name for name in _IS_ON} | {
     "nucleus": "top_p",
     **dict.fromkeys(("typ", "typical", "typicalp"), "typ_p"),
 }
-_BIAS = re.compile(r"(.+)([+-](?:inf|\d+\.?\d*(?:e[+-]?\d+)?|\.\d+))", re.DOTALL)
+_BIAS = re.compile(r"(.+?)([+-](?:inf|\d+\.?\d*(?:e[+-]?\d+)?|\.\d+))", re.DOTALL)
 
 
 def active_samplers(sampling: Sampling) -> tuple[str, ...]:

@@ -17,6 +17,9 @@ from gbnf_lab.production.requests.apis import Api
 
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
 
+ServerCheck = Callable[[Source, list[Diagnostic]], list[Diagnostic]]
+"""Given a source and its diagnostics, those with what a server makes of it."""
+
 
 @dataclass(frozen=True)
 class CheckOptions:
@@ -27,7 +30,7 @@ class CheckOptions:
     unsafe: bool = False  # Also make the fixes that are guesses.
     adjust: Callable[[Source], Source] = lambda source: source  # Such as by schema options.
     tokenizer_for: Callable[[Source], Tokenizer | None] = lambda _: None
-    ask_server: Callable[[Source], list[Diagnostic]] = lambda _: []
+    ask_server: ServerCheck = lambda _, found: found
 
 
 @dataclass(frozen=True)
@@ -97,15 +100,15 @@ def patch(checked: CheckedFile, options: CheckOptions) -> str:
 
 
 @contextlib.contextmanager
-def asking(address: str | None) -> Iterator[Callable[[Source], list[Diagnostic]]]:
+def asking(address: str | None) -> Iterator[ServerCheck]:
     """A check of schemas against that llama-server's own grammars. With no address, it is none."""
     if address is None:
-        yield lambda _: []
+        yield lambda _, found: found
         return
     import json
 
     from gbnf_lab.models.server.connection import Connection
-    from gbnf_lab.production.engines.live import diagnose_live
+    from gbnf_lab.production.engines.live import diagnose_live, with_live
     from gbnf_lab.production.requests.answers import parse_object
 
     def post(path: str, body: object) -> tuple[int, object]:
@@ -113,7 +116,7 @@ def asking(address: str | None) -> Iterator[Callable[[Source], list[Diagnostic]]
         return status, parse_object(b"\n".join(lines))
 
     with contextlib.closing(Connection(address)) as connection:
-        yield lambda source: diagnose_live(source, post)
+        yield lambda source, found: with_live(found, diagnose_live(source, post))
 
 
 def _holder(path: Path, dialect: Dialect | None) -> Holder:
@@ -145,7 +148,7 @@ def _check_held(held: HeldGrammar, options: CheckOptions) -> list[Diagnostic]:
         found = true_faults(source.text, diagnose(source, tokenizer))
     else:
         found = check_source(source, tokenizer=tokenizer, engine=options.engine, api=held.api)
-        found += options.ask_server(source)
+        found = options.ask_server(source, found)
     return list(map(held.extract.placed, found)) if held.extract else found
 
 

@@ -42,6 +42,15 @@ def test_a_report_shows_what_went_wrong(echo):
     assert report.unseen.summary == "66.7% (21% to 94%), 2 of 3"
 
 
+def test_cases_without_expect_do_not_carry_a_run_over_its_threshold(echo):
+    preset = replace(ECHO, history=(Message("user", "<yes, it was charged twice>"),))
+    run = evaluate(echo, preset, cases(("yes, it was charged", "no"), *[("no", None)] * 4))
+    report = report_on("echo", preset, run, echo.model.tokenizer, threshold=0.8)
+    assert (run.accuracy, report.shortfall) == (0.8, "0% is below the 80% required")
+    assert "4 cases with no `expect`: 0%" in report.lines()[1]
+    assert report.unseen == run
+
+
 def test_fields_are_scored_apart_and_a_reply_must_be_valid(echo):
     schema = '{"properties": {"a": {"type": "array", "uniqueItems": true}, "b": {}}}'
     preset = replace(ECHO, grammar=Source(schema, Dialect.JSON))

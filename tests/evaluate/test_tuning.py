@@ -64,7 +64,7 @@ def test_a_gain_that_held_out_cases_do_not_confirm_is_no_win(answering):
 
 
 def test_copies_and_cases_in_the_prompt_do_not_count(answering):
-    preset = replace(PARITY, system="For one, A hundred and one is odd.")
+    preset = replace(PARITY, system='"A hundred and one" is odd.')
     shown = make_case([("n", "a hundred and one")], "odd")
     with pytest.raises(LabError, match="there are 7"):
         tune(answering(str), preset, [*CASES[:7] * 3, shown], quietly)

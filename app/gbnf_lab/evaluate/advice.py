@@ -1,6 +1,7 @@
 """What a score does not show by itself: cases that cannot pass or that flatter, and what to try."""
 
 import contextlib
+import re
 from collections.abc import Callable
 
 from gbnf_lab.constraints.protocol import Tokenizer
@@ -42,17 +43,23 @@ def unreachable(preset: Preset, run: Evaluation, tokenizer: Tokenizer) -> list[C
 
 def in_prompt(preset: Preset) -> Callable[[Case], bool]:
     """A test of whether the preset shows a case, as an earlier turn or inside its own text."""
-    fixed = fold(preset.request.raw_text)
+    fixed = fold("\n".join(message.content for message in preset.request.messages))
     names = placeholders(preset.request)
     asked = {message.content.strip() for message in preset.history if message.role == "user"}
 
     def is_shown(case: Case) -> bool:
         values = [fold(value) for name, value in case.variables if name in names]
-        if sum(map(len, values)) >= TELLING_LENGTH:
-            return all(value in fixed for value in values)
+        if sum(map(len, values)) >= TELLING_LENGTH and all(_stands_in(fixed, v) for v in values):
+            return True
         return bool(asked) and request_for(preset, case).prompt.strip() in asked
 
     return is_shown
+
+
+def _stands_in(text: str, value: str) -> bool:
+    """Whether the value is in the text, and not merely as a part of a longer phrase."""
+    whole = rf"(?<!\w)(?<!\w ){re.escape(value)}(?! ?\w)"
+    return value in text and re.search(whole, text) is not None
 
 
 def larger_model(info: ModelInfo, accuracy: float) -> str:

@@ -36,8 +36,10 @@ class EvaluationReport:
             return f"stopped after {len(run.results):,} of {plural(run.total, 'case')}"
         if errors := [result for result in run.results if not result.ran]:
             return f"{plural(len(errors), 'case')} could not run: {errors[0].reason}"
-        if self.threshold is not None and run.accuracy < self.threshold:
-            return f"{percent(run.accuracy)} is below the {percent(self.threshold)} required"
+        # Cases without `expect` pass easily, and must not carry the others over the threshold.
+        worst = min(one.accuracy for one in (run, run.labelled) if one.results)
+        if self.threshold is not None and worst < self.threshold:
+            return f"{percent(worst)} is below the {percent(self.threshold)} required"
         return ""
 
     def lines(self) -> list[str]:
@@ -99,7 +101,12 @@ class EvaluationReport:
     def _baseline(self) -> list[str]:
         if commonest := self.run.commonest:
             answer, share = one_line(shorten(commonest[0], 60)), percent(commonest[1])
-            return [f"Always giving the commonest answer, {answer}, would score {share}."]
+            lines = [f"Always giving the commonest answer, {answer}, would score {share}."]
+            labelled = self.run.labelled
+            if bare := len(self.run.results) - len(labelled.results):
+                without = f"Without the {plural(bare, 'case')} with no `expect`"
+                lines.insert(0, f"{without}: {labelled.summary}.")
+            return lines
         return ["No case has `expect`, so a reply only had to be complete and valid."]
 
     def _seen(self) -> list[str]:

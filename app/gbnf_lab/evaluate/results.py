@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gbnf_lab.evaluate.answers import as_value, label_of
 from gbnf_lab.evaluate.statistics import wilson_interval
@@ -67,13 +67,18 @@ class Evaluation:
         return f"{percent(self.accuracy)} {interval}, {self.passed:,} of {len(self.results):,}"
 
     @property
+    def labelled(self) -> "Evaluation":
+        """Only the cases that have `expect`."""
+        return replace(self, results=tuple(r for r in self.results if r.case.expect is not None))
+
+    @property
     def commonest(self) -> tuple[str, float] | None:
         """The commonest expected answer, and the accuracy of always giving it."""
-        expected = [one.case.expected_text for one in self.results if one.case.expect is not None]
+        expected = [result.case.expected_text for result in self.labelled.results]
         if not expected:
             return None
         [(label, count)] = Counter(map(label_of, expected)).most_common(1)
-        return label, count / len(self.results)
+        return label, count / len(expected)
 
     @property
     def field_accuracy(self) -> dict[str, float]:

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -103,6 +104,16 @@ def test_kept_results_spare_the_model_and_are_never_stale(runner):
     assert decoded(preset, [replace(some[0], expect='"toys"'), preset.cases[3]]) == 1
     assert decoded(replace(preset, grammar=Source('root ::= "garden" | "kitchen"'))) == 0
     assert decoded(replace(preset, prompt="Which? {{text}}")) == 2
+
+
+def test_an_edit_to_a_tool_runs_again_since_it_changes_the_prompt(runner):
+    def decoded(description):
+        function = {"name": "f", "description": description, "parameters": {"type": "object"}}
+        tools = Source(json.dumps([{"type": "function", "function": function}]), Dialect.JSON)
+        preset = replace(ECHO, grammar=tools, sampling=Sampling(0, max_tokens=2))
+        return evaluate(runner, preset, cases(("a", None))).results[0].decoded
+
+    assert [decoded(text) for text in ("Adds.", "Adds.", "Divides.")] == [True, False, True]
 
 
 def test_one_case_at_a_time_equals_a_run(runner):

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-MAX_PARALLEL = 256
+from gbnf_lab.models.batching import MAX_SEQUENCES
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,7 @@ class CaseFlags:
     ] = None
     parallel: Annotated[
         int | None,
-        Option(min=1, max=MAX_PARALLEL, help="Cases to run at once. With 1, replies equal run's."),
+        Option(min=1, max=MAX_SEQUENCES, help="Cases to run at once. With 1, replies equal run's."),
     ] = None
     no_cache: Annotated[bool, Option("--no-cache", help="Neither use nor keep results.")] = False
 

@@ -21,9 +21,9 @@ from gbnf_lab.evaluate.tuning.report import tuning_json, tuning_lines
 from gbnf_lab.evaluate.tuning.search import tune, usable_cases
 from gbnf_lab.files import require_distinct
 from gbnf_lab.generation.runner import Runner
-from gbnf_lab.session.loading import files_of, grammar_name
+from gbnf_lab.session.loading import files_of
 from gbnf_lab.storage.cases import Case
-from gbnf_lab.storage.library import open_target
+from gbnf_lab.storage.library import grammar_name, open_target
 from gbnf_lab.storage.preset_writer import save_preset
 from gbnf_lab.storage.presets import SUFFIXES, Preset
 from gbnf_lab.text import inert, plural

@@ -14,6 +14,7 @@ from gbnf_lab.evaluate.scoring import ReplyDigest, digest_of
 from gbnf_lab.evaluate.store import Store
 from gbnf_lab.generation.batch.recall import recall
 from gbnf_lab.generation.runner import Runner
+from gbnf_lab.generation.setup import template_tools
 from gbnf_lab.places import data_folder
 from gbnf_lab.storage.cases import Case
 from gbnf_lab.storage.placeholders import placeholders
@@ -36,7 +37,9 @@ class KeptReplies:
         assert info.path
         setting = (_program(), _stamp(info.path), repr(info), batched)
         self._reply_key = _key(setting, request)
-        self._rankings_key = _key(setting, "rankings", replace(request, grammar=None))
+        # Of a grammar, only its tools reach the prompt.
+        tools = template_tools(request.grammar)
+        self._rankings_key = _key(setting, "rankings", replace(request, grammar=None), tools)
 
     def find(self, case: Case) -> ReplyDigest | None:
         values = self._values(case)

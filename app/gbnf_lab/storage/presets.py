@@ -65,6 +65,7 @@ class Preset:
     cases_file: Path | None = None
     answer_rule: str = ""
     request_file: Path | None = None  # The file that holds the request's body and nothing else.
+    holder_file: Path | None = None  # A file that holds the grammar among more. Never written.
 
     @property
     def request(self) -> Request:

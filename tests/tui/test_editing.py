@@ -241,7 +241,14 @@ async def test_a_grammar_is_inferred_from_pasted_lines():
 async def test_repainting_only_the_edited_row_leaves_nothing_stale():
     async with editing(GREETING, size=(50, 24)) as driver:
         editor = driver.panes.grammar
-        for keys in (["end", *' ("a"'], ")", ["backspace"], "x" * 40, ["backspace"] * 40, ["ctrl+k"]):
+        for keys in (
+            ["end", *' ("a"'],
+            ")",
+            ["backspace"],
+            "x" * 40,
+            ["backspace"] * 40,
+            ["ctrl+k"],
+        ):
             await driver.burst(*keys)
             painted = editor.render_lines(editor.region.reset_offset)
             editor.repaint()

@@ -15,7 +15,7 @@ from gbnf_lab.text import quote
 
 if TYPE_CHECKING:
     from gbnf_lab.constraints.protocol import Tokenizer
-    from gbnf_lab.diagram.route import Route
+    from gbnf_lab.diagram.route import LitRoute
     from gbnf_lab.doctor.finding import Finding
     from gbnf_lab.evaluate.compare import Comparison
     from gbnf_lab.evaluate.results import CaseResult, Evaluation
@@ -141,7 +141,7 @@ class SessionState:
         return branch.gbnf if branch else ""
 
     @property
-    def route(self) -> tuple[Route, str]:
+    def route(self) -> tuple[LitRoute, str]:
         """The way through the grammar of the selected example or token, and which that is."""
         from gbnf_lab.diagram.route import NO_ROUTE, text_route, token_route
 

@@ -31,6 +31,6 @@ def interruptible(check: Callable[[], None]) -> Iterator[None]:
 
 
 def checkpoint() -> None:
-    """For loops that can run long. Call it only where an exception leaves nothing half done."""
+    """Lets a long loop be stopped. Call it only where an exception leaves nothing half done."""
     for check in _stop_checks.get():
         check()

@@ -4,7 +4,7 @@ import pytest
 
 from gbnf_lab.constraints import warming
 from gbnf_lab.constraints.dialects import Source, build
-from gbnf_lab.constraints.gbnf.masks.walk import Walk
+from gbnf_lab.constraints.gbnf.masks.walk import MaskWalk
 from gbnf_lab.runtime import interruptible
 
 SOURCE = Source('root ::= "Mood: " ("happy" | "sad") "."')
@@ -20,7 +20,7 @@ def test_a_reply_finds_its_masks_ready(vocabulary, monkeypatch):
     constraint = build(SOURCE, vocabulary)
     warming.warm(constraint)
     cursor = constraint.start()
-    with mock.patch.object(Walk, "tokens") as walk:
+    with mock.patch.object(MaskWalk, "tokens") as walk:
         for token in vocabulary.split("Mood: sad."):
             assert cursor.mask()[token.id]
             cursor = cursor.advance(token)

@@ -4,16 +4,16 @@ import functools
 import importlib.util
 import re
 
-from gbnf_lab.constraints.engines.constraint import EngineConstraint, Package, sentence
+from gbnf_lab.constraints.engines.constraint import EngineConstraint, EnginePackage, sentence
 from gbnf_lab.constraints.engines.protocol import EngineGrammar
-from gbnf_lab.constraints.engines.source import Rewritten
+from gbnf_lab.constraints.engines.source import EngineSource
 from gbnf_lab.constraints.lexemes import KBNF, word_at
 from gbnf_lab.constraints.protocol import Tokenizer
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.diagnostics import GrammarError
 from gbnf_lab.grammar.syntax.nodes import Span
 
-PACKAGE = Package("kbnf", controls_are_text=True)
+PACKAGE = EnginePackage("kbnf", controls_are_text=True)
 
 # A parse error holds the text that was left unread, as a Rust literal, and what was wanted.
 _UNREAD = re.compile(r'errors: \[\("((?:\\.|[^"\\])*+)", (\w+)')
@@ -28,7 +28,7 @@ class KbnfConstraint(EngineConstraint):
                 "KBNF needs the kbnf package",
                 "Install it beside gbnf-lab with: pip install 'kbnf>=0.4.2,<0.5'",
             )
-        rewritten = Rewritten(source)
+        rewritten = EngineSource(source)
         for word in KBNF.finditer(source):
             # kbnf would look for its end for ever.
             if word.lastgroup == "comment" and not word[0][2:].endswith("*)"):
@@ -38,7 +38,7 @@ class KbnfConstraint(EngineConstraint):
         super().__init__(PACKAGE, EngineGrammar(rewritten.text), tokenizer, explain)
 
 
-def _explain(source: str, rewritten: Rewritten, message: str) -> GrammarError:
+def _explain(source: str, rewritten: EngineSource, message: str) -> GrammarError:
     if unread := _UNREAD.search(message):
         offset = rewritten.original(len(rewritten.text) - len(_RUST_ESCAPE.sub("x", unread[1])))
         problem = _syntax_problem(source, offset, wants_end=unread[2] == "Char")

@@ -4,16 +4,16 @@ import functools
 import json
 import re
 
-from gbnf_lab.constraints.engines.constraint import EngineConstraint, Package, sentence
+from gbnf_lab.constraints.engines.constraint import EngineConstraint, EnginePackage, sentence
 from gbnf_lab.constraints.engines.protocol import EngineGrammar
-from gbnf_lab.constraints.engines.source import Rewritten
+from gbnf_lab.constraints.engines.source import EngineSource
 from gbnf_lab.constraints.lexemes import LARK, word_at
 from gbnf_lab.constraints.protocol import Tokenizer, VocabularyNeededError
 from gbnf_lab.constraints.vocabulary import Vocabulary
 from gbnf_lab.grammar.diagnostics import Edit, GrammarError, error, excerpt
 from gbnf_lab.grammar.syntax.nodes import Span
 
-LLGUIDANCE = Package("llguidance", controls_are_text=False)
+LLGUIDANCE = EnginePackage("llguidance", controls_are_text=False)
 
 _PLACE = re.compile(r"(?:at )?(\d+)\((\d+)\): ")
 _DRAWING = re.compile(r"^ *\d+ \| .*|^ *\^+$", re.MULTILINE)
@@ -32,7 +32,7 @@ class LarkConstraint(EngineConstraint):
             for word in words
             if not (vocabulary and word[0].startswith("<["))
         ]
-        rewritten = Rewritten(source, edits)
+        rewritten = EngineSource(source, edits)
         labelled = tuple((excerpt(name), token) for name, token in named.items())
         explain = functools.partial(_explain, source, rewritten)
         super().__init__(LLGUIDANCE, EngineGrammar(rewritten.text, labelled), tokenizer, explain)
@@ -57,7 +57,7 @@ def _first_token(word: re.Match[str], vocabulary: Vocabulary | None) -> int | No
     raise GrammarError(word.string, [error("unknown-token", Span(*word.span()), problem)])
 
 
-def _explain(source: str, rewritten: Rewritten, message: str) -> GrammarError:
+def _explain(source: str, rewritten: EngineSource, message: str) -> GrammarError:
     text, offset = rewritten.text, 0
     message = _DRAWING.sub("", message)
     if place := _PLACE.search(message):

@@ -21,6 +21,8 @@ END_OF_TEXT = "the end"
 
 
 class VocabularyNeededError(LabError):
+    """A grammar that names tokens, met where no model is loaded."""
+
     def __init__(self) -> None:
         super().__init__("A model is needed", "The grammar names tokens of a model's vocabulary.")
 
@@ -35,7 +37,7 @@ class Token(NamedTuple):
 
     @property
     def text(self) -> str:
-        """Bytes that are only part of a character show as escapes."""
+        """Its text. Bytes that are only part of a character show as escapes."""
         return self.piece.decode(errors="backslashreplace")
 
 
@@ -111,14 +113,14 @@ class Cursor(Protocol):
 
     @property
     def complete(self) -> bool:
-        """The text so far is in the language."""
+        """Whether the text so far is in the language."""
 
     @property
     def finished(self) -> bool:
-        """The engine ends the generation here by itself, with no end token."""
+        """Whether the engine ends the generation here by itself, with no end token."""
 
     def advance(self, token: Token) -> Cursor | None:
-        """None if the token is refused. An end token leaves a complete cursor where it is."""
+        """The place after the token, or None if it is refused. An end token does not move it."""
 
     def mask(self) -> Mask:
         """For each token of the vocabulary, whether `advance` takes it. Read-only."""
@@ -139,8 +141,10 @@ class Cursor(Protocol):
 
 
 class Constraint(Protocol):
+    """A compiled grammar, in any dialect."""
+
     @property
     def reads_tokens(self) -> bool:
-        """The grammar names tokens, so a text has to be tokenized before it is judged."""
+        """Whether it names tokens, so that a text has to be tokenized before it is judged."""
 
     def start(self) -> Cursor: ...

@@ -29,7 +29,10 @@ def exact_tokens(text: str, tokenize: Callable[[str], list[Token]]) -> list[Toke
 
 
 class Vocabulary:
-    """`tokenize(text, special)` is the model's own; `special` lets it produce control tokens."""
+    """All of a model's tokens.
+
+    `tokenize(text, special)` is the model's own, and `special` lets it produce control tokens.
+    """
 
     def __init__(
         self,

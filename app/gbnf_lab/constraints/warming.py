@@ -17,7 +17,7 @@ MAX_SAMPLE = 4000  # Characters. Drawing longer ones would take all the time tha
 
 
 class _TimeIsUpError(Exception):
-    pass
+    """The signal that ends the warming."""
 
 
 def warm(constraint: Constraint) -> None:

@@ -27,17 +27,17 @@ class TooComplex(Exception):
 
 
 class OutOfWork(Exception):
-    """The schema as a whole has used up its work."""
+    """A job, such as converting a schema or comparing two grammars, has used up its work."""
 
 
 class Budget:
     """A number of steps of work, which raises `error` once they are spent."""
 
     def __init__(self, steps: int, error: type[Exception] = TooComplex) -> None:
-        self._left = steps
+        self.left = steps
         self._error = error
 
     def spend(self, steps: int) -> None:
-        self._left -= steps
-        if self._left < 0:
+        self.left -= steps
+        if self.left < 0:
             raise self._error

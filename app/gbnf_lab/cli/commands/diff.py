@@ -33,15 +33,14 @@ def command(
     from gbnf_lab.cli import inputs
     from gbnf_lab.constraints.dialects import to_gbnf
     from gbnf_lab.constraints.diff.compare import compare
-    from gbnf_lab.session.loading import grammar_name
-    from gbnf_lab.storage.library import open_grammar
+    from gbnf_lab.storage.library import grammar_name, open_grammar
 
     sources, tokenizer = [], None
     for name in (first, second):
         preset = open_grammar(name, dialect)
         sources.append(source := inputs.with_schema_flags(preset.grammar, schema))
         with console.errors_in(grammar_name(preset)):
-            console.show_diagnostics(name, source.text, to_gbnf(source).diagnostics)
+            console.show_diagnostics(grammar_name(preset), source.text, to_gbnf(source).diagnostics)
             tokenizer = inputs.text_constraint(source, model)[1] or tokenizer
     found = compare(*sources, most=count, ignore_spacing=ignore_spacing, tokenizer=tokenizer)
     if as_json:

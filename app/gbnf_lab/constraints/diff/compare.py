@@ -10,16 +10,15 @@ from gbnf_lab.constraints.diff.moves import Quoting
 from gbnf_lab.constraints.diff.reader import (
     JSON_WHITESPACE,
     GrammarReader,
-    OutOfWorkError,
-    WorkBudget,
 )
 from gbnf_lab.constraints.diff.rulewise import are_equal_by_rule
-from gbnf_lab.constraints.diff.search import SIDES, Search
+from gbnf_lab.constraints.diff.search import SIDES, DifferenceSearch
 from gbnf_lab.constraints.gbnf.constraint import GbnfConstraint
 from gbnf_lab.constraints.gbnf.program import Char
 from gbnf_lab.constraints.judge import Verdict, judge
 from gbnf_lab.constraints.protocol import Tokenizer
 from gbnf_lab.constraints.vocabulary import speller_of
+from gbnf_lab.convert.limits import Budget, OutOfWork
 from gbnf_lab.errors import CheckError
 from gbnf_lab.grammar.analysis.alphabet import contains
 from gbnf_lab.grammar.analysis.sample import samples
@@ -62,7 +61,9 @@ def compare(
     )
     # A token that a grammar names anywhere can no longer stand for its text there.
     reads_text_alike = set(one.opaque) == set(other.opaque)
-    if reads_text_alike and are_equal_by_rule(one.grammar, other.grammar, WorkBudget(work // 4)):
+    if reads_text_alike and are_equal_by_rule(
+        one.grammar, other.grammar, Budget(work // 4, OutOfWork)
+    ):
         return Difference((), (), exact=True)
     quoting = Quoting.OUTSIDE if ignore_spacing else Quoting.NOT_JSON
     comparison = _Comparison((one, other), tokenizer, quoting, most, keep, work)
@@ -90,7 +91,7 @@ class _Comparison:
         self.parts = [False, False]
         self._grammars = grammars
         self._work = work
-        self._budget = WorkBudget(work)
+        self._budget = Budget(work, OutOfWork)
         first, second = (GrammarReader(grammar.program, self._budget) for grammar in grammars)
         self._readers = first, second
         self._speller = speller_of(tokenizer)
@@ -101,9 +102,9 @@ class _Comparison:
 
     def search(self) -> bool:
         """Whether the search came to its end, or to where it could only find longer texts."""
-        search = Search(self._readers, self._speller)
+        search = DifferenceSearch(self._readers, self._speller)
         causes = set()
-        with contextlib.suppress(OutOfWorkError):
+        with contextlib.suppress(OutOfWork):
             for parting in search.partings(self._quoting):
                 side, length = parting.side, parting.text.length
                 self.parts[side] = True
@@ -116,9 +117,9 @@ class _Comparison:
         return False
 
     def try_samples(self, side: int) -> None:
-        """Samples reach parts of a grammar that lie too deep for the search."""
+        """Tries samples, which reach parts of a grammar that lie too deep for the search."""
         self._budget.left = self._work // 4
-        with contextlib.suppress(OutOfWorkError, CheckError):  # It may have no short text.
+        with contextlib.suppress(OutOfWork, CheckError):  # It may have no short text.
             drawn = samples(self._grammars[side].grammar, SAMPLES, 1, self._speller)
             for text in sorted(drawn, key=len):
                 if not _takes(self._readers[1 - side], text, self._quoting):

@@ -53,7 +53,7 @@ class JointMove(NamedTuple):
 def moves(
     first: Terminals, second: Terminals, quoting: Quoting, speller: Speller | None
 ) -> Iterator[JointMove]:
-    """Token terminals count as equal only where they are written alike."""
+    """The ways on from both states. Token terminals are equal only where they are written alike."""
     both = [*first, *second]
     sets = tuple([one.characters if isinstance(one, Char) else () for one, _ in both])
     groups = _character_groups(sets, quoting)

@@ -16,6 +16,7 @@ from gbnf_lab.constraints.gbnf.program import (
     remaining_items,
 )
 from gbnf_lab.constraints.gbnf.states import Frame, MatchState, StateTable
+from gbnf_lab.convert.limits import Budget, OutOfWork
 from gbnf_lab.grammar.analysis.alphabet import intersect
 from gbnf_lab.grammar.analysis.shortest import MAX_TEXT
 from gbnf_lab.grammar.syntax.nodes import Ranges, Span, TokenSet
@@ -24,22 +25,6 @@ JSON_WHITESPACE: Ranges = ((0x09, 0x0A), (0x0D, 0x0D), (0x20, 0x20))
 MAX_TOP_DEPTH = 100  # Open rules that can all end at once. Past it, they are piling up for ever.
 
 Terminals = Sequence[tuple[Char | WholeToken, MatchState]]
-
-
-class OutOfWorkError(Exception):
-    """A budget is spent."""
-
-
-class WorkBudget:
-    """The work that is left, in frames to handle. Unlike a time limit, it gives one result."""
-
-    def __init__(self, work: int) -> None:
-        self.left = work
-
-    def spend(self, work: int) -> None:
-        self.left -= work
-        if self.left < 0:
-            raise OutOfWorkError
 
 
 class Hole(WholeToken):
@@ -59,9 +44,9 @@ class Frontier(NamedTuple):
 
 
 class GrammarReader:
-    """The states of one grammar. Its methods raise OutOfWorkError once the budget is spent."""
+    """The states of one grammar. Its methods raise OutOfWork once the budget is spent."""
 
-    def __init__(self, program: GrammarProgram, budget: WorkBudget) -> None:
+    def __init__(self, program: GrammarProgram, budget: Budget) -> None:
         self.budget = budget
         self._program = program
         self._states = StateTable(program, keeps_all=True)
@@ -95,7 +80,7 @@ class GrammarReader:
         @functools.cache
         def top(whole: MatchState, depth: int) -> MatchState:
             if depth > MAX_TOP_DEPTH:
-                raise OutOfWorkError
+                raise OutOfWork
             frames = []
             # Any fixed order gives equal tops equal holes.
             for position, below in sorted(self._standing(whole), key=lambda frame: id(frame[0])):
@@ -158,7 +143,7 @@ class GrammarReader:
         return self._holes[number]
 
     def _frontier(self, state: MatchState, skips_whitespace: bool) -> Frontier:
-        """With `skips_whitespace`, also what can come next after any amount of it."""
+        """What can come next. With `skips_whitespace`, also after any amount of that."""
         found: dict[tuple[Char | WholeToken, MatchState], None] = {}
         reached, complete = set(), False
         while state.frames and state not in reached:
@@ -179,7 +164,7 @@ class GrammarReader:
         return Frontier(list(found), complete, False)
 
     def _can_finish(self, frame: Frame) -> bool:
-        """A hole counts as finished, since only stacks that can finish are cut."""
+        """Whether some text finishes it. A hole counts as finished, as only such stacks are cut."""
         if not self._program.has_dead_ends:
             return True
         known, pending = self._finishes, [frame[1]]

@@ -6,9 +6,10 @@ It covers what a refactoring usually does, and holds however ambiguous the gramm
 from dataclasses import replace
 
 from gbnf_lab.constraints.diff.moves import Quoting
-from gbnf_lab.constraints.diff.reader import GrammarReader, OutOfWorkError, WorkBudget
-from gbnf_lab.constraints.diff.search import Search
+from gbnf_lab.constraints.diff.reader import GrammarReader
+from gbnf_lab.constraints.diff.search import DifferenceSearch
 from gbnf_lab.constraints.gbnf.program import GrammarProgram
+from gbnf_lab.convert.limits import Budget, OutOfWork
 from gbnf_lab.grammar.syntax.nodes import (
     ROOT,
     Alternative,
@@ -29,7 +30,7 @@ _BODY = "(body)"  # A name that no rule can have.
 NamePair = tuple[str, str]
 
 
-def are_equal_by_rule(first: Grammar, second: Grammar, budget: WorkBudget) -> bool:
+def are_equal_by_rule(first: Grammar, second: Grammar, budget: Budget) -> bool:
     """Whether each rule equals its counterpart, given that the rules which they use do."""
     pending, paired = [(ROOT, ROOT)], {(ROOT, ROOT)}
     for name, other_name in pending:
@@ -69,13 +70,13 @@ def _alone(rule: Rule, grammar: Grammar, other: Grammar) -> Grammar:
     return Grammar(grammar.source, tuple(rules))
 
 
-def _are_equal(first: Grammar, second: Grammar, budget: WorkBudget) -> bool:
+def _are_equal(first: Grammar, second: Grammar, budget: Budget) -> bool:
     one, other = (
         GrammarReader(GrammarProgram(grammar, _BODY), budget) for grammar in (first, second)
     )
     try:
-        return not any(Search((one, other), None).partings(Quoting.NOT_JSON))
-    except OutOfWorkError:
+        return not any(DifferenceSearch((one, other), None).partings(Quoting.NOT_JSON))
+    except OutOfWork:
         return False
 
 

@@ -81,8 +81,8 @@ class Parting(NamedTuple):
     state: MatchState | None  # Where that grammar stands in the section. None if it has ended.
 
 
-class Search:
-    """One walk of two grammars. It ends with OutOfWorkError if their budget runs out first."""
+class DifferenceSearch:
+    """One walk of two grammars. It ends with OutOfWork if their budget runs out first."""
 
     def __init__(
         self, readers: tuple[GrammarReader, GrammarReader], speller: Speller | None

@@ -55,13 +55,13 @@ class LoadedGrammar:
 
 def _library(package: str, vocabulary: EngineVocabulary) -> EngineLibrary:
     if package == "llguidance":
-        from gbnf_lab.constraints.engines.llguidance import Llguidance
+        from gbnf_lab.constraints.engines.llguidance import LlguidanceLibrary
 
-        return Llguidance(vocabulary)
+        return LlguidanceLibrary(vocabulary)
     sys.modules["torch"] = None  # type: ignore[assignment]  # kbnf would spend seconds on it.
-    from gbnf_lab.constraints.engines.kbnf import Kbnf
+    from gbnf_lab.constraints.engines.kbnf import KbnfLibrary
 
-    return Kbnf(vocabulary)
+    return KbnfLibrary(vocabulary)
 
 
 class _Grammars:

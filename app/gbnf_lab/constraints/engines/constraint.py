@@ -25,7 +25,7 @@ _keys = itertools.count()
 
 
 @dataclass(frozen=True)
-class Package:
+class EnginePackage:
     """An engine's Python package, and whether it matches a control token by its text."""
 
     name: str
@@ -37,7 +37,7 @@ class EngineConstraint:
 
     def __init__(
         self,
-        package: Package,
+        package: EnginePackage,
         recipe: EngineGrammar,
         tokenizer: Tokenizer | None,
         explain: Callable[[str], GrammarError],
@@ -163,7 +163,7 @@ class EngineCursor:
         return text
 
     def _is_read(self, token: Token) -> bool:
-        """Only a token terminal can take an end token, or one that has no text."""
+        """Whether the engine reads the token. Only a token terminal takes one with no text."""
         if self._grammar.reads_tokens:
             return True
         is_special = token.is_control and not self._grammar.package.controls_are_text

@@ -13,7 +13,10 @@ START_SECONDS = 120  # To import the package and index a vocabulary, on a busy m
 
 
 class EngineHost:
-    """One package and one vocabulary. Hold `lock` from calling `place_of` until `ask` returns."""
+    """The process for one package and vocabulary.
+
+    Hold `lock` from calling `place_of` until `ask` returns.
+    """
 
     def __init__(self, package: str, vocabulary: EngineVocabulary) -> None:
         self.lock = threading.Lock()
@@ -35,7 +38,7 @@ class EngineHost:
         return self._places.get(key)
 
     def ask(self, seconds: float, key: int, place: object, *request: object) -> Any:
-        """Raises EngineError. Otherwise the grammar stands at `place` afterwards."""
+        """The process's answer, after which the grammar stands at `place`. Raises EngineError."""
         self._places.pop(key, None)
         dropped = list(self._places)[: 1 - MAX_GRAMMARS]
         for old in dropped:

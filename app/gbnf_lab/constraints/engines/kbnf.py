@@ -16,7 +16,9 @@ _WRAPPER = "gbnf_lab_whole_text"
 _SEAL = "\x01sealed\x02"
 
 
-class Kbnf:
+class KbnfLibrary:
+    """The kbnf package, with its form of one vocabulary."""
+
     def __init__(self, vocabulary: EngineVocabulary) -> None:
         self.size = len(vocabulary.pieces)
         self.bytes = _vocabulary(bytes([byte]) for byte in range(256))
@@ -31,14 +33,14 @@ class Kbnf:
 
 
 class KbnfEngine:
-    """kbnf cannot try text without taking it, so it is tried on copies.
+    """A kbnf matcher. It cannot try text without taking it, so text is tried on copies.
 
     What is copied knows only single bytes and has no cache. A second engine makes the masks.
     """
 
     reads_bytes_only = False  # It finishes after the token in which `start` is first complete.
 
-    def __init__(self, library: Kbnf, grammar: str) -> None:
+    def __init__(self, library: KbnfLibrary, grammar: str) -> None:
         self._library = library
         self._grammar = grammar
         self._start = _compile(grammar, library.bytes)

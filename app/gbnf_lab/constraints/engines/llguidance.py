@@ -15,8 +15,10 @@ _SHORT_PREFIX = 64  # Up to here, reading a prefix 256 times costs less than cop
 _NO_FORCING = '\n%llguidance {"no_forcing": true}\n'
 
 
-class Llguidance:
-    """After the model's tokens come ours: one for each byte, an end, and one that nothing names.
+class LlguidanceLibrary:
+    """The llguidance package, with its form of one vocabulary.
+
+    After the model's tokens come ours: one for each byte, an end, and one that nothing names.
 
     So plain text needs no model, and the model's end tokens can be named like any others.
     """
@@ -53,9 +55,12 @@ class Llguidance:
 
 
 class LarkEngine:
-    """Never rolls back: llguidance cannot with `stop` or `max_tokens`, and miscounts `<[id]>`."""
+    """An llguidance matcher.
 
-    def __init__(self, library: Llguidance, start: LLMatcher, recipe: EngineGrammar) -> None:
+    It never rolls back: llguidance cannot with `stop` or `max_tokens`, and miscounts `<[id]>`.
+    """
+
+    def __init__(self, library: LlguidanceLibrary, start: LLMatcher, recipe: EngineGrammar) -> None:
         self._spell = self._library = library
         self._start = start
         self._named = recipe.named
@@ -145,7 +150,7 @@ class LarkEngine:
 
 
 def _mask(matcher: LLMatcher) -> bytes | None:
-    """None at a dead end."""
+    """The matcher's mask, or None at a dead end."""
     bits = matcher.compute_bitmask()
     if _DEAD_END in matcher.get_error():
         return None

@@ -20,14 +20,14 @@ _LEAD_BYTES = frozenset(range(0xC2, 0xF5))
 
 
 class Lookahead:
-    """Keeps the engine's answers for as long as they hold."""
+    """What can come next in an engine. Its answers are kept for as long as they hold."""
 
     def __init__(self, engine: EngineMatcher) -> None:
         self._engine = engine
         self._known: dict[bytes, bytes] = {}
 
     def move(self, piece: bytes | None) -> None:
-        """After the engine has taken a piece; None if it has gone elsewhere."""
+        """Notes that the engine has taken a piece, or with None that it has gone elsewhere."""
         known, self._known = self._known, {}
         if piece and self._engine.reads_bytes_only:
             self._known = {k[len(piece) :]: v for k, v in known.items() if k.startswith(piece)}
@@ -41,12 +41,12 @@ class Lookahead:
         return text[len(prefix) :]
 
     def labels(self, prefix: bytes = b"", refused: str = "") -> list[str]:
-        """`refused` is a character that is known not to fit after the prefix."""
+        """The names of what can follow the prefix. `refused` is a character known not to fit."""
         found = self._text_labels(prefix, refused) + self._engine.next_tokens(prefix)
         return [*found, END_OF_TEXT] if self._engine.complete(prefix) else found
 
     def completion(self) -> str | None:
-        """From inside a character, it starts after that character."""
+        """A text that finishes the grammar. Inside a character, it starts after that one."""
         for text in itertools.islice(self._shortest_first(), MAX_SEARCHED):
             if self._engine.complete(text):
                 return text.decode(errors="ignore")
@@ -86,7 +86,7 @@ class Lookahead:
         return [*labels, "some non-ASCII characters"] if wide is None else labels
 
     def _wide_characters(self, prefix: bytes, leads: bytes) -> list[int] | None:
-        """None if there are too many to find out."""
+        """The non-ASCII characters that fit, or None if there are too many to find out."""
         codes, partial = [], [bytes([lead]) for lead in leads]
         for start in partial:
             if len(partial) > MAX_PARTIAL:

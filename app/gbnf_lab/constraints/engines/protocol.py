@@ -19,13 +19,15 @@ class EngineVocabulary(NamedTuple):
 
 
 class EngineGrammar(NamedTuple):
+    """A grammar's text, with what its engine needs beside it."""
+
     text: str
     named: tuple[tuple[str, int | None], ...] = ()
     """Each token terminal's label, and a token that it takes; None if it takes nearly all."""
 
 
 class EngineMatcher(Protocol):
-    """It only moves forwards. A `prefix` is text that fits, and is looked past without moving."""
+    """A matcher that only moves forwards. A `prefix` fits, and is looked past without moving."""
 
     reads_bytes_only: bool  # Where tokens begin and end makes no difference.
 

@@ -10,8 +10,8 @@ _IGNORED = re.compile(r"\A\ufeff|\r(?=\n)")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class Rewritten:
-    """`text` has the edits, no byte order mark, and plain line feeds."""
+class EngineSource:
+    """A source for an engine: `text` has the edits, no byte order mark, and plain line feeds."""
 
     def __init__(self, source: str, edits: Iterable[Edit] = ()) -> None:
         self._source = source

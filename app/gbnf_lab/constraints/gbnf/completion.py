@@ -11,7 +11,7 @@ from gbnf_lab.runtime import checkpoint
 
 
 def shortest_completion(program: GrammarProgram, state: MatchState) -> str | None:
-    """Dijkstra's search down the continuations, each frame costing the rest of its routine."""
+    """The shortest ending, by Dijkstra's search. A frame costs the rest of its routine."""
     order = itertools.count()
     reached: dict[MatchState, tuple[MatchState, list[Item]] | None] = {}
     pending: list[tuple[float, int, MatchState, tuple[MatchState, list[Item]] | None]] = [

@@ -99,7 +99,7 @@ class GbnfConstraint:
         return mask
 
     def _terminals_at(self, state: MatchState) -> tuple[Terminal, ...]:
-        """One for each of the state's characters, then its tokens, then the end."""
+        """A terminal for each of the state's characters, then its tokens, then the end."""
         chars, tokens, complete, _ = state.closure
         source = self.grammar.source
         found = [explain.terminal(source, place, below) for place, below in chars]
@@ -242,7 +242,7 @@ class GbnfCursor:
 
 
 def _readable(token: Token) -> bytes:
-    """llama.cpp reads a piece only up to its first NUL."""
+    """The piece up to its first NUL, which is all that llama.cpp reads."""
     return token.piece if token.id == NO_ID else token.piece.partition(b"\0")[0]
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from gbnf_lab.constraints.gbnf.masks.layout import CellLayout
 from gbnf_lab.constraints.gbnf.masks.marks import MarkTable, SomeTokens
 from gbnf_lab.constraints.gbnf.masks.rules import RuleFacts
-from gbnf_lab.constraints.gbnf.masks.walk import TooManyMovesError, Walk
+from gbnf_lab.constraints.gbnf.masks.walk import MaskWalk, TooManyMovesError
 from gbnf_lab.constraints.gbnf.program import GrammarProgram
 from gbnf_lab.constraints.gbnf.states import MatchState, Node, follow
 from gbnf_lab.constraints.gbnf.utf8 import still_owed
@@ -74,6 +74,6 @@ class TextMasks:
         if isinstance(node, MatchState):
             # Rules that nest too deeply for the walk leave each token to be tried in turn.
             with contextlib.suppress(RecursionError, TooManyMovesError):
-                return Walk(self._program, self._facts, self.index.marks).tokens(node)
+                return MaskWalk(self._program, self._facts, self.index.marks).tokens(node)
             return [np.array([bool(piece and follow(node, piece)) for piece in pieces])]
         return [np.array([t for t in self.index.continuing if follow(node, pieces[t])], np.intp)]

@@ -129,7 +129,7 @@ class Count(ItemPosition):
 
     @property
     def rounds_left(self) -> tuple[int, int | None]:
-        """The fewest and the most."""
+        """The fewest and the most rounds that are still to come."""
         low, high = self.node.minimum, self.node.maximum
         return max(low - self.done, 0), None if high is None else high - self.done
 
@@ -248,7 +248,7 @@ class GrammarProgram:
         return self._rules[name]
 
     def _mark_jumps(self) -> None:
-        """Other tail calls keep their frames, which explanations show as the rule path."""
+        """Marks the tail calls that need no frame. The others keep theirs, for the rule path."""
         graph: dict[str, list[str]] = {}
         for call in self._tail_calls:
             graph.setdefault(call.rule, []).append(call.node.name)

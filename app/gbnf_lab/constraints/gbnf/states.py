@@ -217,7 +217,7 @@ class StateTable:
 
 
 def _undominated(frames: frozenset[Frame]) -> frozenset[Frame]:
-    """Past its minimum, a repeat that has used fewer rounds can do all that one with more can.
+    """The frames without repeats that another can stand for, having used fewer spare rounds.
 
     Without this, `([a-z]{1,30} " "?){1,200}` would keep every way of cutting a text into words.
     """

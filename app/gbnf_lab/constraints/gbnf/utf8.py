@@ -47,7 +47,7 @@ class PossibleCharacters(NamedTuple):
 
 
 def begin_character(lead: int) -> PossibleCharacters | None:
-    """None if no character of several bytes starts with this one."""
+    """What a character that starts with this byte can become. None if it starts no long one."""
     first, last, owed, first_lead = _LENGTHS[(lead >= 0xE0) + (lead >= 0xF0)]
     return PossibleCharacters(first, last, owed + 1).narrowed(lead - first_lead)
 

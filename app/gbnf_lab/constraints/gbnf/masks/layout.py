@@ -28,7 +28,7 @@ class Plane(NamedTuple):
 
 
 class CellLayout:
-    """Each token is a cell for each of its characters, and then one for its end.
+    """The cells of a vocabulary: for each token, one for each character and one for its end.
 
     No token crosses from one word to the next, so shifts and sums never carry between words. The
     unfinished last character of a token is a cell too, and counts as any that it could become.

@@ -29,7 +29,7 @@ Options = Iterable[Sequence[Item]]
 
 
 class TooManyMovesError(Exception):
-    """The grammar nests on wide classes, as `a ::= . a a | "x"` does, and the walk gave up."""
+    """A walk that gave up, as the grammar nests on wide classes like `a ::= . a a | "x"`."""
 
 
 class TailCalls:
@@ -48,12 +48,12 @@ class TailCalls:
         self.marks.setdefault(name, []).append(marks)
 
     def pop(self) -> tuple[str, list[Marks]]:
-        """Callers come first, so that a rule waits for all its marks."""
+        """The next call. Callers come first, so that a rule waits for all its marks."""
         name = heapq.heappop(self._queue)[2]
         return name, self.marks.pop(name)
 
 
-class Walk:
+class MaskWalk:
     """One mask's walk. Each method takes the marks before an item, and gives those after it.
 
     A token is allowed if its end is marked at any point, so all marks are kept in `_reached`.
@@ -117,7 +117,7 @@ class Walk:
         return marks
 
     def _item(self, item: Item, marks: Marks, tail: TailCalls | None = None) -> Marks:
-        """With `tail`, the item ends its rule, and leaves the calls that end it there."""
+        """Moves over an item. With `tail` it ends its rule, and leaves its last calls there."""
         if type(item) is Literal:
             return self._literal(item.codes, marks)
         if type(item) is Reference:
@@ -159,7 +159,7 @@ class Walk:
         return self._table.union(ends) if len(ends) > 1 else ends[0] if ends else NO_MARKS
 
     def _call(self, name: str, marks: Marks) -> Marks:
-        """Rules that call each other last form a state machine. All ways to a state are joined."""
+        """Moves over a rule. Rules that call each other last form a state machine."""
         pending, ends = TailCalls(self._program), []
         seen: dict[Hashable, Marks] = {}
         pending.add(name, marks)
@@ -190,7 +190,7 @@ class Walk:
         return self._table.union(rounds[least:])
 
     def _loop(self, item: Item, marks: Marks) -> Marks:
-        """Runs of single characters take one move, so there are few rounds."""
+        """Moves over a repeat. A run of single characters takes one move, so rounds are few."""
         table, (single, others) = self._table, self._facts.split(item)
         first = later = NO_MARKS  # The first round is often dense, and the others small.
         while marks is not NO_MARKS:

@@ -104,7 +104,12 @@ def open_target(name: str, dialect: Dialect | None = None) -> Preset:
     `file.py:Name` runs that file, so the name must be one that the user typed.
     """
     path = locate_target(name)
-    return stored_preset(path) or _held_preset(read_holder(path, dialect))
+    if preset := stored_preset(path):
+        return preset
+    preset = _held_preset(holder := read_holder(path, dialect))
+    if preset.grammar_file or preset.request_file:
+        return preset
+    return replace(preset, holder_file=(holder.origin or path).resolve())
 
 
 def open_grammar(name: str, dialect: Dialect | None = None) -> Preset:

@@ -39,8 +39,7 @@ def command(
     console.show_diagnostics(grammar_name(preset), source.text, unenforced(source))
     picture = grammar_svg(grammar, rules or ())
     if output:
-        path = Path(named[0] if (named := named_class(file)) else file)
-        require_distinct(output, [path, *files_of(preset)])
+        require_distinct(output, [Path(file), *files_of(preset)])
         write_text(output, picture)
     else:
         console.result(picture, end="")

@@ -50,6 +50,7 @@ class Holder:
     grammars: tuple[HeldGrammar, ...] = ()
     problems: tuple[Diagnostic, ...] = ()  # Of the file as a whole. Each is an error.
     file: Path | None = None  # Only if it is the grammar and nothing else, and so may be written.
+    origin: Path | None = None  # The file that was read, if it is not the one that was named.
 
 
 def named_class(name: str) -> tuple[str, str] | None:
@@ -64,7 +65,7 @@ def read_holder(path: Path, dialect: Dialect | None = None) -> Holder:
         from gbnf_lab.production.holders.pydantic_class import schema_in_file
 
         schema = Source(schema_in_file(Path(named[0]), named[1]), Dialect.JSON)
-        return Holder(str(path), schema.text, (HeldGrammar(schema),))
+        return Holder(str(path), schema.text, (HeldGrammar(schema),), origin=Path(named[0]))
     if is_recording(path):
         return _recording(path)
     suffix = path.suffix.lower()
@@ -163,9 +164,8 @@ def _curl_script(path: Path, text: str) -> Holder | None:
         if not os.path.isfile(file):  # noqa: PTH113
             raise LabError(f"Cannot read {file}", f"No such file, though {path} sends it.")
         text = read_text(file, MAX_REQUEST_BYTES)
-        return Holder(
-            str(file), text, (HeldGrammar(Source(text, Dialect.JSON), None, command.api),)
-        )
+        body = HeldGrammar(Source(text, Dialect.JSON), None, command.api)
+        return Holder(str(file), text, (body,), origin=file)
     message = "This is a curl command with no JSON body in it. Write the body after -d."
     return Holder(str(path), "", problems=(error("not-a-grammar", Span(0, 0), message),))
 

@@ -33,6 +33,7 @@ async def test_a_findings_fix_is_one_key_and_can_be_undone(model):
             " Athens",
             True,
         )
+        assert '+ root ::= " "? ("Paris" | "Athens")' in driver.text
         await driver.press("u")
         assert (driver.panes.grammar.source, driver.state.branch.text) == (
             start.grammar.text,

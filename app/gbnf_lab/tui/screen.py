@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-from textual import events
 from textual.app import ComposeResult
 from textual.message import Message
 from textual.screen import Screen
@@ -26,7 +25,6 @@ from gbnf_lab.tui.actions.settings import SettingActions
 from gbnf_lab.tui.commands import ANYWHERE, Keymap, bindings
 from gbnf_lab.tui.frames import Frames
 from gbnf_lab.tui.panes.bars import KeyBar, TopBar
-from gbnf_lab.tui.panes.base import Pane, line
 from gbnf_lab.tui.workspace import Workspace
 
 
@@ -56,6 +54,7 @@ class LabScreen(Screen[None]):
             self.handlers |= family(context).handlers()
         self._in_editors = start.preset.grammar.text, start.preset.prompt
         self._lit_step: object = None
+        self._hinted: object = None
         self.frames = Frames(self, self.session, self.workspace, self._top_bar)
 
     def compose(self) -> ComposeResult:
@@ -100,6 +99,9 @@ class LabScreen(Screen[None]):
         self.session.reviewing.want_samples(sampling)
         workspace.follow_cursor()
         workspace.catch_up()
+        if (place := (self.focused, workspace.view)) != self._hinted:
+            self._hinted = place
+            workspace.show_hints(self.keymap)
         if state.step is not self._lit_step:
             self._lit_step, typing = state.step, state.live and workspace.grammar.has_focus
             self.light(
@@ -135,12 +137,7 @@ class LabScreen(Screen[None]):
         if self.workspace.view == "diagram":
             self.workspace.diagram.catch_up(self.state)
 
-    def on_descendant_focus(self, event: events.DescendantFocus) -> None:
-        widget = event.widget
-        for pane in self.query(".pane").exclude("#prompt"):
-            own = isinstance(widget, Pane) and pane in widget.ancestors_with_self
-            hint = widget.hint if own and isinstance(widget, Pane) else ""
-            pane.border_subtitle = line(self.keymap.fill(hint))
+    def on_descendant_focus(self) -> None:
         self.attempt(nothing)
 
     def on_resize(self) -> None:

@@ -10,7 +10,8 @@ from gbnf_lab.grammar.diagnostics import Severity
 from gbnf_lab.grammar.edit.navigate import rule_at
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.session.core.state import SessionState
-from gbnf_lab.tui.panes.base import ListPage, Pane
+from gbnf_lab.tui.commands import Keymap
+from gbnf_lab.tui.panes.base import ListPage, Pane, line
 from gbnf_lab.tui.panes.cases import CasesPage
 from gbnf_lab.tui.panes.checks.examples import ExamplesPage
 from gbnf_lab.tui.panes.checks.problems import ProblemsPage
@@ -53,6 +54,7 @@ class Workspace(Container):
         self.wants_gbnf: bool | None = None  # By default, where its lines are referred to.
         self._maximised: Widget | None = None
         self._arrangement: object = None
+        self._subtitles: dict[Widget, str] = {}
         self._chose_checks_page = False
         self.grammar = GrammarPane(state.preset.grammar.text)
         self.find_bar, self.gbnf = FindBar(self.grammar), GbnfPane()
@@ -117,7 +119,8 @@ class Workspace(Container):
 
     def next_view(self) -> None:
         names = list(self.view_labels)
-        self.show(names[(names.index(self.view) + 1) % len(names)])
+        name = names[(names.index(self.view) + 1) % len(names)]
+        self.show(name, focus=name == "cases")  # Its list is all that there is to do there.
 
     def switch_side(self) -> None:
         self.focus_on(self.grammar if self.screen.focused is self._main_pane else self._main_pane)
@@ -164,6 +167,18 @@ class Workspace(Container):
     def _main_pane(self) -> Widget:
         others = {"checks": self.checks.page, "diagram": self.diagram, "cases": self.cases}
         return {"reply": self.output, "traffic": self.traffic, **others}[self.view]
+
+    def show_hints(self, keymap: Keymap) -> None:
+        """A pane's border has its keys while it has the focus, or else the way to the view."""
+        focused = self.screen.focused
+        for pane in self.query(".pane").exclude("#prompt"):
+            hint = ""
+            if isinstance(focused, Pane) and pane in focused.ancestors_with_self:
+                hint = focused.hint
+            elif self._editors.has_focus_within and pane in self._main_pane.ancestors_with_self:
+                hint = "{switch-side} go here"
+            if (subtitle := keymap.fill(hint)) != self._subtitles.get(pane, ""):
+                self._subtitles[pane], pane.border_subtitle = subtitle, line(subtitle)
 
     def _choose_checks_page(self) -> None:
         if (problems := self._state.problems) and not self._chose_checks_page:

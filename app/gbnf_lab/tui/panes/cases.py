@@ -53,6 +53,8 @@ class CasesPage(ListPage):
             yield ListRow(line((f"Press {key} here to score {plural(total, 'case')}.", "bold")))
         if change := scores.change:
             yield ListRow(line((f"Last edit: {change.summary}", BAD if change.harms else GOOD)))
+        if scores.evaluation and not scores.under_way and scores.evaluation.failures:
+            yield note("`gbnf-lab tune` searches for a preset that scores better.")
         if scores.evaluation and scores.preset != state.preset:
             yield ListRow(line((f"Edited since. {key} scores again.", DOUBT)))
 

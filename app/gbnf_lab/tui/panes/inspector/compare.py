@@ -10,12 +10,13 @@ from gbnf_lab.doctor.summary import summarise
 from gbnf_lab.generation.trace import Branch, Step, divergence
 from gbnf_lab.session.core.review import BEFORE_REPLY
 from gbnf_lab.session.core.state import SessionState
-from gbnf_lab.text import quote
+from gbnf_lab.text import quote, shorten
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, Pane, line
 from gbnf_lab.tui.panes.reply.transcript import END_SIGN, untokenized
 
 BEFORE, AFTER = 60, 400  # Tokens shown around the first difference.
+CHANGED_LINES = 2
 
 
 class ComparePage(Pane, VerticalScroll):
@@ -54,9 +55,25 @@ class ComparePage(Pane, VerticalScroll):
         same = fork == len(state.other.steps) == len(state.branch.steps)
         parting = "The same tokens." if same else f"They part at token {fork + 1} (»)."
         doubt = "" if state.cases else doubt_after_fix(state.branch)
-        verdict.update(line(parting, (f" {doubt}", DOUBT)))
+        verdict.update(line(*_changes(state.other, state.branch), parting, (f" {doubt}", DOUBT)))
         first.update(_side(state, state.other, fork))
         second.update(_side(state, state.branch, fork))
+
+
+def _changes(first: Branch, second: Branch) -> list[tuple[str, str]]:
+    """The first lines in which the two replies' grammars differ."""
+    old, new = first.request.grammar, second.request.grammar
+    if not (old and new) or old.text == new.text:
+        return []
+    before, after = old.text.splitlines(), new.text.splitlines()
+    parts = []
+    for sign, colour, own, other in (
+        ("-", BAD, before, set(after)),
+        ("+", GOOD, after, set(before)),
+    ):
+        changed = [one.strip() for one in own if one not in other]
+        parts += [(f"{sign} {shorten(one, 120)}\n", colour) for one in changed[:CHANGED_LINES]]
+    return parts
 
 
 def _side(state: SessionState, branch: Branch, fork: int) -> Content:

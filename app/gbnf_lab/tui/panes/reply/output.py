@@ -203,7 +203,8 @@ class Output(Pane, ScrollView, can_focus=True):
 
     def _finished(self, state: SessionState, turn: int, branch: Branch) -> TurnBlock:
         notes = Rows(self._width)
-        if text := untokenized(branch):
+        is_explained = self.explains and turn == state.turn and branch.detail  # By a finding.
+        if (text := untokenized(branch)) and not is_explained:
             notes.prose("", text, "bad" if branch.detail else "text")
         if turn != state.turn:  # The selected turn's verdict stands under the pane.
             notes.prose("", summarise(branch), "faint")

@@ -49,6 +49,8 @@ def test_a_named_engines_failures_are_errors_and_the_others_are_left_out():
     assert (refused.code, refused.severity) == ("engine-refused", Severity.ERROR)
     [unenforced] = check(whole(shelf=pattern("[A-F]")), Engine.LLAMA_CPP)
     assert unenforced.severity is Severity.WARNING
+    # Anchors let a quote into the string, which is worth it only to end a failure.
+    assert (refused.fix.sure, unenforced.fix.sure) == (True, False)
 
 
 def test_both_constructs_of_one_pattern_are_named_and_the_fix_is_a_guess():

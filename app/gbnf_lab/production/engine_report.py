@@ -106,7 +106,7 @@ def _diagnostics(
                 code,
                 document.key_span(found.path + path),
                 _message(subject_at(path, found.tool), faults),
-                fixes.fix(faults) if fixed <= MAX_DIAGNOSTICS else None,
+                fixes.fix(faults, is_error=fails) if fixed <= MAX_DIAGNOSTICS else None,
                 pointer(path),
                 found.tool,
                 tuple(one.value for one in Engine if any(f.engine is one for f in faults)),

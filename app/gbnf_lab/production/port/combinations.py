@@ -3,8 +3,9 @@
 from typing import Any
 
 from gbnf_lab.convert.documents.paths import containers
+from gbnf_lab.convert.schema.reading.keywords import TYPES
 from gbnf_lab.production.engines.converter.keywords import members_of
-from gbnf_lab.production.engines.converter.merging import constraints_of, merged
+from gbnf_lab.production.engines.converter.merging import constraints_of, merged, types_of
 from gbnf_lab.production.engines.converter.objects import literal_quirk
 from gbnf_lab.production.engines.converter.references import follow
 from gbnf_lab.production.engines.faults import Fault, Schema
@@ -27,7 +28,8 @@ def distribute(schema: Schema, fault: Fault, root: Schema, *, is_tool: bool) -> 
     branches = [merged(shared, _inlined(root, branch, schema)) for branch in schema[keyword]]
     if None in branches or branches == schema[keyword]:
         return None
-    kept = without(schema, *without(shared, "type"))
+    is_typed = set(types_of(schema) or [""]) <= set(TYPES)
+    kept = without(schema, *(without(shared, "type") if is_typed else shared))
     if is_tool and not fault.node and "properties" in shared:
         # Chat templates show the model a tool's own properties, so those stay there as well.
         kept["properties"] = {

@@ -10,8 +10,11 @@ from gbnf_lab.convert.documents.paths import Path, value_at
 from gbnf_lab.convert.schema.reading.contents import FoundSchema
 from gbnf_lab.errors import CheckError
 from gbnf_lab.grammar.diagnostics import Edit, Fix
+from gbnf_lab.production.engines.converter.patterns import pattern_faults
 from gbnf_lab.production.engines.faults import Fault, Schema
 from gbnf_lab.production.engines.judging import FaultFinder
+from gbnf_lab.production.engines.names import Engine
+from gbnf_lab.production.engines.quirks import Quirk
 from gbnf_lab.production.port.mends import Mended
 from gbnf_lab.production.port.references import has_loose_references
 from gbnf_lab.production.port.rewriting import WIDE_QUIRKS, mend, port_schema
@@ -28,8 +31,11 @@ class SchemaFixes:
         self._document, self._found, self._finder = document, found, finder
         self._bundled = bundled  # The schema with the files that it refers to.
 
-    def fix(self, faults: Iterable[Fault]) -> Fix | None:
-        """The fix for the first of these faults that has one."""
+    def fix(self, faults: Iterable[Fault], *, is_error: bool) -> Fix | None:
+        """The fix for the first of these faults that has one.
+
+        One that brings a warning of its own is sure only where it ends an error.
+        """
         root = self._found.schema
         for fault in faults:
             if fault.quirk in WIDE_QUIRKS or not isinstance(root, dict):
@@ -40,7 +46,8 @@ class SchemaFixes:
                     return self._whole
                 edit = self._edit(self._found.path + fault.node, old, mended.schema)
                 title = mended.title + " (looser)" * bool(mended.loss)
-                return Fix(title, (edit,), sure=not mended.loss)
+                is_clean = fault.steps != ("pattern",) or not _writes_raw(mended.schema)
+                return Fix(title, (edit,), sure=not mended.loss and (is_clean or is_error))
         return None
 
     def _reaches_further(self, old: Schema, mended: Mended) -> bool:
@@ -78,3 +85,8 @@ class SchemaFixes:
             case [key]:
                 return replacement(self._document, (*path, key), new[key])
         return replacement(self._document, path, new)
+
+
+def _writes_raw(schema: Schema) -> bool:
+    faults = pattern_faults(schema.get("pattern", "^$"), Engine.LLAMA_CPP)
+    return any(fault.quirk is Quirk.RAW_CHARACTER for fault in faults)

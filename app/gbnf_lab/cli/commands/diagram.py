@@ -28,7 +28,6 @@ def command(
     """Draw a grammar as railroad diagrams, in SVG."""
     from gbnf_lab.cli.inputs import with_schema_flags
     from gbnf_lab.diagram.svg import grammar_svg
-    from gbnf_lab.production.holders.holder import named_class
     from gbnf_lab.session.loading import files_of
     from gbnf_lab.storage.library import grammar_name, open_grammar
 

@@ -61,7 +61,7 @@ def _check(branch: Branch) -> list[Finding]:
     found = [finding for check in CHECKS if (finding := check(branch))]
     if not branch.exchange:
         return found
-    from gbnf_lab.doctor.exchange import with_exchange
+    from gbnf_lab.doctor.exchanges.findings import with_exchange
 
     return with_exchange(branch, found)
 

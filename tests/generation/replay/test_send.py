@@ -192,3 +192,34 @@ def test_an_answer_of_any_shape_is_read_without_failing(event):
     answer.feed(b"data: " + json.dumps(event).encode())
     answer.close(500)
     assert answer.error and all(0 <= piece.chosen.probability <= 1 for piece in answer.pieces)
+
+
+ORDER = {
+    "type": "object",
+    "properties": {"po_number": {"type": "string"}, "total": {"type": "integer"}},
+    "required": ["total"],
+}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply", "codes"),
+    [
+        ("PO number 77, total 5.", '{"total": 5}', ["key-order"]),
+        ("PO number 77, total 5.", '{"total": 5, "po_number": "77"}', []),
+        ("The total is 5.", '{"total": 5}', []),
+    ],
+)
+def test_a_moved_key_that_the_prompt_speaks_of_is_missed(send, prompt, reply, codes):
+    body = chat(ORDER) | {"messages": [{"role": "user", "content": prompt}]}
+    found = examine(send(body, whole(content=reply)))
+    assert [one.code for one in found] == codes
+    assert all("#/properties/po_number" in one.message for one in found)
+
+
+def test_a_moved_key_that_the_model_wanted_is_missed(send):
+    # The engine's grammar has no optional key before the required ones.
+    theirs = {"generation_settings": {"grammar": r'root ::= "{\"total\":5}"'}}
+    events = token('{"'), token("total", "po"), token('":5}')
+    end = {"choices": [{"delta": {}, "finish_reason": "stop"}], "__verbose": theirs}
+    [found] = examine(send(chat(ORDER, stream=True), lambda it: it.stream(*events, end)))
+    assert (found.code, found.step) == ("key-order", 1)

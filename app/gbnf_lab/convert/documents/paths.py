@@ -13,6 +13,11 @@ def pointer(path: Path) -> str:
     return "#" + "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
 
 
+def steps_of(written: str) -> list[str]:
+    """The steps of a JSON pointer such as "#/properties/id", each as text."""
+    return [step.replace("~1", "/").replace("~0", "~") for step in written.split("/")[1:]]
+
+
 def shown_pointer(path: Path) -> str:
     """The JSON pointer, fit for a message."""
     return inert(pointer(tuple(shorten(str(step), 80) for step in path))).replace("\n", "\\n")

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 from gbnf_lab.convert.documents.paths import Path
 from gbnf_lab.production.engines.names import Engine
-from gbnf_lab.production.requests.apis import Api, Body, member, text_at
+from gbnf_lab.production.requests.apis import Api, Body, member, objects_at, text_at
 from gbnf_lab.production.requests.placement import (
     USUAL_PLACE,
     reply_schemas,
     with_schema,
     without_schemas,
 )
+from gbnf_lab.production.requests.tools import has_only_functions
 
 _LLAMA = frozenset({Engine.LLAMA_CPP, Engine.B9222})
 _OLLAMA = frozenset({Engine.OLLAMA})
@@ -37,7 +38,7 @@ _READERS: dict[tuple[Api, Path, str], frozenset[Engine]] = {
 
 @dataclass(frozen=True)
 class Misplacement:
-    """A reply's schema, or its GBNF, in a place where some engines do not look."""
+    """A schema, GBNF or a list of tools in a place where some engines do not look."""
 
     path: Path
     engines: frozenset[Engine]  # Those that serve the API and ignore it.
@@ -48,6 +49,30 @@ class Misplacement:
 
 
 def misplacement(api: Api, body: Body) -> Misplacement | None:
+    return _misplaced_schema(api, body) or _legacy_functions(api, body)
+
+
+def _legacy_functions(api: Api, body: Body) -> Misplacement | None:
+    """Tools in the form that OpenAI had before `tools`, which only llama-cpp-python still reads."""
+    if not (api.has_messages and has_only_functions(body)):
+        return None
+    message = (
+        'llama-server and Ollama ignore "functions", so the model never sees these tools. They '
+        'belong in "tools", and a call then comes in "tool_calls".'
+    )
+    mended = {key: body[key] for key in body if key not in ("functions", "function_call")}
+    mended["tools"] = [
+        {"type": "function", **(one if api is Api.RESPONSES else {"function": one})}
+        for one in objects_at(body, "functions")
+    ]
+    if name := text_at(body, "function_call", "name"):
+        mended["tool_choice"] = {"type": "function", "function": {"name": name}}
+    elif choice := text_at(body, "function_call"):
+        mended["tool_choice"] = choice
+    return Misplacement(("functions",), _LLAMA | _OLLAMA, False, message, mended)
+
+
+def _misplaced_schema(api: Api, body: Body) -> Misplacement | None:
     written = [found for found in reply_schemas(body) if not found.is_implied]
     if not written:
         if not text_at(body, "grammar") or api is Api.COMPLETION:

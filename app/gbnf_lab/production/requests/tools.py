@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from gbnf_lab.convert.schema.reading.contents import FoundSchema, find_schemas
-from gbnf_lab.production.requests.apis import Api, Body, text_at
+from gbnf_lab.production.requests.apis import Api, Body, objects_at, text_at
 
 
 def offered_tools(body: Body) -> list[FoundSchema]:
@@ -12,6 +12,11 @@ def offered_tools(body: Body) -> list[FoundSchema]:
     if body.get("tool_choice") == "none":
         return []
     return [found for found in find_schemas(body).schemas if found.tool]
+
+
+def has_only_functions(body: Body) -> bool:
+    """Whether its tools stand under `functions`, OpenAI's former name for them."""
+    return bool(objects_at(body, "functions")) and not body.get("tools")
 
 
 def requires_call(body: Body) -> bool:

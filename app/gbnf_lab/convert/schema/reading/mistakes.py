@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from gbnf_lab.convert.documents.document import Document
 from gbnf_lab.convert.documents.edits import remove_member, render, set_value
-from gbnf_lab.convert.documents.paths import Path, containers, shown_pointer
+from gbnf_lab.convert.documents.paths import Path, containers, shown_pointer, steps_of
 from gbnf_lab.convert.schema.reading.contents import (
     ContentKind,
     FoundSchema,
@@ -33,10 +33,10 @@ def misplaced_definition(
     document: Document, found: FoundSchema, reference: str
 ) -> tuple[str, Fix | None]:
     """For a reference that points at nothing, a sentence on where its target is, and a fix."""
-    steps = unquote(reference).split("/")
-    if len(steps) < 3 or steps[0] != "#" or steps[1] not in _TABLES:
+    steps = steps_of(unquote(reference))
+    if not reference.startswith("#/") or len(steps) < 2 or steps[0] not in _TABLES:
         return "", None
-    table, name = steps[1], steps[2].replace("~1", "/").replace("~0", "~")
+    table, name = steps[:2]
     shown, schema = quote(shorten(name, 60)), document.at(found.path)
     places = [
         path

@@ -1,10 +1,11 @@
-"""Findings about a request that was sent to an engine as it is."""
+"""The checks of an exchange: why the engine failed, or did not hold the reply to its schema."""
 
 import re
 from collections.abc import Iterable, Sequence
 
 from gbnf_lab.constraints.dialects import Dialect
-from gbnf_lab.doctor import exchange_remedies as remedies
+from gbnf_lab.doctor.exchanges import remedies
+from gbnf_lab.doctor.exchanges.key_order import key_left_out
 from gbnf_lab.doctor.finding import Finding, Rank
 from gbnf_lab.generation.trace import Branch, StopReason
 from gbnf_lab.grammar.diagnostics import Diagnostic, Severity
@@ -12,7 +13,12 @@ from gbnf_lab.production.engines.places import misplacement
 from gbnf_lab.production.exchange import Exchange, GrammarSource, ServerKind
 from gbnf_lab.production.requests.body import read_body
 from gbnf_lab.production.requests.constraint import is_for_tools
-from gbnf_lab.production.requests.tools import are_shown, offered_tools, requires_call
+from gbnf_lab.production.requests.tools import (
+    are_shown,
+    has_only_functions,
+    offered_tools,
+    requires_call,
+)
 from gbnf_lab.production.requests.validity import is_json, reply_faults
 from gbnf_lab.production.suspects import DROPPED, possible_engines, suspects
 from gbnf_lab.text import inert, plural, quote, shorten
@@ -48,7 +54,8 @@ def with_exchange(branch: Branch, general: Iterable[Finding]) -> list[Finding]:
             return [finding]
     is_whole_json = branch.complete and grammar and grammar.dialect is Dialect.JSON
     skipped = (*_ABOUT_THE_WHOLE, "dead-end", *(_ABOUT_FRAMING if is_whole_json else ()))
-    return [one for one in general if one.code not in skipped]
+    kept = [one for one in general if one.code not in skipped]
+    return [*kept, *filter(None, [key_left_out(branch, exchange)])]
 
 
 def _grammar_dropped(branch: Branch, exchange: Exchange) -> Finding | None:
@@ -86,8 +93,8 @@ def _engine_refused(branch: Branch, exchange: Exchange) -> Finding | None:
 
 
 def _tools_not_in_prompt(branch: Branch, exchange: Exchange) -> Finding | None:
-    tools = offered_tools(read_body(exchange.request)[1])
-    if not tools or exchange.calls:
+    tools = offered_tools(body := read_body(exchange.request)[1])
+    if not tools or exchange.calls or has_only_functions(body):
         return None
     if "does not support tools" in exchange.error:
         how = f"Ollama refuses the request{_status(exchange)}"

@@ -1,0 +1,1 @@
+"""Findings about a request that was sent to an engine as it is."""

@@ -13,6 +13,8 @@ from gbnf_lab.errors import LabError
 MEGABYTE = 1 << 20
 _ANYONE_WRITES = 0o222
 
+Stamp = tuple[int, int, int] | None
+
 
 def read_text(path: Path, limit: int, *, keep_bom: bool = False) -> str:
     """The UTF-8 text of a file of at most `limit` bytes, with its line endings as they are."""
@@ -42,6 +44,15 @@ def user_path(name: str) -> Path:
 def shortest_path(path: Path) -> Path:
     """Relative to the working folder, if it is inside it."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def stamp(path: Path) -> Stamp:
+    """What changes whenever the file does, or None if there is no such file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def require_distinct(output: Path, inputs: Iterable[Path | None]) -> None:

@@ -5,7 +5,7 @@ import pytest
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.errors import LabError
 from gbnf_lab.evaluate.answers import AnswerReader, check_fields
-from gbnf_lab.evaluate.speller import Speller
+from gbnf_lab.evaluate.speller import AnswerSpeller
 from gbnf_lab.generation.request import Activation
 from gbnf_lab.storage.presets import Preset
 
@@ -64,4 +64,4 @@ def test_the_answer_rule_takes_its_part_of_the_reply():
     ],
 )
 def test_an_expected_answer_is_spelled_as_the_grammar_has_it(preset, expected, given, spelled):
-    assert Speller(preset, None).spell(expected, given) == spelled
+    assert AnswerSpeller(preset, None).spell(expected, given) == spelled

@@ -9,7 +9,7 @@ from gbnf_lab.evaluate.inputs import request_for
 from gbnf_lab.evaluate.report import report_on
 from gbnf_lab.evaluate.run import evaluate
 from gbnf_lab.evaluate.statistics import sign_test, wilson_interval
-from gbnf_lab.evaluate.store import Store
+from gbnf_lab.evaluate.store import ResultStore
 from gbnf_lab.generation.control import Control
 from gbnf_lab.generation.loop import generate
 from gbnf_lab.generation.request import Sampling
@@ -125,10 +125,10 @@ def test_one_case_at_a_time_equals_a_run(runner):
 def test_the_store_is_bounded_and_outlives_damage(tmp_path):
     (path := tmp_path / "kept").write_bytes(b"not a database" * 99)
     for key in range(20):
-        store = Store(path, limit=200_000)
+        store = ResultStore(path, limit=200_000)
         store.put(bytes([key]), bytes(30_000))
         store.close()
     assert path.stat().st_size < 300_000
-    store = Store(path)
+    store = ResultStore(path)
     assert (store.get(bytes([1])), store.get(bytes([19]))) == (None, bytes(30_000))
     store.close()

@@ -10,7 +10,7 @@ from gbnf_lab.doctor.variants import LetterCase
 from gbnf_lab.errors import LabError
 from gbnf_lab.evaluate.inputs import request_for
 from gbnf_lab.evaluate.tuning.drawing import split
-from gbnf_lab.evaluate.tuning.layouts import Layout
+from gbnf_lab.evaluate.tuning.layouts import PromptLayout
 from gbnf_lab.evaluate.tuning.recipe import PresetRecipe, prepared
 from gbnf_lab.evaluate.tuning.search import tune
 from gbnf_lab.generation.request import Mode, Sampling
@@ -72,7 +72,7 @@ def test_copies_and_cases_in_the_prompt_do_not_count(answering):
 
 def test_raw_examples_read_as_one_text_and_hold_no_control_token():
     hostile = make_case([("n", "<|end|>")], "odd")
-    layout = Layout(Mode.RAW, "Category:")
+    layout = PromptLayout(Mode.RAW, "Category:")
     preset = made(PARITY, layout=layout, leading_space=True, examples=(CASES[1], hostile))
     text = request_for(preset, CASES[2]).raw_text
     assert text == "Even or odd?\n\n<1>\nCategory: odd\n\n<2>\nCategory:"

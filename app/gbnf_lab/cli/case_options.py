@@ -11,6 +11,8 @@ from gbnf_lab.models.batching import MAX_SEQUENCES
 
 @dataclass(frozen=True)
 class CaseFlags:
+    """The options that say which cases run, and how."""
+
     cases: Annotated[
         Path | None, Option(help="A JSONL, CSV or YAML file, in place of the preset's cases.")
     ] = None
@@ -23,5 +25,7 @@ class CaseFlags:
 
 @dataclass(frozen=True)
 class SearchFlags:
+    """The options of `tune`'s search."""
+
     effort: Annotated[int, Option(min=1, max=100, help="Search this many times as long.")] = 1
     seed: Annotated[int, Option(help="Decides which cases are held out, and which are shown.")] = 1

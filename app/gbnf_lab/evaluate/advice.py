@@ -8,7 +8,7 @@ from gbnf_lab.constraints.protocol import Tokenizer
 from gbnf_lab.evaluate.answers import fold
 from gbnf_lab.evaluate.inputs import request_for
 from gbnf_lab.evaluate.results import CaseResult, Evaluation
-from gbnf_lab.evaluate.speller import Speller, UndecidedError
+from gbnf_lab.evaluate.speller import AnswerSpeller, UndecidedError
 from gbnf_lab.models.catalogue.default import CONVERTIBLE
 from gbnf_lab.models.protocol import ModelInfo
 from gbnf_lab.storage.cases import Case
@@ -25,7 +25,7 @@ def unreachable(preset: Preset, run: Evaluation, tokenizer: Tokenizer) -> list[C
     wrong = [result for result in run.failures if result.valid]
     if not (wrong and preset.constrained):
         return []
-    speller = Speller(preset, tokenizer)
+    speller = AnswerSpeller(preset, tokenizer)
 
     def possible(expected: object, given: str) -> bool:
         with contextlib.suppress(UndecidedError):

@@ -18,7 +18,7 @@ _NOT_JSON = object()
 
 
 class AnswerReader:
-    """Takes from a reply the text that the preset's `answer_rule` matched first, or else all."""
+    """The finder of a reply's answer: what the `answer_rule` matched first, or else all of it."""
 
     def __init__(self, preset: Preset, tokenizer: Tokenizer | None = None) -> None:
         self.rule = preset.answer_rule if preset.constrained else ""
@@ -27,7 +27,7 @@ class AnswerReader:
         self._matched = functools.lru_cache(maxsize=256)(self._match)
 
     def answer_in(self, reply: str, accepted: str = "") -> str:
-        """`accepted` is what the grammar read before the reply."""
+        """The reply's answer. `accepted` is what the grammar read before the reply."""
         return self._matched(accepted + reply, len(accepted)) if self.rule else reply.strip()
 
     def _match(self, text: str, reply_start: int) -> str:
@@ -72,7 +72,7 @@ def check_fields(expected: Any, answer: str) -> dict[str, bool]:
 
 
 def _fields(expected: Any, found: Any, path: FieldPath) -> Iterator[tuple[FieldPath, bool]]:
-    """Fields that the case does not name are not checked, and one that is absent counts as null."""
+    """Whether each field that the case names is right. One that is absent counts as null."""
     if not (isinstance(expected, dict) and expected):
         yield path, _same(expected, found)
         return

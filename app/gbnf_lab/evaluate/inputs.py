@@ -45,14 +45,20 @@ def required_cases(preset: Preset, file: Path | None = None) -> tuple[Case, ...]
 
 
 def request_for(preset: Preset, case: Case) -> Request:
-    return fill(preset.request, dict(case.variables))
+    request, values = preset.request, dict(case.variables)
+    if missing := next((name for name in placeholders(request) if name not in values), None):
+        raise LabError(f"The case has no value for {placeholder(missing)}", _hint(missing, case))
+    return fill(request, values)
+
+
+def first_case(preset: Preset) -> Case | None:
+    """The case that a single run of the preset uses, if it has cases and placeholders."""
+    return cases_of(preset)[0] if preset.has_cases and placeholders(preset.request) else None
 
 
 def first_request(preset: Preset) -> Request:
-    """What a single run of the preset asks: its first case, if it has cases and placeholders."""
-    if not (preset.has_cases and placeholders(preset.request)):
-        return preset.request
-    return request_for(preset, cases_of(preset)[0])
+    """What a single run of the preset asks."""
+    return request_for(preset, case) if (case := first_case(preset)) else preset.request
 
 
 def with_case(preset: Preset, prompt: str, reply: str) -> Preset:
@@ -85,7 +91,7 @@ def unfilled(preset: Preset, asked: Request, changed: Request) -> Request:
 
 
 def _carried(own: str, asked: str, changed: str) -> str:
-    """A change may add text around a prompt, and trim its ends."""
+    """The preset's own text with a change that added text around it, or trimmed its ends."""
     for old, new in ((asked, own), (asked.strip(), own.strip())):
         if old and old in changed:
             return changed.replace(old, new, 1)
@@ -107,13 +113,18 @@ def _values_in(template: str, prompt: str) -> dict[str, str]:
     return {names[0]: prompt} if len(set(names)) == 1 else {}
 
 
+def _hint(missing: str, case: Case, used: Sequence[str] = ()) -> str:
+    given = [name for name, _ in case.variables]
+    if close := nearest(missing, (name for name in given if name not in used)):
+        return f"Did you mean {quote(close)}?"
+    return f"It has {', '.join(quote(shorten(name, 30)) for name in given[:8]) or 'no values'}."
+
+
 def _check(case: Case, number: int, names: Sequence[str]) -> None:
     given = dict(case.variables)
     if missing := next((name for name in names if name not in given), None):
-        close = nearest(missing, given.keys() - names)
-        has = ", ".join(quote(shorten(name, 30)) for name in list(given)[:8]) or "no values"
-        hint = f"Did you mean {quote(close)}?" if close else f"It has {has}."
-        raise LabError(f"Case {number} has no value for {placeholder(missing)}", hint)
+        title = f"Case {number} has no value for {placeholder(missing)}"
+        raise LabError(title, _hint(missing, case, names))
     unused = (name for name in given if name not in names and case.expect is None)
     if stray := next(filter(_LIKE_EXPECT.fullmatch, unused), None):
         raise LabError(

@@ -11,12 +11,16 @@ from gbnf_lab.text import inert
 
 @dataclass(frozen=True)
 class JunitTest:
+    """One test and its outcome."""
+
     name: str
     failure: str = ""  # Why it failed, or "" if it passed.
 
 
 @dataclass(frozen=True)
 class JunitSuite:
+    """The tests of one preset, with what was printed of them."""
+
     name: str
     tests: Sequence[JunitTest]
     output: str = ""

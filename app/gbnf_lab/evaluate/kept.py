@@ -11,7 +11,8 @@ import msgspec
 
 from gbnf_lab.evaluate.inputs import request_for
 from gbnf_lab.evaluate.scoring import ReplyDigest, digest_of
-from gbnf_lab.evaluate.store import Store
+from gbnf_lab.evaluate.store import ResultStore
+from gbnf_lab.files import stamp
 from gbnf_lab.generation.batch.recall import recall
 from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.setup import template_tools
@@ -28,14 +29,16 @@ class KeptReplies:
     another grammar too.
     """
 
-    def __init__(self, store: Store, runner: Runner, preset: Preset, *, batched: bool) -> None:
+    def __init__(
+        self, store: ResultStore, runner: Runner, preset: Preset, *, batched: bool
+    ) -> None:
         self._store = store
         self._runner = runner
         self._preset = preset
         self._names = placeholders(request := preset.request)
         info = replace(runner.model.info, takes_every_core=False, has_spare_cores=False)
         assert info.path
-        setting = (_program(), _stamp(info.path), repr(info), batched)
+        setting = (_program(), stamp(info.path), repr(info), batched)
         self._reply_key = _key(setting, request)
         # Of a grammar, only its tools reach the prompt.
         tools = template_tools(request.grammar)
@@ -66,11 +69,11 @@ class KeptReplies:
 
 @contextlib.contextmanager
 def kept_replies(runner: Runner, preset: Preset, *, batched: bool) -> Iterator[KeptReplies | None]:
-    """None for a server, whose model and options can change behind one address."""
+    """The preset's kept replies, or None for a server, whose model and options can change."""
     if runner.model.info.path is None:
         yield None
         return
-    with contextlib.closing(Store(data_folder() / "results.sqlite")) as store:
+    with contextlib.closing(ResultStore(data_folder() / "results.sqlite")) as store:
         yield KeptReplies(store, runner, preset, batched=batched)
 
 
@@ -78,12 +81,7 @@ def _key(*parts: object) -> bytes:
     return hashlib.blake2b(msgspec.msgpack.encode(parts), digest_size=20).digest()
 
 
-def _stamp(path: Path) -> tuple[int, ...]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ino
-
-
 @functools.cache
 def _program() -> bytes:
-    """Changes with any file of this program, so that another version's results are never used."""
-    return _key([_stamp(file) for file in sorted(Path(__file__).parents[1].rglob("*.py"))])
+    """A key that changes with any file of this program, so that no other version's are used."""
+    return _key([stamp(file) for file in sorted(Path(__file__).parents[1].rglob("*.py"))])

@@ -25,7 +25,7 @@ def evaluate(
     parallel: int | None = None,
     keep: bool = True,
 ) -> Evaluation:
-    """Reports each result as it comes. If cancelled or interrupted, returns those that it has.
+    """Scores the cases, and reports each result as it comes. If stopped, gives those so far.
 
     With `keep`, replies are taken from earlier runs where those settle them, and stored.
     """

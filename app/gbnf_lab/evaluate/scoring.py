@@ -50,7 +50,7 @@ def digest_of(branch: Branch) -> ReplyDigest:
 
 
 class Scorer:
-    """Judges the replies to one preset's cases."""
+    """The judge of the replies to one preset's cases."""
 
     def __init__(self, preset: Preset, tokenizer: Tokenizer) -> None:
         self._preset = preset

@@ -18,10 +18,12 @@ MAX_KEY_ORDERS = 200
 
 
 class UndecidedError(Exception):
-    """An object's keys have too many orders to try."""
+    """An object whose keys have too many orders to try."""
 
 
 class _Attempt(NamedTuple):
+    """The start of one spelling, and where the grammar stands after it."""
+
     cursor: Cursor
     text: str
 
@@ -29,15 +31,15 @@ class _Attempt(NamedTuple):
 _Attempts = list[_Attempt]
 
 
-class Speller:
-    """Spells answers for a preset's grammar, or for its `answer_rule`."""
+class AnswerSpeller:
+    """The speller of answers for a preset's grammar, or for its `answer_rule`."""
 
     def __init__(self, preset: Preset, tokenizer: Tokenizer) -> None:
         self._start = build(_answers_grammar(preset), tokenizer).start()
         self._orders = 0
 
     def spell(self, expected: Any, given: str = "") -> str | None:
-        """None if it cannot be produced. Fields that it does not name are taken from `given`."""
+        """The answer as the grammar spells it, or None. Unnamed fields are taken from `given`."""
         expected = as_value(expected) if isinstance(expected, str) else expected
         whole = _merged(expected, as_value(given))
         spelled = self._spell(whole)
@@ -140,7 +142,7 @@ def _spaces(attempts: _Attempts) -> _Attempts:
 
 
 def _step(attempts: _Attempts, characters: Iterable[str]) -> _Attempts:
-    """Of attempts that expect the same next, the first stands for all."""
+    """The attempts one character on. Of those that expect the same, the first stands for all."""
     distinct: dict[object, _Attempt] = {}
     for cursor, text in attempts:
         for character in characters:

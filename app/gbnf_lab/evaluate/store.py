@@ -12,8 +12,8 @@ MAX_STORE_BYTES = 256 * MEGABYTE
 FLUSH_SECONDS = 2.0
 
 
-class Store:
-    """Several processes may share it. When it is full, the oldest values go."""
+class ResultStore:
+    """A store that several processes may share. When it is full, the oldest values go."""
 
     def __init__(self, path: Path, limit: int = MAX_STORE_BYTES) -> None:
         self._path = path

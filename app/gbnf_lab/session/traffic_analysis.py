@@ -11,7 +11,7 @@ from gbnf_lab.generation.replay.turns import read_turns
 from gbnf_lab.generation.trace import Branch, StopReason
 from gbnf_lab.production.exchange import ApiRequest, Exchange, ServerKind
 from gbnf_lab.production.recording import CLIENT_LEFT, NOT_CAPTURED, Capture
-from gbnf_lab.production.requests.answers import Answer, parse_object
+from gbnf_lab.production.requests.answers import ServerAnswer, parse_object
 from gbnf_lab.production.requests.apis import api_at
 from gbnf_lab.storage.library import request_preset
 from gbnf_lab.storage.presets import Preset
@@ -71,7 +71,7 @@ class TrafficAnalyst:
             return "✓ complete", False, kept
         return "✗ failed" if branch.complete or branch.detail else "✗ incomplete", True, kept
 
-    def _learn(self, capture: Capture, answer: Answer) -> None:
+    def _learn(self, capture: Capture, answer: ServerAnswer) -> None:
         api = api_at(capture.path)
         if capture.server == "llama.cpp":
             self._server = ServerKind.LLAMA_SERVER
@@ -80,8 +80,8 @@ class TrafficAnalyst:
         self._build = answer.build or self._build
 
 
-def _read(text: str, status: int) -> Answer:
-    answer = Answer()
+def _read(text: str, status: int) -> ServerAnswer:
+    answer = ServerAnswer()
     for line in io.BytesIO(text.encode()):
         answer.feed(line)
     answer.close(status)

@@ -55,7 +55,7 @@ class Case:
 
 
 def make_case(variables: Iterable[tuple[str, str]], expected: Any = None) -> Case:
-    """Raises ValueError, with a sentence. Names lose their letter case."""
+    """A case, with its names in lower case. Raises ValueError, with a sentence."""
     values: dict[str, str] = {}
     for name, value in variables:
         if (name := _name(name)) in values:
@@ -171,7 +171,7 @@ def _read_table(text: str, path: Path) -> Iterator[Case]:
 
 
 def _is_heading(line: str) -> bool:
-    """Excel may put `sep=;` above the header."""
+    """Whether the line can be the header. Excel may put `sep=;` above that."""
     return bool(line.strip(_DELIMITERS + ' "\n')) and not re.fullmatch(r"sep=.\n?", line)
 
 

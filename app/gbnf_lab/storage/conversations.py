@@ -22,6 +22,8 @@ MAX_BYTES = 512 * MEGABYTE
 
 @dataclass(frozen=True)
 class Conversation:
+    """A preset with the turns that were run on it."""
+
     preset: Preset
     turns: tuple[Trace, ...] = ()
     path: Path | None = field(default=None, compare=False)  # Where it was read from.
@@ -47,7 +49,7 @@ def is_conversation(path: Path) -> bool:
 
 
 def save_conversation(conversation: Conversation, path: Path, *, with_paths: bool = False) -> None:
-    """Paths are left out of a file that may be shared, where they would also aim its next save."""
+    """Writes it. A file to share gets no paths, which would also aim its next save."""
     preset = conversation.preset
     if not with_paths:
         preset = _without_paths(replace(preset, cases=preset.all_cases()))

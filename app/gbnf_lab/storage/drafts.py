@@ -22,7 +22,7 @@ from gbnf_lab.storage.presets import Preset
 
 
 class Draft:
-    """Editors and turns have a file each, so that a key press never rewrites a long trace."""
+    """One copy's unsaved work. Editors and turns have a file each, so a key rewrites no trace."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder or data_folder() / "drafts" / uuid.uuid4().hex
@@ -55,7 +55,7 @@ class Draft:
         return Conversation(preset, self._turns)
 
     def claim(self) -> bool:
-        """False if another copy holds it."""
+        """Takes the draft's lock, and tells whether it could: another copy may hold it."""
         with contextlib.suppress(Timeout, OSError):
             if not self._lock.is_locked:
                 self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -35,7 +35,7 @@ def forget(prompts: Collection[str]) -> None:
 
 
 def recall() -> list[str]:
-    """Newest first, each once."""
+    """The earlier prompts, newest first and each once."""
     prompts = []
     with contextlib.suppress(OSError):
         for line in reversed(_path().read_bytes().splitlines()[-KEPT:]):

@@ -12,12 +12,12 @@ import yaml
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import read_text, write_text
+from gbnf_lab.grammar.syntax.lexicon import BOM
 from gbnf_lab.storage.presets import MAX_PRESET_BYTES, Preset, parse_preset
 from gbnf_lab.storage.turns import written_turn
 from gbnf_lab.storage.yaml_layout import comments
 from gbnf_lab.storage.yaml_patch import Caution, changes, dump, patch
 
-_BOM = "\ufeff"
 _PASSES = 3  # A change can alter what the text implies, as a trigger does `lazy`.
 
 
@@ -31,7 +31,7 @@ def save_preset(preset: Preset, path: Path) -> None:
     if origin.is_file():
         with contextlib.suppress(LabError):
             old = read_text(origin, MAX_PRESET_BYTES, keep_bom=True)
-    bom, old = _BOM * old.startswith(_BOM), old.removeprefix(_BOM)
+    bom, old = BOM * old.startswith(BOM), old.removeprefix(BOM)
     wanted = _document(preset, path)
     revisions = (_revised(old, origin, wanted, path, caution) for caution in Caution)
     revised = next(filter(None, revisions), None)
@@ -114,7 +114,7 @@ def _document(preset: Preset, path: Path) -> dict[str, Any]:
 
 
 def _template_file(preset: Preset) -> Path | None:
-    """The link holds only while the file still has the preset's template."""
+    """The template's file, while that still holds the preset's template."""
     file, template = preset.chat_template_file, preset.templating.chat_template
     with contextlib.suppress(LabError):
         return file if file and read_text(file, MAX_PRESET_BYTES) == template else None

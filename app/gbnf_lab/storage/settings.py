@@ -12,6 +12,8 @@ from gbnf_lab.storage.yaml_reader import field_names, read_yaml
 
 @dataclass(frozen=True)
 class Settings:
+    """What the settings file says."""
+
     model: ModelOptions = field(default_factory=ModelOptions)
     model_folders: tuple[Path, ...] = ()
     theme: str = "dark"

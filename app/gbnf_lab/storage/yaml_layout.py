@@ -12,13 +12,13 @@ _COMMENT = re.compile(r"(?<!\S)#[^\r\n\x85\u2028\u2029]*")
 
 
 @dataclass
-class Written:
+class WrittenValue:
     """A value's place in the text. A mapping's children are its keys and values by turns."""
 
     start: int
     end: int
     event: yaml.Event
-    children: list["Written"] = field(default_factory=list)
+    children: list["WrittenValue"] = field(default_factory=list)
 
     @property
     def is_mapping(self) -> bool:
@@ -42,15 +42,15 @@ class Written:
         return isinstance(self.event, yaml.AliasEvent) or any(c.has_alias for c in self.children)
 
 
-def layout(text: str) -> Written:
+def layout(text: str) -> WrittenValue:
     """The top value. Unlike PyYAML's nodes, an alias has its own place."""
-    opened = [Written(0, 0, yaml.StreamStartEvent())]
+    opened = [WrittenValue(0, 0, yaml.StreamStartEvent())]
     for event in yaml.parse(text, LOADER):
         start, end = _span(event)
         if isinstance(event, yaml.NodeEvent):
             if getattr(event, "style", "") in ("|", ">"):
                 end = _block_end(text, start, end)
-            opened[-1].children.append(node := Written(start, end, event))
+            opened[-1].children.append(node := WrittenValue(start, end, event))
             if isinstance(event, yaml.CollectionStartEvent):
                 opened.append(node)
         elif isinstance(event, yaml.CollectionEndEvent):
@@ -82,7 +82,7 @@ def _span(marked: Any) -> tuple[int, int]:
 
 
 def _block_end(text: str, start: int, end: int) -> int:
-    """Blank lines after a block of text are not part of it, unless `|+` keeps them."""
+    """Where a block of text ends. Blank lines after it count only if `|+` keeps them."""
     block = text[start:end]
     if re.search(r"[|>]\d?\+", block.partition("\n")[0]):
         return start + len(block.rstrip(" ").removesuffix("\n"))

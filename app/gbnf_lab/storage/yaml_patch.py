@@ -13,14 +13,14 @@ import yaml
 from gbnf_lab.grammar.diagnostics import Edit, apply_edits
 from gbnf_lab.grammar.syntax.lexicon import line_start, newline_of
 from gbnf_lab.grammar.syntax.nodes import Span
-from gbnf_lab.storage.yaml_layout import Written, comments, layout, next_line
+from gbnf_lab.storage.yaml_layout import WrittenValue, comments, layout, next_line
 from gbnf_lab.storage.yaml_reader import JSON_NUMBER
 
 Members = dict[str, Any]
 
 
 class Caution(IntEnum):
-    """Each level disturbs the text more than the one before."""
+    """How carefully a text is patched. Each level disturbs it more than the one before."""
 
     NONE = 0
     QUOTE_NEW_TEXTS = 1
@@ -28,7 +28,7 @@ class Caution(IntEnum):
 
 
 class _Dumper(yaml.SafeDumper):
-    """Writes each scalar on one line, or as a block."""
+    """A dumper that writes each scalar on one line, or as a block."""
 
     def represent_str(self, data: str) -> yaml.ScalarNode:
         # PyYAML falls back to double quotes by itself where a block would lose anything. But it
@@ -82,7 +82,7 @@ def patch(text: str, before: Members, after: Members, caution: Caution) -> str:
 
 
 class _Patcher:
-    """Collects the edits that turn one value into another."""
+    """The collector of the edits that turn one value into another."""
 
     def __init__(self, text: str, caution: Caution) -> None:
         self.edits: list[Edit] = []
@@ -92,7 +92,7 @@ class _Patcher:
         self._comments = comments(text)
         self._newline = newline_of(text)
 
-    def mapping(self, node: Written, before: Members, after: Members) -> None:
+    def mapping(self, node: WrittenValue, before: Members, after: Members) -> None:
         places: dict[str, int] = {}
         entries = list(zip(node.children[::2], node.children[1::2], strict=True))
         for index, (key, value) in enumerate(entries):
@@ -116,7 +116,7 @@ class _Patcher:
         for place, members in added.items():
             self._insert(node, place, members)
 
-    def _patched(self, node: Written, before: Any, after: Any) -> bool:
+    def _patched(self, node: WrittenValue, before: Any, after: Any) -> bool:
         """Edits inside the value. False if it has to be replaced whole."""
         if before == after and not (self._spells_out and node.has_alias):
             return True
@@ -125,7 +125,7 @@ class _Patcher:
             return True
         return node.is_sequence and isinstance(after, list) and self._sequence(node, before, after)
 
-    def _sequence(self, node: Written, before: list[Any], after: list[Any]) -> bool:
+    def _sequence(self, node: WrittenValue, before: list[Any], after: list[Any]) -> bool:
         items = node.children
         if len(items) != len(before):  # An item may stand for several, so only appending is sure.
             if extended := len(after) > len(before) and after[: len(before)] == before:
@@ -147,7 +147,9 @@ class _Patcher:
                 self._insert(node, end, new_items)
         return True
 
-    def _replace(self, parent: Written, key: Written | None, old: Written, new: Any) -> None:
+    def _replace(
+        self, parent: WrittenValue, key: WrittenValue | None, old: WrittenValue, new: Any
+    ) -> None:
         start = key.start if key else self._item_start(parent, old)
         is_text = isinstance(new, str)
         one_line = not isinstance(new, dict | list) and not (is_text and "\n" in new)
@@ -171,14 +173,14 @@ class _Patcher:
         written = first + "\n" + textwrap.indent(rest, self._indent(start))
         self._edit(start, next_line(self._text, old.end), written, spared=len(remark))
 
-    def _remove(self, parent: Written, start: int, end: int, *, last: bool) -> None:
+    def _remove(self, parent: WrittenValue, start: int, end: int, *, last: bool) -> None:
         if parent.is_flow:
             comma = -1 if last else self._text.find(",", end)
             self._edit(start, max(comma + 1, end), "")
         else:
             self._edit(line_start(self._text, start), next_line(self._text, end), "")
 
-    def _insert(self, parent: Written, index: int, new: Members | list[Any]) -> None:
+    def _insert(self, parent: WrittenValue, index: int, new: Members | list[Any]) -> None:
         """Adds members or items after the first `index` children."""
         previous = parent.children[index - 1] if index else None
         if parent.is_flow:
@@ -211,7 +213,7 @@ class _Patcher:
         )
         return self._comments[first:last]
 
-    def _item_start(self, parent: Written, item: Written) -> int:
+    def _item_start(self, parent: WrittenValue, item: WrittenValue) -> int:
         return item.start if parent.is_flow else self._text.rfind("-", 0, item.start)
 
     def _indent(self, position: int) -> str:

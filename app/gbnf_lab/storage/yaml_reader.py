@@ -55,7 +55,7 @@ def parse_value(text: str, kind: Any, limits: Mapping[str, Any]) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class YamlFile:
-    """Where nodes came from. With `holds_prose`, a `#` that cuts a text short is an error."""
+    """A YAML text and its path. With `holds_prose`, a `#` that cuts a text short is an error."""
 
     path: Path
     text: str
@@ -117,7 +117,7 @@ class YamlFile:
         return None if _is_blank(node) else text
 
     def _check_limits(self) -> None:
-        """On the flat stream of events, before anything recurses. An alias counts in full."""
+        """Checks the flat stream of events, before anything recurses. An alias counts in full."""
         values = aliases = 0
         opened: list[tuple[str | None, int]] = []
         sizes: dict[str | None, int] = {}
@@ -224,7 +224,7 @@ def field_names(record: Any) -> list[str]:
 
 
 def _unseen_cause(text: str, mark: Any) -> str:
-    """YAML often notices a fault one line late."""
+    """An unseen character on this line or the one before: YAML often notices a fault late."""
     lines = text.split("\n")[max(mark.line - 1, 0) : mark.line + 1] if mark else []
     if any(line.lstrip(" ").startswith("\t") for line in lines):
         return " Indent with spaces, not tabs."

@@ -18,7 +18,7 @@ from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.trace import StopReason
 from gbnf_lab.models.loading import load_model
 from gbnf_lab.models.protocol import ModelOptions
-from gbnf_lab.production.requests.answers import Answer
+from gbnf_lab.production.requests.answers import ServerAnswer
 from tests.production.samples import ASK, TOOL, chat, request_of
 
 CHAT = "/v1/chat/completions"
@@ -188,7 +188,7 @@ JUNK = st.recursive(
 @settings(max_examples=100)
 @given(st.dictionaries(KEYS, JUNK))
 def test_an_answer_of_any_shape_is_read_without_failing(event):
-    answer = Answer()
+    answer = ServerAnswer()
     answer.feed(b"data: " + json.dumps(event).encode())
     answer.close(500)
     assert answer.error and all(0 <= piece.chosen.probability <= 1 for piece in answer.pieces)

@@ -7,7 +7,7 @@ import pytest
 
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.engines.places import readers_of
-from gbnf_lab.production.requests.answers import Answer
+from gbnf_lab.production.requests.answers import ServerAnswer
 from gbnf_lab.production.requests.apis import Api
 from gbnf_lab.production.requests.placement import reply_schemas
 from tests.servers import OLLAMA_MODEL
@@ -40,7 +40,7 @@ def test_the_table_of_places(request, engine, api):
     url, said, seen = request.getfixturevalue(SERVERS[engine]), [], []
     for place in PLACES:
         body = {"model": OLLAMA_MODEL, "temperature": 0, **ASKS[api], **place}
-        answer = Answer()
+        answer = ServerAnswer()
         answer.feed(httpx.post(url + api, json=body, timeout=120, trust_env=False).content)
         said.append(engine in readers_of(api, body, reply_schemas(body)[0].path))
         assert not answer.error

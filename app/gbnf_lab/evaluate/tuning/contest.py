@@ -39,7 +39,7 @@ class Contender:
 
 
 class Contest:
-    """Starts with the preset as the user wrote it in the lead."""
+    """The candidates' contest, which starts with the preset as the user wrote it in the lead."""
 
     def __init__(self, runner: Runner, base: Preset, cases: Sequence[Case], score: Score) -> None:
         self.cases = cases
@@ -111,7 +111,7 @@ class Contest:
 
 
 def merit(result: CaseResult) -> float:
-    """From 0 to 1. Among equal counts it prefers sure passes and near misses, which carry over."""
+    """A result's worth, from 0 to 1. It prefers sure passes and near misses, which carry over."""
     if result.passed:
         return 0.6 + 0.4 * result.confidence
     right_fields = sum(right for _, right in result.fields) / (len(result.fields) or 1)

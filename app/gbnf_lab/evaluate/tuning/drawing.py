@@ -44,7 +44,7 @@ def usual_count(cases: Sequence[Case]) -> int:
 
 
 def draw(cases: Sequence[Case], count: int, chance: random.Random) -> tuple[Case, ...]:
-    """Kinds of answer take turns in changing order, as a model copies both shares and order."""
+    """Worked examples whose kinds take turns, shuffled, as a model copies share and order."""
     groups = _by_kind([case for case in cases if case.expect is not None], chance)
     rounds = (chance.sample(one, len(one)) for one in itertools.zip_longest(*groups))
     return tuple(itertools.islice(filter(None, itertools.chain.from_iterable(rounds)), count))
@@ -53,7 +53,7 @@ def draw(cases: Sequence[Case], count: int, chance: random.Random) -> tuple[Case
 def mixed_in(
     examples: Sequence[Case], more: Iterable[Case], chance: random.Random
 ) -> tuple[Case, ...]:
-    """Never at the very end, since a model leans towards the last answer that it saw."""
+    """The examples with more among them, but none last: a model leans towards the last answer."""
     mixed = list(examples)
     for case in more:
         mixed.insert(chance.randrange(len(mixed) or 1), case)
@@ -61,7 +61,7 @@ def mixed_in(
 
 
 def _by_kind(cases: Sequence[Case], chance: random.Random) -> list[list[Case]]:
-    """Grouped by label, or by form where the answers are not labels."""
+    """The cases grouped by label, or by form where the answers are not labels."""
     groups: dict[Hashable, list[Case]] = defaultdict(list)
     are_labels = label_count(cases) > 0
     for case in chance.sample(cases, len(cases)):

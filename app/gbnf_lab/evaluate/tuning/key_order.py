@@ -24,7 +24,7 @@ def reordered(source: Source, keys: tuple[str, ...]) -> Source:
 
 
 def _properties(source: Source) -> dict[str, Any]:
-    """None from a schema that refers to other files, as it could not move into a preset."""
+    """The schema's properties, unless it refers to files, and so cannot move into a preset."""
     movable = source.dialect is Dialect.JSON and not source.neighbours
     schema = read_document(source.text).value if movable else None
     properties = schema.get("properties") if isinstance(schema, dict) else None

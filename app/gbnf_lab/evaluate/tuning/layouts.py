@@ -9,7 +9,7 @@ from gbnf_lab.storage.presets import Preset
 
 
 @dataclass(frozen=True)
-class Layout:
+class PromptLayout:
     """A mode, with the instruction apart from the question and so given only once."""
 
     mode: Mode
@@ -24,19 +24,22 @@ class Layout:
         return f"Use raw mode, with {instruction}"
 
 
-def layouts(*, for_labels: bool, with_examples: bool) -> list[Layout]:
-    """Small models lean on the cue, so for labels several are tried."""
+def layouts(*, for_labels: bool, with_examples: bool) -> list[PromptLayout]:
+    """The layouts to try. Small models lean on the cue, so labels get several."""
     cue = "Category:" if for_labels else "Answer:"
-    found = [Layout(Mode.RAW, cue), Layout(Mode.CHAT)]
+    found = [PromptLayout(Mode.RAW, cue), PromptLayout(Mode.CHAT)]
     if with_examples:
-        found.append(Layout(Mode.RAW, cue, instructs=False))
+        found.append(PromptLayout(Mode.RAW, cue, instructs=False))
     if with_examples and for_labels:
-        found += Layout(Mode.RAW, "Topic:", instructs=False), Layout(Mode.RAW, "Answer:")
+        found += (
+            PromptLayout(Mode.RAW, "Topic:", instructs=False),
+            PromptLayout(Mode.RAW, "Answer:"),
+        )
     return found
 
 
-def laid_out(preset: Preset, layout: Layout, *, spaced: bool) -> Preset | None:
-    """None if it does not apply. `spaced` says that a reply can start with a space."""
+def laid_out(preset: Preset, layout: PromptLayout, *, spaced: bool) -> Preset | None:
+    """The preset in that layout, or None. `spaced` says that a reply can start with a space."""
     if preset.history or preset.accept_prompt or not PLACEHOLDER.search(preset.prompt):
         return None
     instruction, question = _split(preset.prompt)
@@ -54,7 +57,7 @@ def laid_out(preset: Preset, layout: Layout, *, spaced: bool) -> Preset | None:
 
 
 def _split(prompt: str) -> tuple[str, str]:
-    """The question is the paragraphs with placeholders, less the sentences that open them."""
+    """The instruction and the question, which is the paragraphs with placeholders."""
     found = list(PLACEHOLDER.finditer(prompt))
     breaks = re.finditer(r"\n\n|[.?!]\s", prompt[: found[0].start()])
     start = max((one.end() for one in breaks), default=0)

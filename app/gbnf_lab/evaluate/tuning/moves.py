@@ -55,7 +55,7 @@ def _layouts(contest: Contest, recipe: PresetRecipe) -> Iterator[Challenge]:
 
 
 def _respellings(contest: Contest, start: Callable[[], PresetRecipe]) -> Iterator[Challenge]:
-    """One change each. `start` is asked anew each time, since the leader may have changed."""
+    """Challenges of one change each. `start` is asked anew, as the leader may have changed."""
     base = contest.first.tuned.preset
     for order in other_orders(base.grammar) if base.constrained else ():
         yield Challenge(replace(start(), key_order=order))

@@ -10,7 +10,7 @@ from gbnf_lab.doctor import variants
 from gbnf_lab.doctor.finding import Remedy
 from gbnf_lab.doctor.variants import LetterCase
 from gbnf_lab.evaluate.tuning.key_order import reordered
-from gbnf_lab.evaluate.tuning.layouts import Layout, laid_out
+from gbnf_lab.evaluate.tuning.layouts import PromptLayout, laid_out
 from gbnf_lab.evaluate.tuning.worked_examples import (
     ReplyWriter,
     carried_examples,
@@ -28,7 +28,7 @@ Variant = Callable[[Request], Remedy | None]
 class PresetRecipe:
     """What to change. Every recipe also sets the temperature to 0."""
 
-    layout: Layout | None = None
+    layout: PromptLayout | None = None
     examples: tuple[Case, ...] = ()
     letter_case: LetterCase | None = None
     leading_space: bool = False
@@ -49,7 +49,7 @@ class TunedPreset:
 def prepared(
     base: Preset, recipe: PresetRecipe, given: Mapping[Case, str], tokenizer: Tokenizer
 ) -> TunedPreset | None:
-    """None if the layout does not apply. Other changes that do not apply are left out."""
+    """The changed preset, or None if the layout does not apply. Other such changes are left out."""
     preset, changes = base, []
     for variant in _variants(recipe):
         if remedy := variant(preset.request):

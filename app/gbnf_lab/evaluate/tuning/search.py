@@ -103,7 +103,7 @@ def usable_cases(preset: Preset, cases: Sequence[Case]) -> list[Case]:
 
 
 def _holds_up(searched: Comparison, held_out: Comparison) -> bool:
-    """A winner does no harm on the held-out cases, and gains more than noise on all together."""
+    """Whether the winner does no harm on the held-out cases, and gains more than noise on all."""
     fixed = len(searched.fixed) + len(held_out.fixed)
     broken = len(searched.broken) + len(held_out.broken)
     one_sided = sign_test(fixed, broken) / 2
@@ -111,7 +111,7 @@ def _holds_up(searched: Comparison, held_out: Comparison) -> bool:
 
 
 def _require_ran(run: Evaluation) -> Evaluation:
-    """A server that is down must not pass for a preset that scores nothing."""
+    """Refuses a run in which nothing ran: a server that is down is no preset that scores 0."""
     if not any(result.ran for result in run.results):
         raise LabError(f"None of {plural(run.total, 'case')} could run", run.results[0].reason)
     return run

@@ -8,7 +8,7 @@ from gbnf_lab.constraints.dialects import build
 from gbnf_lab.constraints.protocol import Tokenizer
 from gbnf_lab.evaluate.answers import AnswerReader
 from gbnf_lab.evaluate.inputs import request_for
-from gbnf_lab.evaluate.speller import Speller, UndecidedError, fits
+from gbnf_lab.evaluate.speller import AnswerSpeller, UndecidedError, fits
 from gbnf_lab.generation.request import Mode
 from gbnf_lab.models.protocol import Message
 from gbnf_lab.storage.cases import Case
@@ -17,11 +17,11 @@ from gbnf_lab.storage.presets import Example, Preset
 
 
 class ReplyWriter:
-    """Writes the whole reply that gives an answer under a preset's grammar."""
+    """The writer of whole replies that give an answer under a preset's grammar."""
 
     def __init__(self, preset: Preset, tokenizer: Tokenizer) -> None:
         self._start = build(preset.grammar, tokenizer).start()
-        self._speller = Speller(preset, tokenizer)
+        self._speller = AnswerSpeller(preset, tokenizer)
         self._shortest = self._start.completion() or ""
         self._frame = ("", "")  # What stands around the answer.
         if preset.answer_rule:
@@ -48,7 +48,7 @@ class ReplyWriter:
 def with_worked_examples(
     preset: Preset, cases: Iterable[Case], given: Mapping[Case, str], tokenizer: Tokenizer
 ) -> Preset:
-    """Leaves out a case that cannot be shown. `given` fills fields that a case does not name."""
+    """The preset with the cases that can be shown. `given` fills fields that a case lacks."""
     if preset.accept_prompt or PLACEHOLDER.search(preset.system + preset.prefill):
         return preset
     writer = ReplyWriter(preset, tokenizer) if preset.constrained else None
@@ -78,6 +78,6 @@ def carried_examples(old: Preset, new: Preset, tokenizer: Tokenizer) -> tuple[Ex
 
 
 def _spells_a_control_token(case: Case, tokenizer: Tokenizer) -> bool:
-    """In a raw prompt's history, such a text would no longer be text."""
+    """Whether the text holds one. In a raw prompt's history, it would no longer be text."""
     text = f"{case.label} {case.expected_text}"
     return any(token.is_control for token in tokenizer.split(text, special=True))

@@ -15,7 +15,7 @@ from gbnf_lab.generation.decoders.server_request import (
     require_supported,
     server_settings,
 )
-from gbnf_lab.generation.request import Request
+from gbnf_lab.generation.request import SEEDS, Request
 from gbnf_lab.generation.trace import Timing
 from gbnf_lab.models.protocol import Prompt
 from gbnf_lab.models.server.completions import Draw, Ranked, draws, forced_draw
@@ -26,7 +26,6 @@ LISTED = 40  # Candidates asked for at each position. The more, the tighter the 
 SEARCHED = 2000  # When a token is sought further down, before the whole vocabulary is listed.
 SPARE_TOKENS = 3  # Past the limit, so that a last token that starts a character is still sent.
 SEED_STRIDE = 0x9E3779B1
-SEEDS = 2**32 - 1  # The next number asks the server for a random seed.
 
 
 class RemoteDecoder:

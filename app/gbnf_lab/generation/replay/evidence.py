@@ -7,7 +7,7 @@ from gbnf_lab.generation.replay.probes import ServerProber
 from gbnf_lab.generation.replay.turns import read_turns
 from gbnf_lab.grammar.diagnostics import Severity
 from gbnf_lab.production.exchange import Exchange, ServerKind
-from gbnf_lab.production.requests.answers import Answer
+from gbnf_lab.production.requests.answers import ServerAnswer
 from gbnf_lab.production.requests.apis import Body, member, text_at
 from gbnf_lab.production.requests.bisect import find_culprit
 from gbnf_lab.production.requests.body import read_body
@@ -17,7 +17,7 @@ from gbnf_lab.production.requests.validity import reply_faults
 from gbnf_lab.production.suspects import suspects
 
 
-def gather_evidence(prober: ServerProber, exchange: Exchange, answer: Answer) -> Exchange:
+def gather_evidence(prober: ServerProber, exchange: Exchange, answer: ServerAnswer) -> Exchange:
     """The exchange with the cause of its failure. What the server reveals goes into the answer."""
     if exchange.error == HUNG_UP:  # If the request brought the server down, so would its variants.
         return exchange
@@ -48,7 +48,12 @@ def _lacks_its_tools(prober: ServerProber, body: Body, prompt: str) -> bool:
 
 
 def _with_drop(
-    prober: ServerProber, exchange: Exchange, answer: Answer, body: Body, *, is_explained: bool
+    prober: ServerProber,
+    exchange: Exchange,
+    answer: ServerAnswer,
+    body: Body,
+    *,
+    is_explained: bool,
 ) -> Exchange:
     used = member(answer.revealed, "generation_settings", "grammar")
     gbnf = used if isinstance(used, str) else prober.own_grammar(body)

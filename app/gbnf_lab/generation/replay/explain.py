@@ -13,7 +13,7 @@ from gbnf_lab.generation.replay.stepping import step_through
 from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.trace import Branch, StopReason, Timing
 from gbnf_lab.production.exchange import Exchange, GrammarSource
-from gbnf_lab.production.requests.answers import Answer, Ending, Logprob, ReplyPiece
+from gbnf_lab.production.requests.answers import Ending, Logprob, ReplyPiece, ServerAnswer
 from gbnf_lab.production.requests.apis import member, text_at
 from gbnf_lab.production.requests.body import read_body
 from gbnf_lab.production.requests.constraint import is_for_tools
@@ -32,7 +32,7 @@ class Spelling:
     spell: TokenSpeller = by_name
 
 
-def with_answer(exchange: Exchange, answer: Answer) -> Exchange:
+def with_answer(exchange: Exchange, answer: ServerAnswer) -> Exchange:
     return replace(
         exchange,
         reply="".join(answer.content),
@@ -44,7 +44,7 @@ def with_answer(exchange: Exchange, answer: Answer) -> Exchange:
 
 
 def explain(
-    request: Request, exchange: Exchange, answer: Answer, spelling: Spelling, seconds: float
+    request: Request, exchange: Exchange, answer: ServerAnswer, spelling: Spelling, seconds: float
 ) -> Branch:
     """The branch for all of an answer. `exchange` has been given the answer already."""
     api, body = read_body(exchange.request)
@@ -85,7 +85,7 @@ def explain(
     )
 
 
-def _call_pieces(answer: Answer) -> list[ReplyPiece]:
+def _call_pieces(answer: ServerAnswer) -> list[ReplyPiece]:
     """Calls that came apart from the listed tokens."""
     spelled = b"".join(piece.chosen.piece for piece in answer.pieces)
     unlisted = [call for call in answer.calls.values() if call.name.encode() not in spelled]
@@ -93,7 +93,7 @@ def _call_pieces(answer: Answer) -> list[ReplyPiece]:
     return [ReplyPiece(Logprob(NO_ID, line.encode(), 0.0)) for line in lines]
 
 
-def _stop_reason(answer: Answer, limit: int) -> StopReason:
+def _stop_reason(answer: ServerAnswer, limit: int) -> StopReason:
     if answer.error:
         return StopReason.ERROR
     if answer.ending is None:
@@ -103,7 +103,7 @@ def _stop_reason(answer: Answer, limit: int) -> StopReason:
     return StopReason.MAX_TOKENS if is_cut else StopReason.END_TOKEN
 
 
-def _stop_string(branch: Branch, answer: Answer) -> str:
+def _stop_string(branch: Branch, answer: ServerAnswer) -> str:
     """The stop string that cut the reply short. Only llama-server says which, or that one did."""
     stops = branch.request.sampling.stop
     only = stops[0] if len(stops) == 1 and not branch.misfit else ""

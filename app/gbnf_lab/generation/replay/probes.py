@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gbnf_lab.convert.documents.json_text import json_text
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.replay.settings import setting_path
-from gbnf_lab.generation.replay.turns import Turns, with_turns
+from gbnf_lab.generation.replay.turns import RequestTurns, with_turns
 from gbnf_lab.models.server.api_server import Endpoint
 from gbnf_lab.models.server.connection import Checkpoint
 from gbnf_lab.production.exchange import ServerKind
@@ -41,7 +41,7 @@ class ServerProber:
 
     def refuses(self, body: Body) -> bool:
         """Whether it fails on the body. llama-server gets too long a prompt, to spare decoding."""
-        turns = Turns(prompt="Hello" + " 1" * self.context)
+        turns = RequestTurns(prompt="Hello" + " 1" * self.context)
         status, told = self._ask(self.api, self._briefly(with_turns(self.api, body, turns)))
         return not 0 < status < 400 and "context" not in text_at(told, "error", "message")
 

@@ -25,7 +25,7 @@ from gbnf_lab.models.server.api_server import ApiServer, Endpoint, endpoint_of
 from gbnf_lab.models.server.connection import Checkpoint, HungUpError
 from gbnf_lab.models.server.model import ServerModel
 from gbnf_lab.production.exchange import ApiRequest, Exchange, ServerKind
-from gbnf_lab.production.requests.answers import Answer, Logprob, ReplyPiece
+from gbnf_lab.production.requests.answers import Logprob, ReplyPiece, ServerAnswer
 from gbnf_lab.production.requests.apis import Api, Body, is_for_anthropic, streams
 from gbnf_lab.production.requests.body import read_body, with_body
 
@@ -73,14 +73,14 @@ def replay(
 
 def _send(
     endpoint: Endpoint, request: Request, sent: ApiRequest, spelling: Spelling, control: Control
-) -> tuple[Exchange, Answer, bool]:
+) -> tuple[Exchange, ServerAnswer, bool]:
     """The exchange, its answer, and whether the steps were shown as they came."""
     api, body = read_body(sent)
     if api is Api.CHAT and is_for_anthropic(body):
         reason = "It is written for Anthropic's API. It can be checked and ported, but not sent."
         raise LabError("Cannot send this request", reason)
     inspected = _inspected(api, body, endpoint.kind)
-    status, answer, is_live = 0, Answer(), False
+    status, answer, is_live = 0, ServerAnswer(), False
     try:
         text = with_body(sent, inspected).body
         status, lines = endpoint.connection.send(sent.path, text, control.checkpoint)
@@ -114,7 +114,7 @@ def _inspected(api: Api, body: Body, server: ServerKind) -> Body:
     return {**body, **added}
 
 
-def _arriving(answer: Answer, lines: Iterable[bytes], status: int) -> Iterator[ReplyPiece]:
+def _arriving(answer: ServerAnswer, lines: Iterable[bytes], status: int) -> Iterator[ReplyPiece]:
     done = 0
     for line in lines:
         answer.feed(line)

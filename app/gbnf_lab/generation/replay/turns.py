@@ -13,7 +13,7 @@ Entry = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Turns:
+class RequestTurns:
     """The fields of a Request that hold its text."""
 
     system: str = ""
@@ -32,12 +32,12 @@ class _Entries:
     prefill: Entry | None
 
 
-def read_turns(api: Api, body: Body) -> Turns:
+def read_turns(api: Api, body: Body) -> RequestTurns:
     if not api.has_messages:
         prompt = text_at(body, "prompt") or text_at(body, "prompt", 0)
-        return Turns(text_at(body, "system") if api.is_ollama else "", prompt=prompt)
+        return RequestTurns(text_at(body, "system") if api.is_ollama else "", prompt=prompt)
     entries = _divide(api, body)
-    return Turns(
+    return RequestTurns(
         text_at(body, "instructions") if api is Api.RESPONSES else _text(entries.system),
         tuple(map(_message, entries.history)),
         _text(entries.prompt),
@@ -45,7 +45,7 @@ def read_turns(api: Api, body: Body) -> Turns:
     )
 
 
-def with_turns(api: Api, body: Body, turns: Turns) -> Body:
+def with_turns(api: Api, body: Body, turns: RequestTurns) -> Body:
     """The body with these turns. Messages that were not edited keep their images and fields."""
     if turns == (old := read_turns(api, body)):
         return body

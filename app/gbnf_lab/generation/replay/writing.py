@@ -12,7 +12,7 @@ from gbnf_lab.generation.replay.settings import (
     with_sampling,
     with_templating,
 )
-from gbnf_lab.generation.replay.turns import Turns, with_turns
+from gbnf_lab.generation.replay.turns import RequestTurns, with_turns
 from gbnf_lab.generation.request import Mode, Request
 from gbnf_lab.models.protocol import Model
 from gbnf_lab.production.exchange import ApiRequest, ServerKind
@@ -33,7 +33,7 @@ def api_request(request: Request) -> ApiRequest:
             "changed. Run it on a local model.",
         )
     api, body = read_body(request.original)
-    turns = Turns(request.system, request.history, request.prompt, request.prefill)
+    turns = RequestTurns(request.system, request.history, request.prompt, request.prefill)
     body = with_turns(api, body, turns)
     body = with_sampling(api, body, request.sampling)
     body = with_templating(api, body, request.templating)

@@ -44,7 +44,7 @@ class Ending(Enum):
 
 
 @dataclass
-class Answer:
+class ServerAnswer:
     """A server's answer, as far as it has been read."""
 
     pieces: list[ReplyPiece] = field(default_factory=list)

@@ -201,11 +201,11 @@ class Lab:
 
     def evaluate(self, preset: Path) -> Evaluation:
         """Scores a preset on its cases."""
-        from gbnf_lab.evaluate.inputs import cases_of
+        from gbnf_lab.evaluate.inputs import required_cases
         from gbnf_lab.evaluate.run import evaluate
 
         opened = loading.open_conversation(str(preset)).preset
-        evaluation = evaluate(self.load(), opened, cases_of(opened))
+        evaluation = evaluate(self.load(), opened, required_cases(opened))
         if evaluation.cancelled:
             raise KeyboardInterrupt
         return evaluation

@@ -64,6 +64,11 @@ def test_generating_over_seeds_reports_the_rate_and_the_answers(lab):
     assert (bad["completion_rate"], bad["findings"]) == (0, {"truncated": 3})
 
 
+def test_a_preset_with_cases_is_exported_with_another_prompt(lab):
+    result = lab("export", "route-ticket", "--prompt", "Where is my hat?", "--to", "curl")
+    assert (result.status, "Where is my hat?" in result.out) == (0, True)
+
+
 def test_export_writes_a_page(lab):
     assert lab("export", "broken/leading-space", "--to", "html", "-o", "run.html").status == 0
     assert "leading-space" in Path("run.html").read_text()

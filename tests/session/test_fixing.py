@@ -86,3 +86,14 @@ def test_a_lead_in_is_scored_by_the_answer_that_follows_it():
         lab.do(lab.fixing.fix)
         question = lab.event(FixQuestion)
         assert ("The answer is" in question.title, "1 fixed" in question.effect) == (True, True)
+
+
+def test_a_placeholder_that_the_cases_lack_is_an_error_and_no_crash():
+    start = preset(prompt="Is {{text}} so?", cases=cases("yes", "no"))
+    with session(start, ScriptedModel(spaced)) as lab:
+        lab.do(lab.chat.try_prompt)
+        lab.do(lab.live.toggle)
+        lab.do(lab.editor.change, prompt="Is {{txet}} so?")
+        assert not lab.fixing.can_remedy(lab.state.findings[0])
+        [error] = lab.attempt(lab.chat.try_prompt)
+        assert "{{txet}}" in str(error)

@@ -22,10 +22,11 @@ def command(
 ) -> None:
     """Write a set-up as a grammar, command or script, or a run as an HTML page."""
     from gbnf_lab.cli import inputs
-    from gbnf_lab.evaluate.inputs import cases_of
+    from gbnf_lab.evaluate.inputs import first_case
     from gbnf_lab.session.exports import export_run, export_setup
-    from gbnf_lab.session.loading import files_of, grammar_name, request_of
+    from gbnf_lab.session.loading import files_of, request_of
     from gbnf_lab.session.outcome import RunOutcome, run_request
+    from gbnf_lab.storage.library import grammar_name
 
     work = (inputs.conversation_from if to is Format.GBNF else inputs.runnable)(flags, schema)
     if output:
@@ -40,7 +41,7 @@ def command(
             text = export_run(run_request(inputs.load_runner(model), request_of(work)))
         else:
             runner = None if to is Format.GBNF else inputs.load_runner(model)
-            case = next(iter(cases_of(work.preset)), None) if runner else None
+            case = first_case(work.preset) if runner else None
             text = export_setup(to, work, case, runner, inputs.settings_from(model).model.server)
     if output:
         write_text(output, text)

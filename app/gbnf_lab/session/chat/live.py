@@ -1,5 +1,6 @@
 """Live mode, in which the last turn follows each valid edit."""
 
+from gbnf_lab.errors import LabError
 from gbnf_lab.generation.request import Request
 from gbnf_lab.session.chat.runs import Runs
 from gbnf_lab.session.core.context import SessionContext
@@ -7,6 +8,8 @@ from gbnf_lab.session.core.turns import RunKind, RunOrder, last_turn
 
 
 class LiveMode:
+    """The switch for live mode, and the rule for when it runs the last turn again."""
+
     def __init__(self, context: SessionContext, runs: Runs) -> None:
         self._context = context
         self._state = context.state
@@ -20,7 +23,7 @@ class LiveMode:
         self._context.tell(f"Live mode is {mode}.")
 
     def follow(self) -> None:
-        """Acts only on a change, so that an older branch can be looked at in peace."""
+        """Runs the last turn, but only on a change, so that an older branch can be looked at."""
         state, review = self._state, self._state.review
         judged = review and review.preset is state.preset and not review.unavailable
         busy = state.running and (
@@ -28,7 +31,10 @@ class LiveMode:
         )
         if not (state.live and state.model and judged) or busy:
             return
-        request, before = state.request, self._followed
+        try:
+            request, before = state.request, self._followed
+        except LabError:  # A placeholder that the case lacks is no valid edit.
+            return
         self._followed = request, state.tokenizer
         if self._followed == before:
             return

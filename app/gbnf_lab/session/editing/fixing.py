@@ -40,6 +40,8 @@ def offer_for(problem: Diagnostic) -> str:
 
 
 class Fixing:
+    """The commands that apply a fix or take it back."""
+
     def __init__(
         self,
         context: SessionContext,
@@ -65,11 +67,14 @@ class Fixing:
         self._reviewing.with_problems(partial(self._fix_first, selected, offset))
 
     def can_remedy(self, finding: Finding) -> bool:
-        """A remedy rewrites the run's own grammar and prompt, so it must not land on other ones."""
+        """Whether the editors still hold the grammar and prompt that its remedy rewrites."""
         state = self._state
         if not finding.remedy or finding is state.failure:
             return bool(finding.remedy)
-        ran, now = state.require_branch().request, state.shown
+        try:
+            ran, now = state.require_branch().request, state.shown
+        except LabError:  # Such as a placeholder that is half typed. Panes ask at every key.
+            return False
         is_last = state.turn == last_turn(state.turns)
         return is_last and (ran.grammar, ran.prompt) == (now.grammar, now.prompt)
 
@@ -134,7 +139,7 @@ class Fixing:
             self._context.emit(Unfixable(problem))
 
     def _weigh(self, remedy: Remedy) -> None:
-        """With cases, a fix shows what it does to them before it is kept."""
+        """Applies a remedy. With cases, it first shows what the remedy does to them, and asks."""
         state, before = self._state, self._state.preset
         asked = state.request if state.failure else state.require_branch().request
         after = before.with_request(unfilled(before, asked, remedy.request))

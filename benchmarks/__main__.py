@@ -30,7 +30,7 @@ def main():
     parser.add_argument("--only", nargs="+", action="extend", choices=parts, help="these parts")
     parser.add_argument("--print", action="store_true", help="leave the page alone")
     options = parser.parse_args()
-    runtime.tune()
+    runtime.suit_interpreter()
     for name in options.only or parts:
         started, rows = time.perf_counter(), []
         for row in parts[name].measure(options.corpus):

@@ -81,7 +81,7 @@ async def memory():
 
 
 if __name__ == "__main__":
-    runtime.tune()
+    runtime.suit_interpreter()
     if sys.argv[1] == "memory":
         asyncio.run(memory())
     else:

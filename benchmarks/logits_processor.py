@@ -10,7 +10,7 @@ import llama_cpp
 import gbnf_lab
 from benchmarks.generation import KYOTO, ROUNDS, TOKENS, rate
 from benchmarks.table import Row, times
-from gbnf_lab.models.catalogue.default import ensure_default
+from gbnf_lab.models.catalogue.default import DEFAULT, ensure_converted
 from gbnf_lab.models.local.model import default_threads
 from tests import oracle
 
@@ -29,7 +29,9 @@ def answer(llm, **constraint):
 
 def measure(corpus):
     threads = default_threads()
-    llm = oracle.peer(ensure_default(lambda *_: None), n_threads=threads, n_threads_batch=threads)
+    llm = oracle.peer(
+        ensure_converted(DEFAULT, lambda *_: None), n_threads=threads, n_threads_batch=threads
+    )
     gbnf = (oracle.SAMPLES / "json.gbnf").read_text()
     rounds = []
     for _ in range(ROUNDS):

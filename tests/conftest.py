@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from gbnf_lab.generation.runner import Runner
-from gbnf_lab.models.catalogue.default import ensure_default
+from gbnf_lab.models.catalogue.default import DEFAULT, ensure_converted
 from gbnf_lab.models.loading import load_model
 from gbnf_lab.models.local import native
 from gbnf_lab.models.protocol import ModelOptions
@@ -29,7 +29,7 @@ def quietly(*_):
 @pytest.fixture(scope="session")
 def model_path():
     """The default model, from the real cache so that it is downloaded only once."""
-    return ensure_default(quietly)
+    return ensure_converted(DEFAULT, quietly)
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 _stop_checks: ContextVar[tuple[Callable[[], None], ...]] = ContextVar("stop_checks", default=())
 
 
-def tune() -> None:
+def suit_interpreter() -> None:
     """Suits the interpreter to a program that holds large, long-lived graphs."""
     # By default the collector scans every grammar and trace far more often than it finds anything.
     gc.set_threshold(10_000, 4, 20)

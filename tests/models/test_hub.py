@@ -120,7 +120,7 @@ def test_errors_name_the_cause(hub, spec, message):
 
 def test_the_default_model_is_made_with_progress(default_model, tmp_path):
     reports = []
-    path = default.ensure_default(lambda *report: reports.append(report))
+    path = default.ensure_converted(default.DEFAULT, lambda *report: reports.append(report))
     assert read_header(path).context == 32
     assert advances(reports, "model.safetensors")
     assert advances(reports, "Converting")
@@ -152,20 +152,20 @@ def test_ctrl_c_leaves_nothing_half_made(default_model, hub, tmp_path, during):
             raise interrupts.pop()
 
     with pytest.raises(KeyboardInterrupt):
-        default.ensure_default(interrupt)
+        default.ensure_converted(default.DEFAULT, interrupt)
     suffixes = {path.suffix for path in (tmp_path / "cache").rglob("*")}
     assert not suffixes & {".gguf", ".part", ".incomplete"}
-    assert read_header(default.ensure_default(quietly))
+    assert read_header(default.ensure_converted(default.DEFAULT, quietly))
     assert hub.sent.count("model.safetensors") == (1 if during == "Converting" else 2)
 
 
 def test_a_dropped_connection_and_a_killed_conversion_are_made_good(default_model, hub):
     hub.cut_short.add("model.safetensors")
     with pytest.raises(LabError, match="Cannot download"):
-        default.ensure_default(quietly)
+        default.ensure_converted(default.DEFAULT, quietly)
     assert not default.DEFAULT.path.exists()
     hub.cut_short.clear()
     default.DEFAULT.path.parent.mkdir(exist_ok=True)
     default.DEFAULT.path.with_name(".killed.part").write_bytes(b"GGUF")
-    path = default.ensure_default(quietly)
+    path = default.ensure_converted(default.DEFAULT, quietly)
     assert list(path.parent.iterdir()) == [path]

@@ -15,12 +15,18 @@ from gbnf_lab.grammar.diagnostics import Diagnostic, GrammarError, locate
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.text import inert
 
+INTERRUPTED = 130  # The exit status after Ctrl-C.
 EXCERPT_WIDTH = 100
 COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 
 
+def is_terminal() -> bool:
+    """Whether the playground can run, with nothing redirected."""
+    return all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+
+
 def result(text: str, end: str = "\n") -> None:
-    """Exact for a pipe or a file; on a terminal, control characters are spelled out."""
+    """Prints a result: exactly for a pipe, and for a terminal with its controls spelled out."""
     sys.stdout.write((inert(text) if sys.stdout.isatty() else text) + end)
     sys.stdout.flush()
 
@@ -36,7 +42,7 @@ def table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def say(text: str, label: str = "", stream: TextIO | None = None, where: str = "") -> None:
-    """A message. `label` is a severity, or a finding's code."""
+    """Prints a message. `label` is a severity, or a finding's code."""
     styled = (
         label if os.environ.get("NO_COLOR") else typer.style(label, COLOURS.get(label), bold=True)
     )
@@ -89,7 +95,7 @@ def errors_in(name: str) -> Iterator[None]:
         raise typer.Exit(error.exit_status) from error
 
 
-class Progress:
+class ProgressLine:
     """One line that rewrites itself on a terminal, and one line per stage elsewhere."""
 
     def __init__(self) -> None:
@@ -107,7 +113,7 @@ class Progress:
             say(stage)
         self._stage = stage
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> "ProgressLine":
         return self
 
     def __exit__(self, *_: object) -> None:

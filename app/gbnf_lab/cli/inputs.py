@@ -17,9 +17,8 @@ from gbnf_lab.generation.request import Mode
 from gbnf_lab.grammar.diagnostics import GrammarError, Severity
 from gbnf_lab.models.protocol import ModelOptions, Progress
 from gbnf_lab.session import loading
-from gbnf_lab.session.loading import grammar_name
 from gbnf_lab.storage.conversations import Conversation
-from gbnf_lab.storage.library import open_grammar
+from gbnf_lab.storage.library import grammar_name, open_grammar
 from gbnf_lab.storage.presets import Preset
 from gbnf_lab.storage.settings import Settings, load_settings
 
@@ -97,15 +96,15 @@ def open_lab(flags: ModelFlags, progress: Progress) -> Lab:
 
 
 def load_runner(flags: ModelFlags) -> Runner:
-    with console.Progress() as progress:
+    with console.ProgressLine() as progress:
         return open_lab(flags, progress).load()
 
 
 def load_tokenizer(model: str | None) -> Tokenizer:
-    with console.Progress() as progress:
+    with console.ProgressLine() as progress:
         return loading.load_tokenizer(model, progress)
 
 
 def text_constraint(source: Source, model: str | None) -> tuple[Constraint, Tokenizer | None]:
-    with console.Progress() as progress:
+    with console.ProgressLine() as progress:
         return loading.text_constraint(source, model, progress)

@@ -35,7 +35,7 @@ def build_app(names: list[str]) -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    runtime.tune()
+    runtime.suit_interpreter()
     arguments = sys.argv[1:] if arguments is None else arguments
     completing = "_GBNF_LAB_COMPLETE" in os.environ
     if not completing and (not arguments or arguments[0] not in (*COMMANDS, *TOP_LEVEL)):

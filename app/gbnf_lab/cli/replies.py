@@ -7,11 +7,9 @@ from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.trace import Branch, Step, StopReason
 from gbnf_lab.session.outcome import RunOutcome
 
-INTERRUPTED = 130
-
 
 class ReplyPrinter:
-    """Prints the text as it settles, so that no part of a stop string is ever shown."""
+    """The printer of a reply's text as it settles, so that no part of a stop string shows."""
 
     def __init__(self, request: Request, *, silent: bool) -> None:
         self._request = request
@@ -35,7 +33,7 @@ class ReplyPrinter:
 
 
 def show_outcome(outcome: RunOutcome) -> int:
-    """Returns the exit status."""
+    """Prints the summary and the findings, and gives the exit status."""
     branch, grammar = outcome.branch, outcome.branch.request.grammar
     if branch.notice:
         console.say(branch.notice, "note")
@@ -47,5 +45,5 @@ def show_outcome(outcome: RunOutcome) -> int:
         place = "\n" + console.excerpt(branch.gbnf, finding.spans[0]) if is_placed else ""
         console.say(finding.message + place + fix, finding.code)
     if branch.stop_reason is StopReason.CANCELLED:
-        return INTERRUPTED
+        return console.INTERRUPTED
     return 0 if outcome.succeeded else 1

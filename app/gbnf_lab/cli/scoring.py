@@ -28,8 +28,6 @@ from gbnf_lab.storage.preset_writer import save_preset
 from gbnf_lab.storage.presets import SUFFIXES, Preset
 from gbnf_lab.text import inert, plural
 
-INTERRUPTED = 130
-
 
 def score_and_report(
     names: Sequence[str],
@@ -52,7 +50,7 @@ def score_and_report(
     if junit:
         write_junit(junit, [report.as_junit() for report in reports])
     if reports[-1].run.cancelled:
-        return INTERRUPTED
+        return console.INTERRUPTED
     if offer := larger_model(runner.model.info, max(report.run.accuracy for report in reports)):
         console.say(f"`gbnf-lab tune` searches for a better preset. {offer}", "note")
     return int(any(report.shortfall for report in reports))
@@ -74,7 +72,7 @@ def tune_and_report(
         preset = replace(preset, cases=(), cases_file=flags.cases.resolve())
     usable_cases(preset, cases)  # Too few are refused before the model is loaded.
     runner = load_runner(model)
-    with console.errors_in(grammar_name(preset)), console.Progress() as progress:
+    with console.errors_in(grammar_name(preset)), console.ProgressLine() as progress:
         tuning = tune(
             runner,
             preset,
@@ -109,7 +107,7 @@ def _score(
     runner: Runner, name: str, preset: Preset, cases: Sequence[Case], flags: CaseFlags
 ) -> Evaluation:
     stage, done = f"Scoring {name} on {plural(len(cases), 'case')}", itertools.count(1)
-    with console.errors_in(grammar_name(preset)), console.Progress() as progress:
+    with console.errors_in(grammar_name(preset)), console.ProgressLine() as progress:
         progress(stage, 0)
         return evaluate(
             runner,

@@ -12,6 +12,8 @@ from gbnf_lab.session.models import Models
 
 
 class EngineCommands:
+    """The commands that set a server's handling of a request against ours."""
+
     def __init__(
         self, context: SessionContext, runs: Runs, chat: Chat, steering: Steering, models: Models
     ) -> None:

@@ -9,12 +9,14 @@ from gbnf_lab.storage.presets import Example, Preset
 
 @dataclass(frozen=True)
 class JudgedExample:
+    """An example with the grammar's verdict on it."""
+
     example: Example
     result: MatchResult
 
     @property
     def passed(self) -> bool:
-        """A text that only the schema refuses fails either way: a model can still write it."""
+        """Whether it is as wanted. One that only the schema refuses fails: a model can write it."""
         verdict = self.result.verdict
         return verdict is not Verdict.INVALID and (verdict is Verdict.MATCH) == self.example.accept
 

@@ -11,7 +11,7 @@ from gbnf_lab.constraints.dialects import Dialect, Source, build, named_dialect
 from gbnf_lab.constraints.protocol import Constraint, Tokenizer, VocabularyNeededError
 from gbnf_lab.errors import CheckError, LabError
 from gbnf_lab.evaluate.inputs import first_request
-from gbnf_lab.files import read_text, shortest_path, user_path
+from gbnf_lab.files import read_text, user_path
 from gbnf_lab.generation.request import Request
 from gbnf_lab.models.protocol import ModelOptions, Progress
 from gbnf_lab.production.holders.holder import read_holder
@@ -48,13 +48,6 @@ def request_of(conversation: Conversation) -> Request:
     """What running the prompt would ask for, if the conversation were opened in the playground."""
     turns = conversation.turns
     return request_at(first_request(conversation.preset), turns, last_turn(turns))
-
-
-def grammar_name(preset: Preset) -> str:
-    """The name of the text in which the grammar's line numbers are counted."""
-    if preset.grammar_file:
-        return str(shortest_path(preset.grammar_file))
-    return f"{preset.path or preset.name} (grammar)"
 
 
 def files_of(preset: Preset) -> list[Path]:

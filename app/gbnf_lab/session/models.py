@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class Models:
+    """The commands that find, load and switch the model."""
+
     def __init__(self, context: SessionContext, runs: Runs, settings: Settings) -> None:
         self._context = context
         self._state = context.state
@@ -33,7 +35,7 @@ class Models:
         self._context.model.load(options, self._progress, loaded, self._failed)
 
     def switch(self, name: str) -> None:
-        """To a file, a name on the hub or a server's URL. An empty name is the default model."""
+        """Switches to a file, a name on the hub or a server's URL, or with "" to the default."""
         name = name.strip()
         remote = name.startswith(("http://", "https://"))
         model, server = (None, name) if remote else (name or None, None)

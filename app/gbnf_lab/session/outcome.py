@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class RunOutcome:
+    """A reply with its findings."""
+
     branch: Branch
     findings: list[Finding]
 

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 
 class Scoring:
+    """The commands on cases, and the earlier scores that a run is compared with."""
+
     def __init__(self, context: SessionContext, chat: Chat) -> None:
         self._context = context
         self._state = context.state
@@ -47,7 +49,7 @@ class Scoring:
     def score(self) -> None:
         """Runs the cases, of which only those that an edit can change cost anything."""
         state, preset = self._state, self._state.preset
-        if not (preset.cases or preset.cases_file):
+        if not preset.has_cases:
             raise LabError("No cases", "Keep a reply as a case, or give the preset a cases_file.")
         self._control.cancel.set()
         state.scores = scores = CaseScores(preset, under_way=True)
@@ -102,7 +104,7 @@ class Scoring:
 
     def answer(self) -> str:
         """The selected reply without its reasoning."""
-        return reply_parts(self._state.require_branch())[1].strip()
+        return reply_parts(self._state.require_branch()).answer.strip()
 
     def _keep_cases(self, source: object, cases: tuple[Case, ...]) -> None:
         state = self._state

@@ -106,7 +106,7 @@ class Session:
                 self.tick()
 
     def close(self) -> None:
-        """Unless the user chose to quit, unsaved work stays as a draft."""
+        """Stops its threads. Unless the user chose to quit, unsaved work stays as a draft."""
         self._drafting.close()
         self._context.chores.close()
         self.reviewing.close()

@@ -15,8 +15,8 @@ from gbnf_lab.evaluate.junit import JunitSuite, JunitTest
 from gbnf_lab.grammar.diagnostics import GrammarError
 from gbnf_lab.models.protocol import Progress
 from gbnf_lab.session.examples import judge_examples
-from gbnf_lab.session.loading import files_of, grammar_name, text_constraint
-from gbnf_lab.storage.library import open_target, preset_files
+from gbnf_lab.session.loading import files_of, text_constraint
+from gbnf_lab.storage.library import grammar_name, open_target, preset_files
 from gbnf_lab.storage.presets import Preset
 from gbnf_lab.text import percent, plural, quote, shorten
 
@@ -58,7 +58,7 @@ class Suite:
 
 @dataclass
 class SuiteRunner:
-    """Runs suites one after another. `runner` is only asked for if there are `seeds`."""
+    """The runner of suites, one after another. `runner` is only called if there are `seeds`."""
 
     runner: Callable[[], Runner]
     model: str | None  # For a grammar that names tokens.

@@ -11,15 +11,12 @@ from typing import TYPE_CHECKING
 from gbnf_lab.errors import LabError
 from gbnf_lab.production.limits import MAX_KEPT_BYTES, MAX_KEPT_EXCHANGES
 from gbnf_lab.production.recording import Capture, CaptureUpdate, Recorder, read_recording
-from gbnf_lab.production.recording_header import is_recording
 from gbnf_lab.text import plural
 
 if TYPE_CHECKING:
     from gbnf_lab.doctor.finding import Finding
     from gbnf_lab.generation.trace import Branch
     from gbnf_lab.storage.presets import Preset
-
-__all__ = ["TrafficEntry", "TrafficLog", "is_recording", "load_recording"]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from gbnf_lab.storage.turns import read_history
 from gbnf_lab.storage.yaml_reader import BOOLEANS, JSON_WORDS, YamlSection, field_names, read_yaml
 
 MAX_PRESET_BYTES = 4 * MEGABYTE
+MOST_SAMPLE_EXAMPLES = 1000
 SUFFIXES = (".yaml", ".yml")
 KEYS = (
     *("name", "description", "grammar", "grammar_file", "dialect", "schema_options", "constrained"),
@@ -37,6 +38,11 @@ class Example:
 
     text: str
     accept: bool = True
+
+
+def examples_of(samples: Iterable[str]) -> tuple[Example, ...]:
+    """The first different samples, as texts to accept. Each is judged again after every edit."""
+    return tuple(map(Example, dict.fromkeys(samples)))[:MOST_SAMPLE_EXAMPLES]
 
 
 @dataclass(frozen=True)

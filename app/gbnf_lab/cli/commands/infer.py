@@ -9,8 +9,6 @@ from gbnf_lab.cli import console
 from gbnf_lab.constraints.dialects import Dialect, dialect_of
 from gbnf_lab.errors import LabError
 
-MOST_EXAMPLES = 1000
-
 
 def command(
     file: Annotated[Path, typer.Argument(help="Lines, or JSON values; - reads stdin.")],
@@ -28,7 +26,7 @@ def command(
     from gbnf_lab.infer.grammar import infer_grammar
     from gbnf_lab.infer.samples import MAX_SAMPLES_BYTES, split_samples
     from gbnf_lab.storage.preset_writer import save_preset
-    from gbnf_lab.storage.presets import SUFFIXES, Example, Preset
+    from gbnf_lab.storage.presets import SUFFIXES, Preset, examples_of
 
     if output:
         require_distinct(output, [file])
@@ -47,7 +45,6 @@ def command(
     if not output:
         console.result(grammar.text, end="")
     elif is_preset:
-        examples = tuple(map(Example, dict.fromkeys(samples)))[:MOST_EXAMPLES]
-        save_preset(Preset(output.stem, grammar=grammar, examples=examples), output)
+        save_preset(Preset(output.stem, grammar=grammar, examples=examples_of(samples)), output)
     else:
         write_text(output, grammar.text)

@@ -1,7 +1,6 @@
 """`gbnf-lab [FILE or PRESET]`"""
 
-import sys
-
+from gbnf_lab.cli import console
 from gbnf_lab.cli.options import ModelFlags, RequestFlags, SchemaFlags
 from gbnf_lab.constraints.dialects import dialect_of
 from gbnf_lab.errors import LabError
@@ -11,13 +10,14 @@ from gbnf_lab.files import user_path
 def command(flags: RequestFlags, schema: SchemaFlags, model: ModelFlags) -> None:
     """Open the playground on a preset, grammar, request or conversation. This is the default."""
     from gbnf_lab.cli.inputs import conversation_from, settings_from
-    from gbnf_lab.session.traffic import is_recording, load_recording
+    from gbnf_lab.production.recording_header import is_recording
+    from gbnf_lab.session.traffic import load_recording
     from gbnf_lab.storage.conversations import Conversation, is_conversation
     from gbnf_lab.storage.library import FIRST_PRESET, open_target, starter
 
-    on_terminal = all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+    on_terminal = console.is_terminal()
     start, path = None, user_path(flags.preset or "")
-    traffic = load_recording(path) if path.is_file() and is_recording(path) else None
+    traffic = load_recording(path) if is_recording(path) else None
     is_grammar = path.suffix.lower() == f".{dialect_of(path)}" and not is_conversation(path)
     if is_grammar and on_terminal and path.parent.is_dir() and not path.exists():
         start = Conversation(starter(flags.dialect or dialect_of(path), path.resolve()))

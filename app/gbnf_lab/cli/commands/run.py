@@ -16,16 +16,17 @@ def command(
     """
     from gbnf_lab.cli import inputs
     from gbnf_lab.cli.replies import ReplyPrinter, show_outcome
-    from gbnf_lab.session.loading import grammar_name, request_of
+    from gbnf_lab.session.loading import request_of
     from gbnf_lab.session.outcome import RunOutcome
     from gbnf_lab.session.reports import run_report
+    from gbnf_lab.storage.library import grammar_name
 
     name = "grammar"
     try:
         work = inputs.runnable(flags, schema)
         name, request = grammar_name(work.preset), request_of(work)
         printer = ReplyPrinter(request, silent=as_json)
-        with console.Progress() as progress:
+        with console.ProgressLine() as progress:
             lab = inputs.open_lab(model, progress)
             if not (request.original and lab.options.server):  # The engine has the last word.
                 inputs.check_grammar(work.preset)

@@ -27,7 +27,7 @@ def command(
     from gbnf_lab.evaluate.junit import write_junit
     from gbnf_lab.session.suites import SuiteRunner
 
-    with console.Progress() as progress, open_lab(model, progress) as lab:
+    with console.ProgressLine() as progress, open_lab(model, progress) as lab:
         tests = SuiteRunner(lab.load, model.model, generate, min_complete, progress)
         tests.run(targets)
     if junit:

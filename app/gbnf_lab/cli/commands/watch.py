@@ -36,7 +36,7 @@ def command(
     from gbnf_lab.proxy.process import address_of, listen, proxying
     from gbnf_lab.session.traffic import TrafficLog
 
-    on_terminal = all(stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
+    on_terminal = console.is_terminal()
     target = public_address(upstream)
     with contextlib.ExitStack() as stack:
         listener = stack.enter_context(listen(host, port))

@@ -48,10 +48,6 @@ def convertible(name: str | None) -> ConvertibleModel | None:
     return None
 
 
-def ensure_default(progress: Progress) -> Path:
-    return ensure_converted(DEFAULT, progress)
-
-
 def ensure_converted(model: ConvertibleModel, progress: Progress) -> Path:
     if (path := model.path).exists():
         return path

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from gbnf_lab.generation.control import Plan
+from gbnf_lab.generation.request import SEEDS
 from gbnf_lab.session.chat.runs import Runs
 from gbnf_lab.session.chat.selection import Selection
 from gbnf_lab.session.core.context import SessionContext
@@ -17,10 +18,10 @@ from gbnf_lab.session.core.turns import (
 from gbnf_lab.session.core.workers import nothing
 from gbnf_lab.storage import history
 
-SEEDS = 2**32 - 1
-
 
 class Chat:
+    """The commands on whole turns."""
+
     def __init__(self, context: SessionContext, runs: Runs, selection: Selection) -> None:
         self._context = context
         self._state = context.state
@@ -67,7 +68,7 @@ class Chat:
         self._runs.when_idle(start)
 
     def delete_turn(self, turn: int) -> None:
-        """Its text is gone from later turns, from the prompt history and from the next draft."""
+        """Deletes a turn. Its text leaves later turns, the prompt history and the next draft."""
 
         def delete() -> None:
             state = self._state

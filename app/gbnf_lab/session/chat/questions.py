@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class Questions:
+    """The commands that ask the model about a reply or a prompt."""
+
     def __init__(self, context: SessionContext, selection: Selection) -> None:
         self._context = context
         self._state = context.state

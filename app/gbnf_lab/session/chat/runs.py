@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class Runs:
+    """The starter and stopper of replies, of which one at a time is under way."""
+
     def __init__(self, context: SessionContext, selection: Selection) -> None:
         self._context = context
         self._state = context.state
@@ -44,7 +46,7 @@ class Runs:
             running.control.resume_at = time.monotonic() + seconds
 
     def start(self, order: RunOrder, then: Action = nothing) -> None:
-        """`then` is called once the reply is in its place."""
+        """Starts a reply. `then` is called once it is in its place."""
         state = self._state
         if state.running:
             state.running.control.cancel.set()  # An outdated live run, whose reply is dropped.

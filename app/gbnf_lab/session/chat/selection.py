@@ -10,11 +10,13 @@ HOT_SPOT_MASS = 0.5
 
 
 class Selection:
+    """The commands that select a turn, a branch, a token or an example."""
+
     def __init__(self, state: SessionState) -> None:
         self._state = state
 
     def select(self, turn: int, index: int | None) -> None:
-        """An index past either end of the reply selects the token at that end."""
+        """Selects a turn and a token. An index past either end means the token at that end."""
         state = self._state
         if turn != state.turn:
             state.compared = None
@@ -65,7 +67,7 @@ class Selection:
         self.select(last_turn(turns), None)
 
     def arrive(self, order: RunOrder) -> None:
-        """After a run: where it paused or forked, or else where most was rejected."""
+        """Selects where a run paused or forked, or else its first finding or greatest rejection."""
         state = self._state
         state.turn, state.compared = order.turn, None
         branch, findings = state.require_branch(), state.findings

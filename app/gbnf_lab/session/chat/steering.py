@@ -15,6 +15,8 @@ from gbnf_lab.text import quote, shorten
 
 
 class Steering:
+    """The commands that act inside a reply."""
+
     def __init__(
         self, context: SessionContext, runs: Runs, chat: Chat, selection: Selection
     ) -> None:

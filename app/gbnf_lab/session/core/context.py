@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class SessionContext:
+    """A session's state, its way to the front end, and its threads."""
+
     state: SessionState
     emit: Emit
     post: Post

@@ -13,6 +13,8 @@ from gbnf_lab.session.core.workers import Action
 
 @dataclass(frozen=True)
 class Notice:
+    """Something to tell the user in passing."""
+
     text: str
 
 
@@ -30,6 +32,8 @@ class Opened:
 
 @dataclass(frozen=True)
 class RunStarted:
+    """A run has been handed to the model."""
+
     order: RunOrder
 
 
@@ -63,6 +67,8 @@ class Unfixable:
 
 
 class FileKind(Enum):
+    """What a file that is to be saved will hold."""
+
     PRESET = auto()
     GRAMMAR = auto()
     REQUEST = auto()

@@ -61,7 +61,7 @@ def find_problems(source: Source, tokenizer: Tokenizer | None) -> Problems:
 
 
 class Reviewer:
-    """Keeps the last grammar compiled. Use it from one thread."""
+    """The maker of reviews, which keeps the last grammar compiled. Use it from one thread."""
 
     def __init__(self) -> None:
         self._problems: tuple[Tokenizer | None, Problems] | None = None

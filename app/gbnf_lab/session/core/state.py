@@ -45,6 +45,8 @@ class CaseScores:
 
 @dataclass
 class SessionState:
+    """The preset, the turns, the selection, and all that has been worked out from them."""
+
     preset: Preset
     turns: Turns = ()
 
@@ -158,13 +160,13 @@ class SessionState:
 
     @property
     def findings(self) -> list[Finding]:
-        """Those of the selected reply, or of a run that could not start."""
+        """The findings of the selected reply, or of a run that could not start."""
         if self.failure:
             return [self.failure]
         return self.findings_of(self.branch) if self.branch else []
 
     def findings_of(self, branch: Branch, known: list[Finding] | None = None) -> list[Finding]:
-        """`known` saves examining a branch that another thread has examined already."""
+        """A branch's findings. `known` saves examining what another thread has examined."""
         key = id(branch.steps), id(branch.request), branch.stop_reason.value
         if key not in self._findings:
             from gbnf_lab.doctor.examine import examine

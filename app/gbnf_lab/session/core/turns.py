@@ -110,7 +110,7 @@ def request_to_steer(shown: Request, turns: Turns, turn: int) -> Request:
 
 
 def _chat(request: Request, earlier: Turns) -> tuple[Message, ...]:
-    """Raw prompts stand alone, and a turn that got no reply is no part of the chat."""
+    """The earlier turns as messages. Raw prompts and turns with no reply are no part of a chat."""
     branches = [turn.branch for turn in earlier] if request.mode is Mode.CHAT else []
     return tuple(
         message
@@ -141,13 +141,13 @@ def with_turn(turns: Turns, turn: int, trace: Trace) -> Turns:
 
 
 def without_turn(turns: Turns, turn: int) -> Turns:
-    """Later replies record what the model read, so they lose that record too."""
+    """The turns less one. Later replies record what the model read, so they lose that record."""
     later = (replace(one, branches=tuple(map(_forget, one.branches))) for one in turns[turn + 1 :])
     return (*turns[:turn], *later)
 
 
 def without_deleted_text(turns: Turns, examples: tuple[Message, ...]) -> Turns:
-    """A saved conversation can still quote a turn that was deleted before it was saved."""
+    """The turns without the quotes of deleted turns that older saved conversations hold."""
     prompts = {message.content for message in examples}
     cleaned = []
     for trace in turns:

@@ -51,7 +51,7 @@ class Worker:
 
     @property
     def busy(self) -> bool:
-        """A job is waiting or running, or its result has not been handled yet."""
+        """Whether a job is waiting or running, or its result has not been handled yet."""
         return self._unhandled > 0
 
     def submit(
@@ -61,7 +61,7 @@ class Worker:
         failed: OnError = report,
         pause: float = 0,
     ) -> None:
-        """`pause` is how long the job waits for a newer one to take its place."""
+        """Queues a job. `pause` is how long it waits for a newer one to take its place."""
         if self._latest_only:
             self._outdated.set()
         outdated = self._outdated = threading.Event()
@@ -124,7 +124,7 @@ class ModelWorker:
         then: Callable[[Model], object],
         failed: OnError,
     ) -> None:
-        """The old model stays if the new one fails to load."""
+        """Loads a model. The old one stays if the new one fails to load."""
         self.cancel()
         control = self._track(Control())
 

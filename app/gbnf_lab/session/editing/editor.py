@@ -24,6 +24,8 @@ _WORD_SO_FAR = re.compile(r"[\w-]*\Z")
 
 
 class PresetEditor:
+    """The commands that change the preset."""
+
     def __init__(self, context: SessionContext) -> None:
         self._context = context
         self._state = context.state
@@ -127,7 +129,7 @@ class PresetEditor:
         self.change(prompt=remedy.request.prompt)
 
     def add_examples(self, *examples: Example) -> None:
-        """They go last, and replace those with the same text."""
+        """Adds examples at the end, in place of those with the same text."""
         added = {example.text: example for example in examples}
         others = (one for one in self._state.preset.examples if one.text not in added)
         self.change(examples=(*others, *added.values()))

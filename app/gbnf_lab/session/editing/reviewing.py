@@ -23,6 +23,8 @@ Reviewed = tuple[Review, list[str] | str]  # With the samples, or why there are 
 
 
 class Reviewing:
+    """The threads that review each edit, ask llama.cpp's parser and warm the masks."""
+
     def __init__(self, context: SessionContext) -> None:
         self._context = context
         self._state = context.state

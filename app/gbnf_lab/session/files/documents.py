@@ -4,21 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from gbnf_lab.constraints.dialects import read_source
-from gbnf_lab.files import write_text
+from gbnf_lab.files import Stamp, stamp, write_text
 from gbnf_lab.session.loading import files_of
 from gbnf_lab.storage.library import is_bundled, open_target
 from gbnf_lab.storage.preset_writer import save_preset
 from gbnf_lab.storage.presets import Preset, load_preset
-
-Stamp = tuple[int, int, int] | None
-
-
-def _stamp(path: Path) -> Stamp:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size, status.st_ino
 
 
 def _files(preset: Preset) -> list[Path]:
@@ -26,7 +16,7 @@ def _files(preset: Preset) -> list[Path]:
 
 
 def is_own(path: Path | None) -> bool:
-    """Bundled files are only ever saved as copies."""
+    """Whether it may be written. Bundled files are only ever saved as copies."""
     return path is not None and not is_bundled(path)
 
 
@@ -42,17 +32,17 @@ class Documents:
     def __init__(self, saved: Preset, chat_file: Path | None = None, *, seen: bool = True) -> None:
         """Unless `seen`, nothing is known of the files, and saving over them needs consent."""
         self.saved = saved
-        self._stamps = {path: _stamp(path) for path in _files(saved) if seen}
+        self._stamps = {path: stamp(path) for path in _files(saved) if seen}
         self.chat_file = chat_file
-        self._chat_stamp = _stamp(chat_file) if chat_file else None
+        self._chat_stamp = stamp(chat_file) if chat_file else None
 
     def is_dirty(self, preset: Preset) -> bool:
-        """A new seed alone is nothing to keep."""
+        """Whether the preset differs from the saved one in more than its seed."""
         sampling = replace(preset.sampling, seed=self.saved.sampling.seed)
         return replace(preset, sampling=sampling) != self.saved
 
     def changed_on_disk(self) -> dict[Path, Stamp]:
-        stamps = {path: _stamp(path) for path in self._stamps}
+        stamps = {path: stamp(path) for path in self._stamps}
         return {path: now for path, now in stamps.items() if now and now != self._stamps[path]}
 
     def holds(self, path: Path) -> bool:
@@ -62,7 +52,7 @@ class Documents:
     def would_overwrite(self, path: Path) -> bool:
         """Whether writing there loses something that the editors have not seen."""
         if path == self.chat_file:
-            return _stamp(path) not in (None, self._chat_stamp)
+            return stamp(path) not in (None, self._chat_stamp)
         return path.exists() and (path not in self._stamps or path in self.changed_on_disk())
 
     def reload(self, preset: Preset) -> Preset | None:
@@ -81,12 +71,12 @@ class Documents:
             getattr(preset, key) not in (getattr(old, key), value) for key, value in news.items()
         ):
             return None
-        self.saved, self._stamps = new, {path: _stamp(path) for path in _files(new)}
+        self.saved, self._stamps = new, {path: stamp(path) for path in _files(new)}
         return replace(preset, **news)
 
     def save_grammar(self, preset: Preset, path: Path) -> Preset:
         write_text(path, preset.grammar.text)
-        self._stamps[path] = _stamp(path)
+        self._stamps[path] = stamp(path)
         if not self.saved.path or self.saved.grammar_file == path:
             self.saved = replace(self.saved, grammar=preset.grammar, grammar_file=path)
         return replace(preset, grammar_file=path)
@@ -97,14 +87,14 @@ class Documents:
 
         request = api_request(preset.request)
         write_text(path, request.body)
-        self._stamps[path] = _stamp(path)
+        self._stamps[path] = stamp(path)
         preset = replace(preset, original=request, request_file=path)
         self.saved = replace(preset, examples=self.saved.examples, cases=self.saved.cases)
         return preset
 
     def note_chat(self, preset: Preset, path: Path) -> None:
         """Takes note of a conversation that has just been written."""
-        self.chat_file, self._chat_stamp = path, _stamp(path)
+        self.chat_file, self._chat_stamp = path, stamp(path)
         if not _files(preset):
             self.saved = preset  # The editors have no other file.
 
@@ -116,5 +106,5 @@ class Documents:
         # From the text of its old file, whose comments a copy of the user's own preset keeps.
         save_preset(preset if is_own(preset.path) else replace(preset, path=path), path)
         self.saved = preset = replace(preset, path=path)
-        self._stamps = {path: _stamp(path)} | ({file: self._stamps.get(file)} if file else {})
+        self._stamps = {path: stamp(path)} | ({file: self._stamps.get(file)} if file else {})
         return preset

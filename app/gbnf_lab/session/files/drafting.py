@@ -15,6 +15,8 @@ STEPS_PER_SECOND = 200  # A reply under way is drafted less often as it grows.
 
 
 class Drafting:
+    """The keeper of this session's draft."""
+
     def __init__(self, context: SessionContext, saving: Saving) -> None:
         self._context = context
         self._state = context.state
@@ -58,7 +60,7 @@ class Drafting:
         self._draft, self._drafted = draft, work
 
     def forget(self) -> None:
-        """The user chose to leave, so nothing is to be recovered."""
+        """Drops the draft, since the user chose to leave."""
         self._left = True
 
     def close(self) -> None:

@@ -9,6 +9,8 @@ from gbnf_lab.storage.conversations import Conversation
 
 
 class Exporting:
+    """The command that makes an export."""
+
     def __init__(self, context: SessionContext, models: Models) -> None:
         self._context = context
         self._state = context.state

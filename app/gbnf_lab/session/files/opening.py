@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gbnf_lab.constraints.dialects import Dialect, Source, read_source, with_neighbours
 from gbnf_lab.errors import LabError
+from gbnf_lab.files import Stamp
 from gbnf_lab.generation.trace import Trace
 from gbnf_lab.session.chat.runs import Runs
 from gbnf_lab.session.chat.selection import Selection
@@ -16,14 +17,14 @@ from gbnf_lab.session.core.context import SessionContext
 from gbnf_lab.session.core.events import Opened, UnsavedQuestion
 from gbnf_lab.session.core.state import CaseScores
 from gbnf_lab.session.core.workers import Action, nothing
-from gbnf_lab.session.files.documents import Documents, Stamp
+from gbnf_lab.session.files.documents import Documents
 from gbnf_lab.session.files.drafting import Drafting
 from gbnf_lab.session.files.saving import Saving
 from gbnf_lab.session.loading import open_conversation
 from gbnf_lab.session.traffic import TrafficLog
 from gbnf_lab.storage import drafts, library
 from gbnf_lab.storage.conversations import Conversation
-from gbnf_lab.storage.presets import Example, Preset
+from gbnf_lab.storage.presets import Preset, examples_of
 
 NEIGHBOUR_SECONDS = 1.0
 
@@ -39,6 +40,8 @@ class LeftDraft:
 
 
 class Opening:
+    """The commands that put another document in the editors."""
+
     def __init__(
         self,
         context: SessionContext,
@@ -58,11 +61,11 @@ class Opening:
         self._resolve_again = 0.0
 
     def open(self, name: str) -> None:
-        """A preset's name, or any file that the product reads."""
+        """Opens a preset by its name, or any file that the product reads."""
         self._open(partial(open_conversation, name))
 
     def open_grammar(self, path: Path) -> None:
-        """Only ever as text, for a name that a file gave and the user did not."""
+        """Opens a file only as text, for a name that a file gave and the user did not."""
 
         def read() -> Conversation:
             source = read_source(path)
@@ -101,8 +104,7 @@ class Opening:
         blank = Preset(file.name, grammar_file=file) if file and is_new else Preset()
 
         def show(grammar: Source) -> None:
-            examples = tuple(map(Example, dict.fromkeys(samples)))
-            inferred = Conversation(replace(blank, grammar=grammar, examples=examples))
+            inferred = Conversation(replace(blank, grammar=grammar, examples=examples_of(samples)))
             self.leave(partial(self._show, inferred, Documents(blank)))
 
         self._context.chores.submit(partial(infer_grammar, samples), show)
@@ -115,7 +117,7 @@ class Opening:
         self.leave(leave)
 
     def leave(self, then: Action) -> None:
-        """Asks first, if that would lose anything."""
+        """Leaves what is open, but asks first if that would lose anything."""
 
         def ask() -> None:
             if unsaved := self._saving.unsaved():
@@ -205,7 +207,7 @@ class Opening:
         chores.submit(partial(with_neighbours, source, file.parent), keep)
 
     def _show_grammar(self, opened: Preset) -> None:
-        """The prompt, the settings and the chat stay, so each turn can have its own grammar."""
+        """Shows another grammar. The rest stays, so that each turn can have its own grammar."""
         self._state.preset = replace(
             self._state.preset,
             name=opened.name,

@@ -17,7 +17,7 @@ from gbnf_lab.storage.presets import SUFFIXES
 
 
 class Saving:
-    """Each `then` is called once the file is written, and not if the user backs out."""
+    """The commands that save. `then` is called once a file is written, and only then."""
 
     def __init__(self, context: SessionContext, chat_file: Path | None) -> None:
         self._context = context
@@ -93,7 +93,7 @@ class Saving:
         self._context.emit(PathQuestion(kind, suggestion, partial(self.save_to, kind, then=then)))
 
     def save_to(self, kind: FileKind, path: Path, then: Action = nothing) -> None:
-        """A name that lacks the extension of its kind gets it."""
+        """Saves to a path. A name that lacks the extension of its kind gets it."""
         if kind is FileKind.GRAMMAR:
             self._write_grammar(path, then)
         elif kind is FileKind.REQUEST:

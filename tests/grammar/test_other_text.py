@@ -20,6 +20,9 @@ TEXTS = [
     ("prose", "We tried this one.\nIt did not load.\nroot ::= 'a'\nWhat is wrong with it?\n"),
     ("settings", "name = 'demo'\nversion = '1.0'\n"),
     ("settings", "host: example\nport: 80\n"),
+    ("settings", "CC := gcc\nX ::= foo\n"),
+    ("Makefile", "CC := gcc\nX ::= foo\nall: a.o\n\t$(CC) -o all a.o\n"),
+    ("SQL", "SELECT * FROM t WHERE a = 1;\n"),
     ("YAML", "prompt: hi\ngrammar: |\n  root ::= 'a'\n"),
     ("table", "id,name\n1,'Ann'\n"),
     ("HTML", "<!DOCTYPE html>\n<p>root ::= 'a'</p>\n"),
@@ -49,15 +52,3 @@ def test_is_named_once_and_never_repaired(kind, text):
 )
 def test_a_broken_grammar_is_still_a_grammar(text):
     assert kind_of_text(text) is None
-
-
-@pytest.mark.parametrize(
-    ("kind", "text"),
-    [
-        ("settings", "CC := gcc\nX ::= foo\n"),
-        ("Makefile", "CC := gcc\nX ::= foo\nall: a.o\n\t$(CC) -o all a.o\n"),
-        ("SQL", "SELECT * FROM t WHERE a = 1;\n"),
-    ],
-)
-def test_other_languages_that_look_like_rules_are_left_alone(kind, text):
-    test_is_named_once_and_never_repaired(kind, text)

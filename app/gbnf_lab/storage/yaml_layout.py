@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from gbnf_lab.storage.yaml_reader import LOADER
+from gbnf_lab.convert.documents.yaml_text import LOADER
 
 _COMMENT = re.compile(r"(?<!\S)#[^\r\n\x85\u2028\u2029]*")
 

@@ -10,11 +10,11 @@ from typing import Any
 
 import yaml
 
+from gbnf_lab.convert.documents.json_text import JSON_NUMBER
 from gbnf_lab.grammar.diagnostics import Edit, apply_edits
 from gbnf_lab.grammar.syntax.lexicon import line_start, newline_of
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.storage.yaml_layout import WrittenValue, comments, layout, next_line
-from gbnf_lab.storage.yaml_reader import JSON_NUMBER
 
 Members = dict[str, Any]
 

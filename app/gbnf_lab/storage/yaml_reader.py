@@ -15,16 +15,16 @@ from typing import Any, TypeVar
 
 import yaml
 
+from gbnf_lab.convert.documents.json_text import JSON_NUMBER
+from gbnf_lab.convert.documents.yaml_text import LOADER
 from gbnf_lab.errors import LabError
 from gbnf_lab.text import inert, nearest, quote, shorten
 
 MAX_DEPTH = 16
 MAX_ALIASES = 100
 MAX_NODES = 1_000_000
-LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 JSON_WORDS = {"true": True, "false": False, "null": None, "~": None}
-JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?\Z")
 
 T = TypeVar("T")
 _CUT = re.compile(r"[ \t]+(#\S[^\r\n]*)")
@@ -109,7 +109,7 @@ class YamlFile:
             return {key: self.json(value, name, words, depth + 1) for key, value in members}
         text = self.scalar(node, name)
         if not typing.cast(yaml.ScalarNode, node).style:
-            if JSON_NUMBER.match(text) and math.isfinite(float(text)):
+            if JSON_NUMBER.fullmatch(text) and math.isfinite(float(text)):
                 return json.loads(text)
             if text and text.lower() in words:
                 return words[text.lower()]

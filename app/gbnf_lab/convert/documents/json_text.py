@@ -23,7 +23,7 @@ _STRING = r'"(?:[^"\\]++|\\.)*+"?'
 _TOKEN = re.compile(
     rf"{_STRING}|[][{{}}]|-?(?:NaN|Infinity|[0-9][-+.eE0-9]*)|true|false|null", re.DOTALL
 )
-_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)((?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)")
+JSON_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)((?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)\Z")
 _COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?(?:\*/|\Z)|\A\ufeff)", re.DOTALL)
 _LAST_COMMA = re.compile(rf"{_STRING}|[\[{{,]\s*+,|(,)(?=\s*+[]}}])", re.DOTALL)
 # The usual causes of a fault, by its first character. Python's message leaves them to be guessed.
@@ -60,7 +60,7 @@ def parse_json(text: str) -> Any:
 
 def exact_number(text: str, offset: int) -> int | Decimal | None:
     """The number that the text is in JSON, if it is one. Raises `NotationError` past the limits."""
-    if not (found := _NUMBER.fullmatch(text)):
+    if not (found := JSON_NUMBER.fullmatch(text)):
         return None
     _require_usable_number(text, offset)
     return Decimal(text) if found[1] else int(text)

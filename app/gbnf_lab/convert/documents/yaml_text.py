@@ -16,7 +16,7 @@ from gbnf_lab.convert.documents.paths import Path
 from gbnf_lab.convert.limits import MAX_JSON_DEPTH, MAX_YAML_VALUES
 from gbnf_lab.grammar.syntax.nodes import Span
 
-_LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
+LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _MERGE = "tag:yaml.org,2002:merge"
 
@@ -40,7 +40,7 @@ class _YamlReader:
     def read(self) -> Any:
         try:
             self._check_depth()
-            node = yaml.compose(self._body, _LOADER)
+            node = yaml.compose(self._body, LOADER)
         except yaml.MarkedYAMLError as error:
             problem = " ".join(filter(None, (error.context, error.problem)))
             offset = self._shift + (error.problem_mark.index if error.problem_mark else 0)
@@ -53,7 +53,7 @@ class _YamlReader:
     def _check_depth(self) -> None:
         """Refuses deep nesting from the flat stream of events, as libyaml recurses unchecked."""
         depth = 0
-        for event in yaml.parse(self._body, _LOADER):
+        for event in yaml.parse(self._body, LOADER):
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_JSON_DEPTH and event.start_mark:

@@ -6,6 +6,7 @@ from gbnf_lab.export.recipe import ScriptRecipe
 from gbnf_lab.generation.activation.triggers import TriggerWatch
 from gbnf_lab.generation.reply import settled
 from gbnf_lab.generation.request import is_token_id
+from gbnf_lab.grammar.regex.ecmascript import escape_literal
 from gbnf_lab.models.chat.reasoning import markers_in
 from gbnf_lab.models.protocol import ReasoningMarks
 from gbnf_lab.models.server.completions import NO_STOP
@@ -41,11 +42,13 @@ def _lazy_fields(recipe: ScriptRecipe, watch: TriggerWatch) -> dict[str, object]
             "accepted prompt."
         )
     # The server makes a token trigger of a word that is one token, so words go as patterns.
-    patterns = [*map(_escaped, activation.triggers), *activation.trigger_patterns]
+    patterns = [*map(escape_literal, activation.triggers), *activation.trigger_patterns]
     words = list(activation.trigger_tokens)
     fields: dict[str, object] = {}
     if marks and watch.thoughts is not None:
-        patterns = [_after_reasoning(one, marks) for one in (*patterns, *map(_escaped, words))]
+        patterns = [
+            _after_reasoning(one, marks) for one in (*patterns, *map(escape_literal, words))
+        ]
         words = []
     elif marks:
         fields["reasoning_budget_start_tag"] = marks.opener
@@ -61,13 +64,8 @@ def _after_reasoning(pattern: str, marks: ReasoningMarks) -> str:
 
     The server cannot be told that the prompt opens reasoning.
     """
-    ends = "|".join(map(_escaped, marks.ends))
+    ends = "|".join(map(escape_literal, marks.ends))
     skip = "" if pattern.startswith("^") else r"[\s\S]*?"
     # The grammar starts at the first group, so a pattern without one becomes one.
     has_group = re.search(r"(?<!\\)\((?!\?)", pattern)
     return f"(?={ends}){skip}({'?:' if has_group else ''}{pattern.removeprefix('^')})"
-
-
-def _escaped(word: str) -> str:
-    """The word as an ECMAScript pattern, which refuses some escapes that re.escape writes."""
-    return re.sub(r"[.^$|()*+?\[\]{}\\]", r"\\\g<0>", word)

@@ -201,3 +201,8 @@ def _spell(members: charsets.CharSet, *, negated: bool = False) -> str:
         for low, high in charsets.ranges(members)
     )
     return f"[{'^' * negated}{inside}]"
+
+
+def escape_literal(text: str) -> str:
+    """The text as an ECMAScript pattern, which refuses some escapes that `re.escape` writes."""
+    return re.sub(r"[.^$|()*+?\[\]{}\\]", r"\\\g<0>", text)

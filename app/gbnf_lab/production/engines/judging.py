@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from gbnf_lab.convert.documents.json_text import json_text
 from gbnf_lab.convert.limits import MAX_SCHEMA_LENGTH
 from gbnf_lab.convert.schema.reading.contents import Contents
 from gbnf_lab.errors import LabError
@@ -18,7 +17,7 @@ from gbnf_lab.text import quote, shorten
 
 
 def require_within_limit(contents: Contents) -> None:
-    if sum(len(json_text(found.schema)) for found in contents.schemas) > MAX_SCHEMA_LENGTH:
+    if contents.is_too_large:
         raise LabError("Too large", f"The schemas may have {MAX_SCHEMA_LENGTH:,} characters.")
 
 

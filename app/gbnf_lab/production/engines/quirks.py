@@ -20,7 +20,7 @@ class Effect(Enum):
 
     @property
     def code(self) -> str:
-        """That of its diagnostics."""
+        """The code of the diagnostics that report this effect."""
         return _CODES[self]
 
     @property

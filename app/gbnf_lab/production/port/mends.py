@@ -1,12 +1,12 @@
 """The rewrite of one subschema for each quirk that has one. None changes its input."""
 
-import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from gbnf_lab.convert.documents.json_text import is_number
 from gbnf_lab.convert.documents.paths import containers
 from gbnf_lab.convert.schema.reading.keywords import KEYWORDS, TYPES
+from gbnf_lab.grammar.regex.ecmascript import escape_literal
 from gbnf_lab.production.engines.converter.keywords import (
     ANY_TYPE,
     admits_type,
@@ -130,7 +130,7 @@ def add_items(schema: Schema, fault: Fault) -> Mended | None:
 
 
 def replace_subschema(schema: Schema, fault: Fault) -> Mended:
-    """For `true`, `false` or something else where an object should be."""
+    """A schema in place of `true`, `false` or another value that is not an object."""
     keyword, *inner = fault.steps
     value = schema[str(keyword)][inner[0]] if inner else schema[str(keyword)]
     if value is False:
@@ -159,7 +159,7 @@ def _end_list(schema: Schema) -> Mended:
 def hide_key(schema: Schema, key: str) -> Mended:
     """Moves a property to patternProperties, where it holds as before and no engine reads it."""
     properties = members_of(schema, "properties")
-    pattern = "^" + re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", key) + "$"
+    pattern = f"^{escape_literal(key)}$"
     patterns = members_of(schema, "patternProperties")
     value = {"allOf": [patterns[pattern], properties[key]]} if pattern in patterns else None
     moved = {
@@ -190,7 +190,7 @@ def list_required(schema: Schema, fault: Fault) -> Mended | None:
 
 
 def tidy(schema: Schema, fault: Fault) -> Mended:
-    """For a keyword whose value is not of its kind."""
+    """The schema with a keyword mended or removed, where its value is of the wrong kind."""
     keyword = str(fault.steps[0])
     value = schema[keyword]
     if len(fault.steps) > 1 or keyword in ("items", "prefixItems"):

@@ -23,6 +23,7 @@ from gbnf_lab.grammar.build.expressions import (
     repeat,
     walk,
 )
+from gbnf_lab.grammar.syntax.counts import write_counts
 from gbnf_lab.production.engines.converter.patterns import pattern_faults, pattern_meaning
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.port.counts import MOST_REPEATS, count_ranges
@@ -36,6 +37,8 @@ _PLAIN_CHARACTER = r'[^"\\\x00-\x1F]'
 
 
 class PortedPattern(NamedTuple):
+    """A pattern that every engine takes, and what the rewrite lost."""
+
     pattern: str | None  # None if the keyword is to go.
     loss: str | None = None  # What it no longer asks for.
 
@@ -69,7 +72,7 @@ def _is_any_text(item: Expression) -> bool:
 
 
 def _plain(item: Expression) -> Expression:
-    """Without names, assertions, and endless repeats of what can be empty."""
+    """The item without names, assertions, and endless repeats of what can be empty."""
     if item is ANY_TEXT:
         return item
     if isinstance(item, Nonterminal):
@@ -106,8 +109,8 @@ def _write(item: Expression) -> str:
     assert isinstance(item, Repetition)
     atom, ranges = _atom(item.item), count_ranges(item.low, item.high)
     if len(ranges) == 1:
-        return atom + _count(item.low, item.high)
-    return f"({'|'.join(atom + _count(*one) for one in ranges)})"
+        return atom + write_counts(item.low, item.high)
+    return f"({'|'.join(atom + write_counts(*one) for one in ranges)})"
 
 
 def _atom(item: Expression) -> str:
@@ -116,11 +119,6 @@ def _atom(item: Expression) -> str:
     if isinstance(item, Text) and len(item.text) == 1:
         return text if len(text) == 1 and text.isascii() and text != '"' else _bracketed(item.text)
     return text if isinstance(item, Chars | Alternation) else f"({text})"
-
-
-def _count(low: int, high: int | None) -> str:
-    short = {(0, None): "*", (1, None): "+", (0, 1): "?", (low, low): f"{{{low}}}"}
-    return short.get((low, high)) or f"{{{low},{high or ''}}}"
 
 
 def _literal(character: str) -> str:

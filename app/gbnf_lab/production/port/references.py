@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from gbnf_lab.convert.documents.paths import Path, containers, pointer, value_at
 from gbnf_lab.production.engines.converter.keywords import members_of
-from gbnf_lab.production.engines.converter.references import follow, ref_stands_alone
+from gbnf_lab.production.engines.converter.references import follow
 from gbnf_lab.production.engines.converter.rulebook import reference_name
 from gbnf_lab.production.engines.faults import Schema
 from gbnf_lab.production.engines.names import Engine
@@ -33,7 +33,7 @@ def _is_settled(root: Schema, reference: str) -> bool:
 
 
 def _inner_ids(root: Schema) -> list[tuple[Schema, str]]:
-    """Those that change what "#" means below them."""
+    """The ids that change what "#" means below them."""
     return [
         (schema, keyword)
         for path, schema in subschemas(root)
@@ -95,7 +95,7 @@ class Definitions:
         from gbnf_lab.convert.schema.reading.references import References
 
         root = self._root
-        resolver = References(root, (), ref_stands_alone=ref_stands_alone(root))
+        resolver = References(root, ())
         for path, holder in subschemas(root):
             if not isinstance(reference := holder.get("$ref"), str):
                 continue

@@ -6,10 +6,11 @@ from typing import Any
 
 from gbnf_lab.convert.documents.paths import Path, containers, shown_pointer, value_at
 from gbnf_lab.convert.schema.reading.keywords import KEYWORDS
+from gbnf_lab.convert.schema.reading.references import ref_stands_alone
 from gbnf_lab.errors import CheckError
 from gbnf_lab.production.engines import ollama
 from gbnf_lab.production.engines.converter.merging import constraints_of, merged
-from gbnf_lab.production.engines.converter.references import ref_stands_alone, resolved
+from gbnf_lab.production.engines.converter.references import resolved
 from gbnf_lab.production.engines.converter.survey import Survey
 from gbnf_lab.production.engines.faults import Fault, Schema
 from gbnf_lab.production.engines.judging import FaultFinder
@@ -123,7 +124,7 @@ class _Rewriter:
         return True
 
     def _local_mends(self, faults: list[Fault]) -> list[tuple[Fault, Mended]]:
-        """One for each subschema, and an equal one if there is a choice."""
+        """One rewrite for each subschema, and an equal one if there is a choice."""
         chosen: dict[int, tuple[Fault, Mended]] = {}
         tried = set()
         for fault in faults:
@@ -211,7 +212,7 @@ class _Rewriter:
         _become(root, merged(target, rest) or rest | {"allOf": [target, *rest.get("allOf", ())]})
 
     def _remove_references(self, faults: list[Fault]) -> None:
-        """For a "$ref" that is no reference: a property's name, or a key in some data."""
+        """Removes a "$ref" that is no reference: a property's name, or a key in some data."""
         schemas = {id(schema) for _, schema in subschemas(self.root)}
         mends = {}
         for fault in faults:

@@ -17,7 +17,10 @@ _UNEVALUATED = ("unevaluatedProperties", "unevaluatedItems")
 
 
 def subschemas(root: Schema) -> Iterator[tuple[Path, Schema]]:
-    """Each once, outer ones first. Objects under unknown keys count, as references lead there."""
+    """Each subschema once, outer ones first.
+
+    Objects under unknown keys count, as references lead there.
+    """
     found: list[tuple[Path, Schema]] = [((), root)]
     seen = {id(root)}
     for path, schema in found:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+from gbnf_lab.convert.documents.json_text import json_text
 from gbnf_lab.convert.documents.paths import Path, containers, pointer, value_at
+from gbnf_lab.convert.limits import MAX_SCHEMA_LENGTH
 from gbnf_lab.convert.schema.reading.keywords import ANNOTATIONS, FOREIGN, KEYWORDS, TYPES
 
 # Keys that lead towards a schema, beside those with "schema" in their name.
@@ -48,6 +50,10 @@ class Contents:
 
     kind: ContentKind
     schemas: tuple[FoundSchema, ...] = ()
+
+    @property
+    def is_too_large(self) -> bool:
+        return sum(len(json_text(found.schema)) for found in self.schemas) > MAX_SCHEMA_LENGTH
 
     @property
     def has_calls(self) -> bool:

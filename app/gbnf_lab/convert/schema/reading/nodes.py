@@ -12,6 +12,7 @@ from gbnf_lab.convert.limits import MAX_COMBINATOR_DEPTH, MAX_SUBSCHEMAS
 from gbnf_lab.convert.schema.reading import keywords as known
 from gbnf_lab.convert.schema.reading.mistakes import misplaced_definition
 from gbnf_lab.convert.schema.reading.neighbours import file_named
+from gbnf_lab.convert.schema.reading.references import ref_stands_alone
 from gbnf_lab.convert.schema.reading.report import SchemaReport
 from gbnf_lab.grammar.analysis.graphs import components
 from gbnf_lab.text import nearest, quote, shorten
@@ -75,8 +76,7 @@ class _NodeReader:
         self._top = report.found.path
         self._nodes: dict[Path, SchemaNode] = {}
         self._unread: list[tuple[SchemaNode, dict[str, Any]]] = []
-        draft = document.get("$schema") if isinstance(document, dict) else None
-        self._ref_stands_alone = isinstance(draft, str) and "draft-0" in draft
+        self._ref_stands_alone = ref_stands_alone(document)
 
     def read(self) -> SchemaNode:
         root = self._node(self._document, self._top)
@@ -149,7 +149,7 @@ class _NodeReader:
     def _references(self) -> References:
         from gbnf_lab.convert.schema.reading.references import References
 
-        return References(self._document, self._top, ref_stands_alone=self._ref_stands_alone)
+        return References(self._document, self._top)
 
     @cached_property
     def _has_rival_anchors(self) -> bool:

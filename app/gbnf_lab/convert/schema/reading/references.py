@@ -21,6 +21,11 @@ def _joined(base: str, reference: str) -> tuple[str, str]:
         return uri, fragment
 
 
+def ref_stands_alone(root: Any) -> bool:
+    """Whether the schema's draft ignores the keywords beside a reference."""
+    return isinstance(root, dict) and "draft-0" in str(root.get("$schema"))
+
+
 class References:
     """The ids and anchors of a schema.
 
@@ -28,7 +33,8 @@ class References:
     under any key and give two schemas the same id.
     """
 
-    def __init__(self, document: Any, top: Path, *, ref_stands_alone: bool) -> None:
+    def __init__(self, document: Any, top: Path) -> None:
+        only_ref = ref_stands_alone(document)
         self._top = top
         self._paths: dict[int, Path] = {}
         self._bases: dict[Path, str] = {top[:-1]: ""}
@@ -39,7 +45,7 @@ class References:
             base = self._bases[path[:-1]]
             if isinstance(value, dict):
                 declared = value.get("$id", value.get("id"))
-                if ref_stands_alone and path != top and isinstance(value.get("$ref"), str):
+                if only_ref and path != top and isinstance(value.get("$ref"), str):
                     declared = None  # Up to draft 7, an id beside a reference is ignored too.
                 base, fragment = _joined(base, declared if isinstance(declared, str) else "")
                 if base not in resources:

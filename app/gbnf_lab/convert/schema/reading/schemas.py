@@ -55,8 +55,9 @@ def read_schemas(text: str, neighbours: Sequence[Neighbour] = ()) -> Schemas:
     contents = find_schemas(document.exact)
     if not contents.schemas:
         raise GrammarError(text, [not_a_schema(document, contents.kind)])
-    if len(text) > MAX_SCHEMA_LENGTH:
-        _require_within_limit(document, contents)
+    if len(text) > MAX_SCHEMA_LENGTH and contents.is_too_large:
+        message = f"The schemas of one file may have {MAX_SCHEMA_LENGTH:,} characters."
+        raise GrammarError(document.text, [error("limit", Span(0, 1), message)])
     replies = []
     errors: list[Diagnostic] = []
     for found in contents.schemas:
@@ -69,12 +70,6 @@ def read_schemas(text: str, neighbours: Sequence[Neighbour] = ()) -> Schemas:
     if errors:
         raise GrammarError(text, [*errors, *_notation_notes(document)])
     return Schemas(document, tuple(replies))
-
-
-def _require_within_limit(document: Document, contents: Contents) -> None:
-    if sum(len(json_text(found.schema)) for found in contents.schemas) > MAX_SCHEMA_LENGTH:
-        message = f"The schemas of one file may have {MAX_SCHEMA_LENGTH:,} characters."
-        raise GrammarError(document.text, [error("limit", Span(0, 1), message)])
 
 
 def _reply(contents: Contents, node: SchemaNode, report: SchemaReport) -> ReplyForm:

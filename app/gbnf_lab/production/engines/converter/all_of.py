@@ -21,6 +21,8 @@ _MOST_HOPS = 16
 
 
 class AllOfPart(NamedTuple):
+    """One subschema whose properties an engine pools for allOf."""
+
     site: Site
     is_optional: bool  # It is a branch of an anyOf, whose properties all become optional.
 

@@ -9,7 +9,9 @@ KNOWN_FORMATS = ("date", "time", "date-time", "uuid", *(f"uuid{n}" for n in rang
 _SCALARS = ("integer", "number", "boolean", "null")
 
 
-class Form(Enum):
+class SchemaForm(Enum):
+    """The kind of schema that a converter takes a subschema for."""
+
     REFERENCE = auto()
     UNION = auto()
     TYPE_LIST = auto()
@@ -23,34 +25,34 @@ class Form(Enum):
     UNKNOWN = auto()
 
 
-def form_of(schema: Schema, engine: Engine) -> Form:
+def form_of(schema: Schema, engine: Engine) -> SchemaForm:
     """The first form that fits, in the order in which every converter tries them."""
     stated = schema.get("type")
     if "$ref" in schema:
-        return Form.REFERENCE
+        return SchemaForm.REFERENCE
     if "oneOf" in schema or "anyOf" in schema:
-        return Form.UNION
+        return SchemaForm.UNION
     has_values = "const" in schema or "enum" in schema
     # The C++ converters repeat the whole schema for each type, which comes to its values again.
     if isinstance(stated, list) and (engine is Engine.PYTHON or not has_values):
-        return Form.TYPE_LIST
+        return SchemaForm.TYPE_LIST
     if has_values:
-        return Form.VALUES
+        return SchemaForm.VALUES
     has_members = "properties" in schema or schema.get("additionalProperties", True) is not True
     if stated in (None, "object") and has_members:
-        return Form.OBJECT
+        return SchemaForm.OBJECT
     pools_strings = stated == "string" and engine is not Engine.PYTHON
     if "allOf" in schema and (stated in (None, "object") or pools_strings):
-        return Form.ALL_OF
+        return SchemaForm.ALL_OF
     if stated == "array" or (stated is None and ("items" in schema or "prefixItems" in schema)):
-        return Form.ARRAY
+        return SchemaForm.ARRAY
     if stated == "string" or (stated is None and _implies_string(schema, engine)):
-        return Form.STRING
+        return SchemaForm.STRING
     if stated == "object":
-        return Form.OBJECT
+        return SchemaForm.OBJECT
     if stated is None:
-        return Form.ANYTHING
-    return Form.SCALAR if stated in _SCALARS else Form.UNKNOWN
+        return SchemaForm.ANYTHING
+    return SchemaForm.SCALAR if stated in _SCALARS else SchemaForm.UNKNOWN
 
 
 def _implies_string(schema: Schema, engine: Engine) -> bool:

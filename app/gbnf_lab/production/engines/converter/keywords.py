@@ -59,7 +59,7 @@ def applies(keyword: str, types: Collection[str]) -> bool:
 
 
 def values_of(schema: Schema) -> list[Any] | None:
-    """The values that it lists, or None."""
+    """The values that the schema's enum or const lists, or None."""
     if "const" in schema:
         return [schema["const"]]
     return schema["enum"] if isinstance(schema.get("enum"), list) else None
@@ -74,7 +74,7 @@ def required_of(schema: Schema) -> list[str]:
 
 
 def is_closed(schema: Schema) -> bool:
-    """Whether the engines write only the keys that it lists."""
+    """Whether the engines write only the keys that the schema lists."""
     return schema.get("additionalProperties", "properties" not in schema) is False
 
 

@@ -22,7 +22,7 @@ _CONSTRAINTS = {*KEYWORDS, *FOREIGN, "additionalItems"}
 
 
 class _Conflict(Exception):
-    """The two cannot be written as one."""
+    """A sign that two schemas cannot be written as one."""
 
 
 def constraints_of(schema: Schema) -> Schema:
@@ -30,7 +30,7 @@ def constraints_of(schema: Schema) -> Schema:
 
 
 def types_of(schema: Schema) -> list[str] | None:
-    """The types that it states, or None."""
+    """The types that the schema states, or None."""
     stated = schema.get("type")
     return [stated] if isinstance(stated, str) else stated if is_names(stated) else None
 

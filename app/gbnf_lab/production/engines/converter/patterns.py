@@ -99,6 +99,8 @@ class _LastItem:
 
 
 class _PatternReader:
+    """Reads a pattern as one engine does, and reports the quirks that it meets."""
+
     def __init__(self, site: Site) -> None:
         self._site = site
         self._groups = [_OpenGroup()]

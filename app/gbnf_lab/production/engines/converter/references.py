@@ -35,11 +35,6 @@ def resolved(root: Any, schema: Any) -> Schema:
     return schema if isinstance(schema, dict) else {}
 
 
-def ref_stands_alone(root: Schema) -> bool:
-    """Whether the schema's draft ignores the keywords beside a reference."""
-    return "draft-0" in str(root.get("$schema"))
-
-
 def is_web_document(reference: Any) -> bool:
     return (
         isinstance(reference, str)

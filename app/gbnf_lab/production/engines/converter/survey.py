@@ -6,7 +6,7 @@ from gbnf_lab.convert.documents.json_text import json_text
 from gbnf_lab.convert.documents.paths import Path, value_at
 from gbnf_lab.production.engines.converter import all_of, scalars
 from gbnf_lab.production.engines.converter.arrays import check_array
-from gbnf_lab.production.engines.converter.forms import Form, form_of
+from gbnf_lab.production.engines.converter.forms import SchemaForm, form_of
 from gbnf_lab.production.engines.converter.keywords import (
     binding,
     holds_for_keys,
@@ -89,27 +89,27 @@ class Survey:
         if self._depth > _MOST_DEPTH and self._open:
             next(reversed(self._open.values())).hits(Quirk.TOO_DEEP, "$ref")
         match form_of(site.schema, self._engine):
-            case Form.REFERENCE:
+            case SchemaForm.REFERENCE:
                 rule = self._reference(site, name, leading)
-            case Form.UNION:
+            case SchemaForm.UNION:
                 rule = self._union(site, name, leading)
-            case Form.TYPE_LIST:
+            case SchemaForm.TYPE_LIST:
                 rule = self._type_list(site, name)
-            case Form.VALUES:
+            case SchemaForm.VALUES:
                 rule = scalars.read_values(site, name, self.rules)
-            case Form.OBJECT:
+            case SchemaForm.OBJECT:
                 rule = self._object(site, name)
-            case Form.ALL_OF:
+            case SchemaForm.ALL_OF:
                 rule = self._all_of(site, name, leading)
-            case Form.ARRAY:
+            case SchemaForm.ARRAY:
                 rule = self._array(site, name)
-            case Form.STRING:
+            case SchemaForm.STRING:
                 rule = scalars.read_string(site, name, self.rules)
-            case Form.SCALAR:
+            case SchemaForm.SCALAR:
                 rule = scalars.read_scalar(site, name, self.rules)
-            case Form.ANYTHING:
+            case SchemaForm.ANYTHING:
                 rule = scalars.read_anything(site, name, self.rules)
-            case Form.UNKNOWN:
+            case SchemaForm.UNKNOWN:
                 site.hits(Quirk.MALFORMED, "type")
                 rule = name
         self._depth -= 1

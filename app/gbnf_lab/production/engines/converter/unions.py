@@ -4,6 +4,7 @@ from collections.abc import Collection
 from itertools import permutations
 from typing import Any, NamedTuple
 
+from gbnf_lab.convert.schema.reading.references import ref_stands_alone
 from gbnf_lab.production.engines.converter.keywords import (
     ANY_TYPE,
     admits_type,
@@ -16,7 +17,7 @@ from gbnf_lab.production.engines.converter.keywords import (
     values_of,
 )
 from gbnf_lab.production.engines.converter.merging import implies, types_of
-from gbnf_lab.production.engines.converter.references import ref_stands_alone, resolved
+from gbnf_lab.production.engines.converter.references import resolved
 from gbnf_lab.production.engines.faults import Schema, Site, listed
 from gbnf_lab.production.engines.quirks import Quirk
 
@@ -24,7 +25,7 @@ _MOST_BRANCHES = 200  # Beyond this, pairs are not compared, and only a tag tell
 
 
 def union_keyword(schema: Schema) -> str | None:
-    """The one that the engines read."""
+    """The keyword, anyOf or oneOf, that the engines read in this schema."""
     return next((keyword for keyword in ("oneOf", "anyOf") if keyword in schema), None)
 
 

@@ -18,6 +18,8 @@ from gbnf_lab.tui.screen import LabScreen
 
 
 class LabApp(App[None], inherit_bindings=False):
+    """The playground's application, which feeds keys to its screen in order."""
+
     TITLE = "gbnf-lab"
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False  # Ours also shows keys, and is the same picker as the rest.

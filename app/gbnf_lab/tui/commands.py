@@ -10,6 +10,8 @@ ANYWHERE = "anywhere"
 
 @dataclass(frozen=True)
 class Command:
+    """Something that a key or the palette can do."""
+
     id: str  # Also its name under `keys` in the settings file.
     key: str  # Empty if it is only in the palette.
     scope: str  # The pane in which the key works.

@@ -33,6 +33,8 @@ class ResultsReady(Message):
 
 
 class LabScreen(Screen[None]):
+    """The one screen: a bar at each end, and the workspace between them."""
+
     BINDINGS = bindings(ANYWHERE)
     AUTO_FOCUS = ""
 

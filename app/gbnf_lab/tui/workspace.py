@@ -47,6 +47,8 @@ INSPECTOR = {
 
 
 class Workspace(Container):
+    """The panes, of which it shows those that the view and the terminal's size call for."""
+
     def __init__(self, state: SessionState) -> None:
         super().__init__()
         self._state = state

@@ -22,11 +22,15 @@ Handlers = dict[str, Action]
 
 @dataclass(frozen=True)
 class ActionContext:
+    """What every family of actions is given."""
+
     host: Host
     workspace: Workspace
 
 
 class Actions:
+    """A family of commands, with the means to tell and ask the user."""
+
     def __init__(self, context: ActionContext) -> None:
         self.host, self.workspace = context.host, context.workspace
         self.session, self.state = self.host.session, self.host.session.state

@@ -11,6 +11,8 @@ from gbnf_lab.tui.panes.base import ListPage
 
 
 class CheckActions(Actions):
+    """The commands of the Checks view."""
+
     def handlers(self) -> Handlers:
         return {
             "add-example": self._ask_example,

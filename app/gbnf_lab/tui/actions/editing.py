@@ -21,6 +21,8 @@ COMMENT_MARKS = {Dialect.GBNF: ("#", ""), Dialect.LARK: ("//", ""), Dialect.KBNF
 
 
 class EditingActions(Actions):
+    """The commands that change or move around the grammar."""
+
     def handlers(self) -> Handlers:
         editor, fixing = self.session.editor, self.session.fixing
         return {

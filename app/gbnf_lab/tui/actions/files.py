@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 
 class FileActions(Actions):
+    """The commands on files and models."""
+
     def handlers(self) -> Handlers:
         saving = self.session.saving
         return {

@@ -14,6 +14,8 @@ HEADING = "bold $text-primary"
 
 
 class HelpActions(Actions):
+    """The commands about the screen itself."""
+
     def handlers(self) -> Handlers:
         workspace = self.workspace
         return {

@@ -23,6 +23,8 @@ SAVE_QUESTIONS = {
 
 
 class Reactions(Actions):
+    """The screen's answer to each event of the session."""
+
     def react(self, event: events.Event) -> None:
         match event:
             case events.Notice(text):

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class ReplyActions(Actions):
+    """The commands on the conversation and its replies."""
+
     def handlers(self) -> Handlers:
         session = self.session
         chat, steering, selection = session.chat, session.steering, session.selection

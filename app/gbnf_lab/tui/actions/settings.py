@@ -34,6 +34,8 @@ LIST_HELP = 'One text, or several as JSON: ["\\n", "END"].'
 
 
 class Setting(NamedTuple):
+    """One field of the preset, found by its path."""
+
     path: tuple[str, ...]
     value: Any
     field: dataclasses.Field[Any]
@@ -67,6 +69,8 @@ def _with(record: Any, path: tuple[str, ...], value: Any) -> Any:
 
 
 class SettingActions(Actions):
+    """The commands that change a preset's settings."""
+
     def handlers(self) -> Handlers:
         return {
             "settings": self._show,

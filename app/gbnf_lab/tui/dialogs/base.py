@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 
 class Dialog(ModalScreen[T | None]):
+    """A titled box over the screen, which gives a result or None."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+q", "close", priority=True)]
 
     def __init__(self, title: str, keys: str, about: str = "", *, large: bool = False) -> None:

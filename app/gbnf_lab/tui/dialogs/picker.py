@@ -18,6 +18,8 @@ from gbnf_lab.tui.panes.base import FAINT, line
 
 @dataclass(frozen=True)
 class PickerEntry:
+    """One thing to pick, with what picking it does."""
+
     label: str
     action: Action
     detail: str = ""

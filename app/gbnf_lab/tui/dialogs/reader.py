@@ -15,6 +15,8 @@ SHORT_TEXT = 600
 
 
 class Reader(Dialog[None]):
+    """A dialog that only shows a text."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,q", "close")]
 
     def __init__(self, title: str, content: Content) -> None:

@@ -33,6 +33,8 @@ def _clickable(content: Content, action: str) -> Content:
 
 
 class Bar(Pane, Widget):
+    """A pane of one line."""
+
     ALLOW_SELECT = False
 
     def redraw(self, state: SessionState) -> None:
@@ -88,6 +90,8 @@ class TopBar(Bar):
 
 
 class KeyBar(Bar):
+    """The most needed keys, each of which can be clicked."""
+
     def inputs(self, state: SessionState) -> tuple[object, ...]:
         return (bool(state.running),)
 

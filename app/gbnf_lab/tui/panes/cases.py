@@ -13,6 +13,8 @@ MAX_ROWS = 200
 
 
 class CasesPage(ListPage):
+    """The score, and a row for each case."""
+
     hint = "enter debug the case  {run} score again"
 
     def inputs(self, state: SessionState) -> tuple[object, ...]:

@@ -16,6 +16,8 @@ MAX_ROWS = 200  # No further rule is drawn after so many.
 
 
 class DiagramPane(Pane, VerticalScroll):
+    """The diagrams, with the path of the selected token or example lit."""
+
     hint = "↑↓ scroll  {switch-side} choose a rule with the cursor"
 
     def __init__(self) -> None:

@@ -15,6 +15,8 @@ from gbnf_lab.tui.panes.base import Pane
 
 
 class TabbedPane(Pane, Container):
+    """A pane that shows one of its pages at a time."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left", "turn(-1)", priority=True),
         Binding("right", "turn(1)", priority=True),

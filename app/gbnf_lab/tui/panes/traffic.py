@@ -13,6 +13,8 @@ MAX_ROWS = 100
 
 
 class TrafficPage(ListPage):
+    """A row for each exchange."""
+
     hint = "enter open it in the playground"
 
     def inputs(self, state: SessionState) -> tuple[object, ...]:

@@ -14,6 +14,8 @@ SIGNS = {Severity.ERROR: ("✗", BAD), Severity.WARNING: ("!", DOUBT), Severity.
 
 
 class ProblemsPage(ListPage):
+    """A row for each diagnostic, errors first."""
+
     hint = "enter go there  {fix} fix  {fix-all} all sure fixes"
     BINDINGS = bindings("problems")
 

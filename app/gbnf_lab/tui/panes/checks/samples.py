@@ -9,6 +9,8 @@ from gbnf_lab.tui.panes.base import FAINT, ListPage, ListRow, line, note
 
 
 class SamplesPage(ListPage):
+    """A row for each sample."""
+
     BINDINGS = bindings("samples")
     hint = "{keep-accept} keep as accept  {keep-reject} keep as reject  {more-samples} more"
 

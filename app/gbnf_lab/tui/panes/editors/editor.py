@@ -45,6 +45,8 @@ def _shared_ends(old: str, new: str) -> tuple[int, int]:
 
 
 class Editor(TextArea):
+    """A text editor that keeps line endings and odd characters, and shows layers of marks."""
+
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+a", "select_all", show=False)]
 
     def __init__(self, source: str = "", **options: Any) -> None:

@@ -17,6 +17,8 @@ NAME_KINDS = ("reference", "definition")
 
 
 class GrammarPane(Pane, Editor):
+    """The grammar's editor, whose border holds the verdict on it."""
+
     BINDINGS = bindings("grammar")
     _title: object = None
 

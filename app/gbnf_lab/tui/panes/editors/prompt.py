@@ -11,6 +11,8 @@ from gbnf_lab.tui.panes.editors.editor import Editor, Mark
 
 
 class PromptPane(Pane, Editor):
+    """The prompt's editor."""
+
     BINDINGS = bindings("prompt")
 
     def __init__(self, source: str) -> None:

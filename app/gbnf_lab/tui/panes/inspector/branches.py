@@ -13,6 +13,8 @@ MAX_INDENT = 8
 
 
 class BranchesPage(ListPage):
+    """A row for each branch, indented under its parent."""
+
     BINDINGS = bindings("branches")
     hint = "enter switch  {compare-branch} compare with the current"
 

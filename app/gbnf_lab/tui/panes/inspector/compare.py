@@ -20,6 +20,8 @@ CHANGED_LINES = 2
 
 
 class ComparePage(Pane, VerticalScroll):
+    """The current branch beside the one that it is compared with."""
+
     hint = "{compare-free} compare with no grammar  {undo-fix} undo a fix"
     BINDINGS = bindings("findings", "compare-free")
 

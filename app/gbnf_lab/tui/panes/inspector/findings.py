@@ -12,6 +12,8 @@ from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, ListPage, ListRow, 
 
 
 class FindingsPage(ListPage):
+    """A row for each finding, with its fix."""
+
     BINDINGS = bindings("findings")
     hint = "enter show the step  {fix} fix and re-run  {undo-fix} undo"
 

@@ -13,6 +13,8 @@ BARS_WIDTH = 33
 
 
 class OddsPage(ListPage):
+    """A row for each answer, with its two probabilities."""
+
     hint = "enter weigh the answers"
 
     def inputs(self, state: SessionState) -> tuple[object, ...]:

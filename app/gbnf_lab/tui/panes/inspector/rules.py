@@ -13,6 +13,8 @@ MAX_ROWS = 100
 
 
 class RulesPage(ListPage):
+    """A row for each rule that took a token."""
+
     hint = "enter go to the rule's most contested token"
 
     def inputs(self, state: SessionState) -> tuple[object, ...]:

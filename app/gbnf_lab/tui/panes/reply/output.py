@@ -39,6 +39,8 @@ class TurnBlock(NamedTuple):
 
 
 class Output(Pane, ScrollView, can_focus=True):
+    """The conversation, in which a token can be selected."""
+
     BINDINGS = bindings("output")
     hint = "←→ token  [ ] hot spot  {why-not} why not  {force} force  {keep-case} keep as case"
 

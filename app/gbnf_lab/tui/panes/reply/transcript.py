@@ -22,6 +22,8 @@ MAX_ERROR = 300
 
 
 class Cell(NamedTuple):
+    """A stretch of text in one style, with the steps that wrote it."""
+
     text: str
     style: str
     steps: range = NO_STEPS  # Several, where a character took several tokens.

@@ -17,6 +17,8 @@ Part = tuple[str, str]
 
 
 class VerdictBar(Pane, Static):
+    """A few lines on how the reply ended, and its first finding."""
+
     def inputs(self, state: SessionState) -> tuple[object, ...]:
         if state.streaming:
             return ()

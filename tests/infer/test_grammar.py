@@ -32,6 +32,42 @@ def test_the_manual_shows_what_is_inferred(pytestconfig):
     assert infer_grammar(split_samples(samples)).text == gbnf
 
 
+HOME = (
+    "SET kitchen.light brightness=80%/SET hall.thermostat target=21.5C/GET garage.door/"
+    "SET bedroom.light brightness=5%/GET kitchen.thermostat/SET hall.thermostat target=18C"
+)
+FEW_SAMPLES = {
+    "labels": ("positive/negative/neutral/positive/negative/positive", "neutral", "banana"),
+    "known set": ("INFO 1/INFO 22/WARN 3/INFO 4/INFO 5/INFO 6", "ERROR 70", "OOPS 70"),
+    "home": (HOME, "GET attic.fan/SET attic.fan target=9C", "SET hall.light/GET a.b target=9C"),
+    "moves": (
+        "move north 3/move east 12/turn left/move south 7/turn right/move west 25",
+        "move north 40",
+        "turn left 3/move north",
+    ),
+    "only words": (
+        "GET foo/SET foo bar/GET baz/SET name qux/DEL foo/SET key val",
+        "SET one two/DEL one",
+        "SET one/GET one two/PUT one",
+    ),
+    "calls": ("go(3, 4)/say(hi)/go(10, 2)/stop()/say(no)/go(1, 1)", "go(7, 70)", "say(1, 2)/go()"),
+    "one character": ("Ada,A,5/Bob,C,3/Cy,B,4/Dee,F,1/Eve,A,2", "Jo,E,9", "Jo,EE,9/Jo,E,99"),
+    "one in JSON": ('{"g": "A"}/{"g": "C"}/{"g": "B"}', '{"g": "F"}', '{"g": "FF"}/{"g": ""}'),
+    "sentences": (
+        "The cat sat down./The dog ran far away./A bird sang./A man came home late./"
+        "It rained all day./The sun rose.",
+        "We all went home.",
+        "We all went home",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FEW_SAMPLES)
+def test_a_few_samples_are_read_as_a_person_would(name):
+    samples, valid, broken = (texts.split("/") for texts in FEW_SAMPLES[name])
+    assert taken(samples, *valid, *broken) == [True] * len(valid) + [False] * len(broken)
+
+
 def test_nested_brackets_become_recursion():
     samples = ["1 + (2 * (3 + 4))", "(5 * 6) + 7", "8 * 9", "((1 + 2) * 3) + 4", "12 + 30 * 4"]
     assert taken(samples, "(((7 + 1) * 2) + 3) * 40", "(1 + 2", "1 +") == [True, False, False]

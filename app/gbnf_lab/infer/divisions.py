@@ -1,7 +1,7 @@
-"""The ways to divide a column into smaller ones: in a row, as a list, or into alternatives."""
+"""The ways to divide a column into smaller ones: in a row, as a list, or by recursion."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -10,7 +10,6 @@ from gbnf_lab.grammar.build.expressions import (
     Expression,
     Nonterminal,
     Text,
-    choice,
     optional,
     repeat,
     sequence,
@@ -38,7 +37,7 @@ def forced_division(column: Column) -> Division | None:
     """The division that needs no weighing: of empty stretches, outer spaces or brackets."""
     if not all(column):
         present = list(map(bool, column))
-        bits = PART_BITS + choice_bits(present) + _rarity(present)
+        bits = PART_BITS + choice_bits(present) + rarity_bits(present)
         return Division((tuple(filter(None, column)),), bits, optional)
     if all(len(one) > 1 and one[0].kind == SPACE and one[1].kind == WORD for one in column):
         return _in_a_row(column, [[1]] * len(column))
@@ -67,7 +66,7 @@ def divisions(column: Column) -> Iterator[Division]:
         yield from _operator_list(column)
 
 
-def _rarity(outcomes: Sequence[object]) -> float:
+def rarity_bits(outcomes: Sequence[object]) -> float:
     return RARITY_BITS * sum(count == 1 for count in Counter(outcomes).values())
 
 
@@ -196,41 +195,6 @@ def _separated(column: Column, gaps: list[set[int]]) -> Iterator[Division]:
 
 def _item(item: Expression) -> Expression:
     return item if isinstance(item, Nonterminal | Text) else Nonterminal("item", item)
-
-
-def alternatives(column: Column) -> Iterator[Division]:
-    """Samples grouped by the kind of their first piece, or by the keyword that they start with."""
-    kinds = [pieces[0].kind for pieces in column]
-    if len(set(kinds)) > 1:
-        groups = _grouped(column, kinds)
-        bits = PART_BITS * len(groups) + choice_bits(kinds) + _rarity(kinds)
-        yield Division(tuple(groups.values()), bits, choice)
-        return
-    words = [pieces[0].text for pieces in column]
-    rests = _grouped(tuple(pieces[1:] for pieces in column), words)
-    seen_once = sum(len(group) == 1 for group in rests.values())
-    if kinds[0] != WORD or not 1 < len(rests) <= len(column) / 2.5 or seen_once > 2:
-        return
-
-    def join(*bodies: Expression) -> Expression:
-        pairs = zip(rests, bodies, strict=True)
-        return choice(*(_command(word, body) for word, body in pairs))
-
-    if sum(len(pieces) > 1 for pieces in column) >= len(column) / 2:
-        bits = 3 * PART_BITS * len(rests) + choice_bits(words) + _rarity(words)
-        yield Division(tuple(rests.values()), bits, join)
-
-
-def _command(word: str, rest: Expression) -> Expression:
-    whole = sequence(word, rest)
-    return whole if isinstance(whole, Text) else Nonterminal(word, whole)
-
-
-def _grouped(column: Column, keys: list[str]) -> dict[str, Column]:
-    groups = defaultdict(list)
-    for key, pieces in zip(keys, column, strict=True):
-        groups[key].append(pieces)
-    return {key: tuple(group) for key, group in groups.items()}
 
 
 def recursion(column: Column) -> Iterator[Division]:

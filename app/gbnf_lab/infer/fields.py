@@ -4,7 +4,7 @@ import functools
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from gbnf_lab.grammar.build import charsets
@@ -30,7 +30,7 @@ from gbnf_lab.infer.classes import (
     widened,
 )
 from gbnf_lab.infer.notations import COMMON_SETS, KNOWN_WORDS, NOTATIONS
-from gbnf_lab.infer.pieces import WORD, Column, Pieces, text_of
+from gbnf_lab.infer.pieces import WORD, Column, Pieces, kinds_of, text_of
 
 PART_BITS = 4  # What each part of a grammar costs to state.
 _WORD_BITS = 9  # A word out of a few hundred.
@@ -57,9 +57,8 @@ def is_closed(values: Sequence[str]) -> bool:
     """Whether values repeat so much that a further sample would hardly bring a new one."""
     counts = Counter(values)
     seen_once = sum(count == 1 for count in counts.values())
-    if seen_once:
-        return seen_once == 1 and len(counts) <= 5 and len(values) >= 4 * len(counts)
-    return len(values) >= 3 * len(counts)
+    is_few = len(counts) <= 5 and seen_once <= 1 and len(values) >= max(2 * len(counts), 5)
+    return is_few or (not seen_once and len(values) >= 3 * len(counts))
 
 
 def room_for(longest: int, least: int) -> int:
@@ -94,15 +93,14 @@ def describe_field(column: Column, background: Background) -> Description:
         return Description(listing, Text(distinct[0]))
     if all(numbers := [_NUMBER.fullmatch(text) for text in texts]):
         bits = PART_BITS + _DIGIT_BITS * sum(map(str.isdigit, "".join(texts)))
-        return Description(
-            bits + choice_bits(map(len, column)), _number(list(filter(None, numbers)))
-        )
+        number = _number(list(filter(None, numbers)), background)
+        return Description(bits + choice_bits(map(len, column)), number)
     if all(not text.strip(" ") for text in distinct):
         return Description(listing, repeat(Text(" "), 1, room_for(max(map(len, texts)), 8)))
+    if (known := _known_set(distinct)) and (len(texts) < ENOUGH or not _is_set(texts)):
+        return Description(listing, known)
     if _is_set(texts):
         return Description(listing, _listed(_set_name(distinct), tuple(sorted(distinct))))
-    if known := _known_set(distinct):
-        return Description(listing, known)
     return _free(column, texts, background.delimiters)
 
 
@@ -147,15 +145,6 @@ def _value_bits(stretches: Iterable[Pieces]) -> float:
     return bits
 
 
-def _kinds(stretches: Iterable[Pieces]) -> Iterator[str]:
-    """The kind of every piece, and an empty one for each end."""
-    for pieces in stretches:
-        for piece in pieces:
-            yield piece.kind
-            yield from _kinds([] if piece.inside is None else [piece.inside])
-        yield ""
-
-
 def _is_fixed(text: str, count: int, background: Background) -> bool:
     if re.search("[0-9]", text):
         return count >= ENOUGH and not re.search("[0-9]{4}|[0-9]:[0-9]", text)  # Dates move on.
@@ -190,7 +179,7 @@ def _known_set(values: list[str]) -> Expression | None:
     return None
 
 
-def _number(numbers: list[re.Match[str]]) -> Expression:
+def _number(numbers: list[re.Match[str]], background: Background) -> Expression:
     signs = "".join(number[1] for number in numbers)
     wholes = [number[2] for number in numbers]
     fractions = [number[3] for number in numbers if number[3]]
@@ -199,7 +188,9 @@ def _number(numbers: list[re.Match[str]]) -> Expression:
     width = len(wholes[0])
     is_padded = any(len(whole) > 1 and whole[0] == "0" for whole in wholes)
     is_varied = len(set(wholes)) > len(wholes) / 2
-    is_code = not (fractions or signs) and (width >= 4 or (len(wholes) >= ENOUGH and not is_varied))
+    is_digit = width == 1 and len(wholes) >= max(background.samples, 4)
+    is_even = is_digit or width >= 4 or (len(wholes) >= ENOUGH and not is_varied)
+    is_code = is_even and not (fractions or signs)
     if all(len(whole) == width for whole in wholes) and (is_padded or is_code):
         pattern += rf"\d{{{width}}}"
         name = (
@@ -231,7 +222,7 @@ def _free(column: Column, texts: list[str], delimiters: str) -> Description:
     bits = PART_BITS + _value_bits(column)
     if all(len(pieces) == 1 and pieces[0].kind == WORD for pieces in column):
         return Description(bits, _word(texts))
-    kinds = list(_kinds(column))
+    kinds = list(kinds_of(column))
     bits += 2 * PART_BITS + len(kinds) * math.log2(len(set(kinds)) + 1)
     members = widened(texts)
     if not members & SPACE:
@@ -256,7 +247,8 @@ def _word(texts: list[str]) -> Expression:
     members, first = widened(texts), widened(text[0] for text in texts)
     if first == UPPER and widened(text[1:] for text in texts) == LOWER:
         return _spelled("name", UPPER, LOWER, *_lengths(texts, ENOUGH))
-    return _spelled("word", members, members, *_lengths(texts, 4 if members == UPPER else ENOUGH))
+    low, high = _lengths(texts, 4 if members == UPPER else ENOUGH)
+    return _spelled("letter" if high == 1 else "word", members, members, low, high)
 
 
 def _text(texts: list[str], delimiters: str) -> Expression:
@@ -265,8 +257,10 @@ def _text(texts: list[str], delimiters: str) -> Expression:
 
 
 def _lengths(texts: list[str], evidence: int) -> tuple[int, int]:
-    """The bounds on a length, which is fixed if so many different texts share it."""
+    """The bounds on a length, which is fixed if so many different texts share it, or if it is 1."""
     lengths = set(map(len, texts))
+    if lengths == {1} and len(texts) > 1:
+        return 1, 1
     if len(lengths) == 1 and len(set(texts)) >= evidence:
         return max(lengths), max(lengths)
     return 1, room_for(max(lengths), 32)

@@ -66,6 +66,8 @@ def _string_keywords(texts: list[str], kinds: list[str]) -> dict[str, Any]:
                 return {"format": name}
     if is_closed(texts) and all(map(_PLAIN.fullmatch, texts)) and set(kinds) <= {"string", "null"}:
         return {"enum": [*dict.fromkeys(texts), *[None] * ("null" in kinds)]}
+    if len(texts) > 1 and set(map(len, texts)) == {1}:
+        return {"minLength": 1, "maxLength": 1}
     return {"maxLength": room_for(max(map(len, texts)), 64)}
 
 

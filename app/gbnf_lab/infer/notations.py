@@ -28,4 +28,5 @@ COMMON_SETS = {
     "level": ["trace", "debug", "info", "notice", "warn", "warning", "error", "critical", "fatal"],
     "method": ["get", "head", "post", "put", "patch", "delete", "options"],
     "boolean": ["true", "false"],
+    "direction": ["north", "east", "south", "west"],
 }

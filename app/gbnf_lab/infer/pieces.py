@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from gbnf_lab.grammar.build.expressions import Nonterminal
@@ -47,6 +48,15 @@ Column = tuple[Pieces, ...]
 
 def text_of(pieces: Pieces) -> str:
     return "".join(piece.text for piece in pieces)
+
+
+def kinds_of(stretches: Iterable[Pieces]) -> Iterator[str]:
+    """The kind of every piece, and an empty one for each end."""
+    for pieces in stretches:
+        for piece in pieces:
+            yield piece.kind
+            yield from kinds_of([] if piece.inside is None else [piece.inside])
+        yield ""
 
 
 def split_pieces(text: str) -> Pieces:

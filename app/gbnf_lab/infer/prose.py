@@ -30,4 +30,6 @@ def _has_skeleton(column: Column) -> bool:
     if max(holders.values()) >= max(0.8 * len(column), 2):
         return True
     places = [*range(min(map(len, words))), -1]
-    return any(is_closed([row[place] for row in words]) for place in places)
+    slots = ([row[place] for row in words] for place in places)
+    # Sentences often start alike, so it takes more repeats here than in a field.
+    return any(is_closed(slot) and len(slot) >= 3 * len(set(slot)) for slot in slots)

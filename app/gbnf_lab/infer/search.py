@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from gbnf_lab.grammar.build.expressions import EMPTY, NOTHING, Expression
-from gbnf_lab.infer.divisions import Division, alternatives, divisions, forced_division, recursion
+from gbnf_lab.infer.alternatives import alternatives, commands
+from gbnf_lab.infer.divisions import Division, divisions, forced_division, recursion
 from gbnf_lab.infer.fields import (
     PART_BITS,
     Background,
@@ -60,7 +61,8 @@ class _Search:
     def _best(self, column: Column, detours: int, depth: int) -> Description:
         if string := describe_string(column, self._background):
             return string
-        if forced := forced_division(column):
+        is_in_all = len(column) == self._background.samples
+        if forced := forced_division(column) or (is_in_all and commands(column)):
             return self._divided(forced, detours, depth)
         if rule := column[0][0].rule:
             return Description(0, rule)

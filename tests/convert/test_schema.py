@@ -77,7 +77,7 @@ def test_a_warning_names_the_keyword_and_points_at_it(inner, keyword, dress):
 
 
 def test_notes_come_once_each():
-    inner = {"description": "x", "maxLenght": 3}
+    inner = {"description": "x", "maxLen": "3"}
     conversion = convert({"properties": {"a": inner, "b": inner}})
     described, unknown = (found.message for found in conversion.diagnostics)
     assert warnings(conversion) == []

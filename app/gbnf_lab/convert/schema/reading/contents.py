@@ -18,6 +18,7 @@ _WRAPPING_KEYS = frozenset(
 _PARAMETER_KEYS = ("parameters", "input_schema", "inputSchema")
 _TOOL_LISTS: tuple[Path, ...] = (("tools",), ("functions",), ("result", "tools"))
 _DEFINITION_TABLES: tuple[Path, ...] = (("$defs",), ("definitions",), ("components", "schemas"))
+_OPENAPI_KEYS = ("openapi", "swagger")
 # Keywords that are everyday keys of data too, and so prove little beside keys that are none.
 _EVERYDAY_KEYWORDS = ("format", "required", "minimum", "maximum", "dependencies")
 
@@ -99,6 +100,10 @@ def definitions(value: Any) -> list[Path]:
         for name, schema in table.items()
         if isinstance(schema, dict)
     ]
+
+
+def is_openapi(value: Any) -> bool:
+    return isinstance(value, dict) and "info" in value and bool(value.keys() & _OPENAPI_KEYS)
 
 
 def reference_to(path: Path) -> str:

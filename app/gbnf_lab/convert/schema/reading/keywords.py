@@ -1,9 +1,12 @@
 """The keywords of drafts 4 to 2020-12, and the kind of value that each takes."""
 
+import functools
 from collections.abc import Callable
+from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
 from gbnf_lab.convert.documents.json_text import is_number
+from gbnf_lab.text import nearest
 
 TYPES = ("object", "array", "string", "number", "integer", "boolean", "null")
 
@@ -69,6 +72,17 @@ FOREIGN = frozenset(
     {"divisibleBy", "disallow", "extends", "nullable"}
     | {"contentEncoding", "contentMediaType", "contentSchema"}
 )
+
+
+@functools.lru_cache(maxsize=256)
+def misspelt_keyword(key: str) -> str | None:
+    """The constraining keyword from which the key is only a slip away."""
+    meant = nearest(key, [*KEYWORDS, *ANNOTATIONS])
+    if meant is None or meant in ANNOTATIONS or key.startswith("x-"):
+        return None
+    written, right = key.lower(), meant.lower()
+    is_close = SequenceMatcher(None, written, right).ratio() >= 0.8
+    return meant if is_close or sorted(written) == sorted(right) else None
 
 
 def modernize(schema: dict[str, Any]) -> dict[str, tuple[str, Any]]:

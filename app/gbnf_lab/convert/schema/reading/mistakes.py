@@ -1,5 +1,6 @@
 """What people hand over in place of a schema, and where they misplace definitions."""
 
+import copy
 from typing import Any
 from urllib.parse import unquote
 
@@ -11,22 +12,38 @@ from gbnf_lab.convert.schema.reading.contents import (
     FoundSchema,
     constrains,
     definitions,
+    is_openapi,
     reference_to,
     referrers,
 )
 from gbnf_lab.convert.schema.reading.examples import schema_from_examples
-from gbnf_lab.convert.schema.reading.keywords import ANNOTATIONS, KEYWORDS
+from gbnf_lab.convert.schema.reading.keywords import ANNOTATIONS, KEYWORDS, TYPES
 from gbnf_lab.grammar.diagnostics import Diagnostic, Edit, Fix, error
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.text import nearest, quote, shorten
 
 _TABLES = ("$defs", "definitions")
+PICK_ONE = 'A "$ref" at its top, or in a file beside it, picks the schema that a reply is.'
+_GEMINI_TOOLS = ("functionDeclarations", "function_declarations")
+# A request's members that hold a constraint as text, and the suffix of a file for that text.
+_TEXT_CONSTRAINTS = {
+    "grammar": ".gbnf",
+    "guided_grammar": ".gbnf",
+    "guided_regex": ".regex",
+    "guided_json": ".json",
+    "json_schema": ".json",
+}
 
 
 def not_a_schema(document: Document, kind: ContentKind) -> Diagnostic:
     """The error for a document that holds no schema, which says what it seems to be."""
     message, fix = _identify(document, kind)
     return error("not-a-schema", document.key_span(()), message, fix)
+
+
+def respelling(document: Document, path: Path, meant: str) -> Fix:
+    """The guess that the key at the path is a misspelling."""
+    return Fix(f"Write {quote(meant)}", (Edit(document.key_span(path), quote(meant)),), sure=False)
 
 
 def misplaced_definition(
@@ -76,10 +93,15 @@ def _moved_to_root(document: Document, root: Path, place: Path, table: str) -> F
 
 def _identify(document: Document, kind: ContentKind) -> tuple[str, Fix | None]:
     value = document.value
-    if kind is ContentKind.REQUEST:
-        return "This seems to be a request, but it has neither a schema nor tools.", None
     if kind is ContentKind.DEFINITIONS:
         return _only_definitions(document)
+    if is_openapi(value):
+        message = "This is an OpenAPI document with no named schemas."
+        return f"{message} Copy the schema that a reply is into a file of its own.", None
+    if found := _gemini_tools(document) or _unread_constraint(document, kind):
+        return found
+    if kind is ContentKind.REQUEST:
+        return "This seems to be a request, but it has neither a schema nor tools.", None
     if not value or not isinstance(value, dict | list):
         return "A schema must be an object, true or false.", None
     if isinstance(value, dict):
@@ -93,14 +115,54 @@ def _identify(document: Document, kind: ContentKind) -> tuple[str, Fix | None]:
             (key,) = unknown
             if (meant := nearest(key[:40], KEYWORDS)) and constrains({meant: value[key], "": 0}):
                 typo = f"{quote(shorten(key, 40))} is not a keyword, so this would take any JSON."
-                edit = Edit(document.key_span((key,)), quote(meant))
-                fix = Fix(f"Write {quote(meant)}", (edit,), sure=False)
-                return f"{typo} Did you mean {quote(meant)}?", fix
+                return f"{typo} Did you mean {quote(meant)}?", respelling(document, (key,), meant)
     message = (
         "This seems to be an example value, not a schema: "
         "it has no keyword that constrains, so it would take any JSON."
     )
     return message, _rewritten(document, schema_from_examples([value]), "Make a schema from it")
+
+
+def _gemini_tools(document: Document) -> tuple[str, Fix] | None:
+    tables = (one for _, one in containers(document.value) if isinstance(one, dict))
+    lists = [one[key] for one in tables for key in _GEMINI_TOOLS if isinstance(one.get(key), list)]
+    tools = [_as_tool(entry) for entries in lists for entry in entries if isinstance(entry, dict)]
+    if not tools:
+        return None
+    message = (
+        "These are Gemini's function declarations, which llama.cpp does not read. "
+        'Write each as {"type": "function", "function": …}, with its types in lower case.'
+    )
+    return message, _rewritten(document, tools, "Make a list of tools from them")
+
+
+def _as_tool(declaration: dict[str, Any]) -> dict[str, Any]:
+    function = copy.deepcopy(declaration)
+    for key in function.keys() & {"parametersJsonSchema", "parameters_json_schema"}:
+        function["parameters"] = function.pop(key)
+    for _, inner in containers(function):
+        if isinstance(inner, dict) and str(inner.get("type")).lower() in TYPES:
+            inner["type"] = inner["type"].lower()
+    return {"type": "function", "function": function}
+
+
+def _unread_constraint(document: Document, kind: ContentKind) -> tuple[str, Fix | None] | None:
+    """What to do with a request whose constraint is under `extra_body`, or is a text."""
+    body = document.value if isinstance(document.value, dict) else {}
+    extra = body["extra_body"] if isinstance(body.get("extra_body"), dict) else {}
+    if kind is ContentKind.REQUEST and (held := [k for k in ("grammar", "tools") if k in extra]):
+        message = (
+            f'This request has {quote(held[0])} under "extra_body", where no server looks. '
+            "OpenAI's Python client sends those members at the top of the request: put them there."
+        )
+        sent = {key: inner for key, inner in body.items() if key != "extra_body"} | extra
+        return message, _rewritten(document, sent, 'Move the members of "extra_body" to the top')
+    members = body | extra if kind is ContentKind.REQUEST else extra
+    for key, suffix in _TEXT_CONSTRAINTS.items():
+        if isinstance(members.get(key), str):
+            advice = f"Save that text as a {suffix} file, and give that."
+            return f"The constraint here is the text under {quote(key)}. {advice}", None
+    return None
 
 
 def _only_definitions(document: Document) -> tuple[str, Fix]:
@@ -110,6 +172,8 @@ def _only_definitions(document: Document) -> tuple[str, Fix]:
     names = shorten(", ".join(quote(str(path[-1])) for path in defined), 120)
     edit = set_value(document, ("$ref",), reference_to(main))
     fix = Fix(f"Use {quote(shorten(str(main[-1]), 60))}", (edit,), sure=False)
+    if is_openapi(document.value):
+        return f"This is an OpenAPI document with several schemas ({names}). {PICK_ONE}", fix
     return f'This has only definitions ({names}). Add a "$ref" to the one that a reply is.', fix
 
 

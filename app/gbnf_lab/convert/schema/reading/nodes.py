@@ -103,7 +103,7 @@ class _NodeReader:
             path = (*node.path, written)
             kind = known.KEYWORDS.get(keyword)
             if kind is None:
-                self._report.ignored(path)
+                self._report.ignored(path, schema)
             elif only_ref and keyword != "$ref":
                 self._report.warn(path, 'before draft 2019-09, all beside "$ref" is ignored')
             elif not kind.fits(value):

@@ -1,11 +1,18 @@
 """Collects what a user should know about one schema's conversion, located in the document."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from gbnf_lab.convert.documents.document import Document
 from gbnf_lab.convert.documents.paths import Path, pointer, shown_pointer
-from gbnf_lab.convert.schema.reading.contents import FoundSchema
-from gbnf_lab.convert.schema.reading.keywords import ANNOTATIONS, FOREIGN, KEYWORDS
+from gbnf_lab.convert.schema.reading.contents import FoundSchema, is_openapi
+from gbnf_lab.convert.schema.reading.keywords import (
+    ANNOTATIONS,
+    FOREIGN,
+    KEYWORDS,
+    misspelt_keyword,
+)
+from gbnf_lab.convert.schema.reading.mistakes import respelling
 from gbnf_lab.convert.schema.reading.neighbours import FoldedFile
 from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, GrammarError, Severity
 from gbnf_lab.text import inert, nearest, quote, shorten
@@ -22,31 +29,37 @@ class SchemaReport:
         self.document = document
         self.found = found
         self._files = files
-        self._warnings: dict[Path, str] = {}
+        self._warnings: dict[Path, tuple[str, Fix | None]] = {}
         self._first_uses: dict[str, Path] = {}
 
     def covers(self, path: Path) -> bool:
         return path[: len(self.found.path)] == self.found.path
 
-    def warn(self, path: Path, reason: str) -> None:
+    def warn(self, path: Path, reason: str, fix: Fix | None = None) -> None:
         """Notes that the keyword at the path is not enforced."""
-        self._warnings.setdefault(path, reason)
+        self._warnings.setdefault(path, (reason, fix))
 
-    def ignored(self, path: Path) -> None:
-        """Notes a keyword that no draft from 4 on counts as a constraint."""
-        if path[-1] in FOREIGN:
+    def ignored(self, path: Path, schema: dict[str, Any]) -> None:
+        """Notes a key of the schema that no draft from 4 on counts as a constraint."""
+        key = str(path[-1])
+        if is_openapi(schema):
+            return
+        if key in FOREIGN:
             self.warn(path, "it is not a constraint in drafts 4 to 2020-12")
+        elif meant := self._meant(key, schema):
+            reason = f"it is not a keyword, but seems to mean {quote(meant)}"
+            self.warn(path, reason, self._respelling(path, meant))
         else:
-            self._first_uses.setdefault(str(path[-1]), path)
+            self._first_uses.setdefault(key, path)
 
     def error(self, path: Path, code: str, predicate: str, fix: Fix | None = None) -> GrammarError:
         found = self._diagnostic(Severity.ERROR, code, path, f"{predicate}.", fix)
         return GrammarError(self.document.text, [found])
 
     def warnings(self) -> Iterator[Diagnostic]:
-        for path, reason in self._warnings.items():
+        for path, (reason, fix) in self._warnings.items():
             text = f"is not enforced: {reason}."
-            yield self._diagnostic(Severity.WARNING, "not-enforced", path, text)
+            yield self._diagnostic(Severity.WARNING, "not-enforced", path, text, fix)
 
     def notes(self, noted: set[str]) -> Iterator[Diagnostic]:
         """A note for each ignored keyword that is not in `noted`, to which it is then added."""
@@ -64,6 +77,20 @@ class SchemaReport:
                 hint = f" Did you mean {quote(meant)}?" if meant else ""
                 text = f"is not a JSON Schema keyword, and is ignored wherever it stands.{hint}"
                 yield self._diagnostic(Severity.NOTE, "unknown-keyword", path, text)
+
+    def _meant(self, key: str, schema: dict[str, Any]) -> str | None:
+        if key in ANNOTATIONS or len(self._first_uses) > _MAX_SUGGESTIONS:
+            return None
+        meant = misspelt_keyword(key[:40])
+        return (
+            meant if meant and meant not in schema and KEYWORDS[meant].fits(schema[key]) else None
+        )
+
+    def _respelling(self, path: Path, meant: str) -> Fix | None:
+        match path[len(self.found.path) :]:
+            case ("$defs", str(key), *_) if key in self._files:
+                return None
+        return respelling(self.document, path, meant)
 
     def _diagnostic(
         self, severity: Severity, code: str, path: Path, text: str, fix: Fix | None = None

@@ -10,8 +10,8 @@ from gbnf_lab.convert.documents.paths import Path
 from gbnf_lab.convert.documents.reader import read_document
 from gbnf_lab.convert.limits import MAX_SCHEMA_LENGTH
 from gbnf_lab.convert.result import Neighbour
-from gbnf_lab.convert.schema.reading.contents import Contents, find_schemas
-from gbnf_lab.convert.schema.reading.mistakes import not_a_schema
+from gbnf_lab.convert.schema.reading.contents import Contents, find_schemas, is_openapi
+from gbnf_lab.convert.schema.reading.mistakes import PICK_ONE, not_a_schema
 from gbnf_lab.convert.schema.reading.neighbours import bundle
 from gbnf_lab.convert.schema.reading.nodes import SchemaNode, read_nodes
 from gbnf_lab.convert.schema.reading.report import SchemaReport
@@ -88,6 +88,9 @@ def _reply(contents: Contents, node: SchemaNode, report: SchemaReport) -> ReplyF
 
 
 def _notation_notes(document: Document) -> Iterator[Diagnostic]:
+    if is_openapi(document.value) and "$ref" not in document.value:
+        message = f"This is an OpenAPI document, of which only the one schema is read. {PICK_ONE}"
+        yield Diagnostic(Severity.NOTE, "openapi", document.key_span(()), message)
     if document.notation is Notation.PYTHON:
         edit = Edit(document.value_span(()), json_text(document.value, indent=2))
         message = "This is a printed Python dict. It is read here, but an engine takes only JSON."

@@ -107,6 +107,14 @@ def test_other_json_is_an_error_with_a_guess(value, seems, taken):
     assert verdicts(guessed, value if taken is None else taken, 42) == ["match", "mismatch"]
 
 
+def test_a_misspelt_keyword_is_respelled_only_as_a_guess():
+    source = source_of({"type": "object", "propertes": {"a": {"type": "string", "maxLenght": 1}}})
+    assert mend(source) == (source, [])
+    guessed, titles = mend(source, unsafe=True)
+    assert titles == ['Write "properties"', 'Write "maxLength"']
+    assert verdicts(guessed, {"a": "x"}, {"a": "xy"}) == ["match", "mismatch"]
+
+
 @pytest.mark.parametrize("spell", [json.dumps, repr])
 @pytest.mark.parametrize("at_root", [{}, {"$defs": {"Other": {}}}])
 def test_definitions_are_moved_to_the_root(spell, at_root):

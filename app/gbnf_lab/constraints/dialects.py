@@ -198,11 +198,12 @@ def mend(
 def _mend_one_by_one(
     source: Source, tokenizer: Tokenizer | None, unsafe: bool
 ) -> tuple[Source, list[str]]:
-    """The repair of dialects that report one error at a time. One that loads stays as it is."""
+    """The repair of dialects that report one error at a time. `unsafe` mends warnings too."""
     titles = []
+    mended = (Severity.ERROR, Severity.WARNING) if unsafe else (Severity.ERROR,)
     for _ in range(_MOST_FIXES):
-        errors = (one for one in diagnose(source, tokenizer) if one.severity is Severity.ERROR)
-        fix = next((one.fix for one in errors if one.fix and (unsafe or one.fix.sure)), None)
+        faults = (one for one in diagnose(source, tokenizer) if one.severity in mended)
+        fix = next((one.fix for one in faults if one.fix and (unsafe or one.fix.sure)), None)
         if fix is None:
             break
         source = replace(source, text=apply_edits(source.text, fix.edits))

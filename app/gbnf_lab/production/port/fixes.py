@@ -17,7 +17,7 @@ from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.engines.quirks import Quirk
 from gbnf_lab.production.port.mends import Mended
 from gbnf_lab.production.port.references import has_loose_references
-from gbnf_lab.production.port.rewriting import WIDE_QUIRKS, mend, port_schema
+from gbnf_lab.production.port.rewriting import WIDE_QUIRKS, mend_fault, port_schema
 from gbnf_lab.production.port.subschemas import Dependents
 from gbnf_lab.production.requests.body import replacement
 
@@ -40,7 +40,7 @@ class SchemaFixes:
         for fault in faults:
             if fault.quirk in WIDE_QUIRKS or not isinstance(root, dict):
                 return self._whole
-            if mended := mend(root, fault, self._found.tool):
+            if mended := mend_fault(root, fault, self._found.tool):
                 old = value_at(root, fault.node)
                 if self._reaches_further(old, mended):
                     return self._whole

@@ -53,7 +53,7 @@ _SPARE_ROOM = 1.15  # The size of Ollama's grammar is an estimate.
 _PADDING = "Ollama sizes its buffer for the grammar by the length of the schema, hence the dots."
 
 
-def mend(root: Schema, fault: Fault, tool: str | None) -> Mended | None:
+def mend_fault(root: Schema, fault: Fault, tool: str | None) -> Mended | None:
     """The rewrite of the fault's own subschema, if there is one."""
     schema, quirk = value_at(root, fault.node), fault.quirk
     keyword = fault.steps[0] if fault.steps else None
@@ -134,7 +134,7 @@ class _Rewriter:
             ):
                 continue
             tried.add((key, fault.quirk, fault.steps))
-            mended = mend(self.root, fault, self._tool)
+            mended = mend_fault(self.root, fault, self._tool)
             if mended and (key not in chosen or not mended.loss):
                 chosen[key] = fault, mended
         return list(chosen.values())

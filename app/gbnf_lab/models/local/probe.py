@@ -32,7 +32,7 @@ class Probe:
         self._is_closed = False
 
     def verdict(self, source: str, model_path: Path | None) -> ParserVerdict:
-        """Waits for the verdict. The model's vocabulary is read only if the grammar names tokens."""
+        """Waits for the verdict. The vocabulary is read only if the grammar names tokens."""
         if not source.partition("\0")[0]:
             return ParserVerdict(False, "llama.cpp takes an empty text as no grammar at all.")
         with self._turn:

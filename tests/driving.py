@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import threading
 import time
 
 from textual import events
@@ -86,16 +87,22 @@ class Driver:
 
 @contextlib.asynccontextmanager
 async def drive(start, model=None, size=(120, 36), settings=None, loader=None, traffic=None):
-    def load(*_):
+    loading = threading.Event()
+
+    def load(*arguments):
+        loading.set()
+        if loader:
+            return loader(*arguments)
         if model is None:
             raise LabError("No model", "None was given.")
         return model
 
     start = start if isinstance(start, Conversation) else Conversation(start)
-    app = LabApp(start, settings or Settings(), loader or load, traffic)
+    app = LabApp(start, settings or Settings(), load, traffic)
     async with app.run_test(size=size, notifications=True) as pilot:
         driver = Driver(pilot)
-        await driver.until(lambda: driver.state.review)
+        await driver.until(lambda: driver.state.review and loading.is_set())
         if not loader:
             await driver.settle()
         yield driver
+        driver.session.drafting.forget()

@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -37,7 +38,9 @@ def test_grammar_commands_load_neither_textual_nor_llama_cpp(arguments):
 
 @pytest.mark.usefixtures("model_path")
 def test_ctrl_c_ends_a_run_with_its_summary():
-    with subprocess.Popen([*COMMAND, *ENDLESS], **PIPES) as process:
+    # A shell's background job ignores the signal, and its children would too.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen([*COMMAND, *ENDLESS], preexec_fn=heed, **PIPES) as process:
         process.stdout.read(1)
         process.send_signal(signal.SIGINT)
         errors = process.communicate(timeout=30)[1]

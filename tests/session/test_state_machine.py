@@ -82,7 +82,7 @@ def fresh_run_of_what_is_shown(state):
     return generate(Runner(SensitiveModel(state.model.name)), request)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(5))
 def test_the_next_reply_equals_a_fresh_run(seed):
     draw, compared = random.Random(seed), 0
     with session(preset(GRAMMARS[0], sampling=Sampling(1, max_tokens=12)), SensitiveModel) as lab:

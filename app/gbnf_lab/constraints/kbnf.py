@@ -23,6 +23,7 @@ _UNDEFINED = re.compile(r"nonterminal `(.*)` is not defined")
 
 class KbnfConstraint(EngineConstraint):
     """A KBNF grammar, which the optional kbnf package runs."""
+
     def __init__(self, source: str, tokenizer: Tokenizer | None = None) -> None:
         if not importlib.util.find_spec(PACKAGE.name):
             raise LabError(

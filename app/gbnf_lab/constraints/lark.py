@@ -23,6 +23,7 @@ _DIRECTIVE = re.compile(r'failed to parse "(%\w+)"')
 
 class LarkConstraint(EngineConstraint):
     """A Lark grammar, which llguidance runs."""
+
     def __init__(self, source: str, tokenizer: Tokenizer | None = None) -> None:
         vocabulary = tokenizer if isinstance(tokenizer, Vocabulary) else None
         words = [word for word in LARK.finditer(source) if word.lastgroup == "token"]

@@ -63,8 +63,8 @@ class Session:
         self.engines = EngineCommands(context, runs, self.chat, self.steering, self.models)
         self.scoring = Scoring(context, self.chat)
         self.saving = Saving(context, start.path)
-        self._drafting = Drafting(context, self.saving)
-        self.opening = Opening(context, runs, selection, self.saving, self._drafting)
+        self.drafting = Drafting(context, self.saving)
+        self.opening = Opening(context, runs, selection, self.saving, self.drafting)
         self.exporting = Exporting(context, self.models)
         self.editor = PresetEditor(context)
         self.reviewing = Reviewing(context)
@@ -74,7 +74,7 @@ class Session:
 
     @property
     def busy(self) -> bool:
-        workers = self._context.model, self._context.chores, self.reviewing, self._drafting
+        workers = self._context.model, self._context.chores, self.reviewing, self.drafting
         return any(worker.busy for worker in workers) or not self._results.empty()
 
     def perform(self, command: Action) -> None:
@@ -95,7 +95,7 @@ class Session:
         """Follows the open files, and keeps the draft of unsaved work."""
         self.perform(self.opening.follow_files)
         self.opening.follow_neighbours()
-        self._drafting.keep()
+        self.drafting.keep()
 
     def settle(self) -> None:
         """For an owner with nothing else to do: handles results until no work is left."""
@@ -107,7 +107,7 @@ class Session:
 
     def close(self) -> None:
         """Stops its threads. Unless the user chose to quit, unsaved work stays as a draft."""
-        self._drafting.close()
+        self.drafting.close()
         self._context.chores.close()
         self.reviewing.close()
         self._context.model.close()

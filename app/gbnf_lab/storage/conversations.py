@@ -31,18 +31,21 @@ class Conversation:
 
 class _Header(msgspec.Struct):
     """The part of a saved conversation that says how to read the rest."""
+
     format: str
     version: int
 
 
 class _Turn(msgspec.Struct):
     """One turn as it is saved, with no step stored twice."""
+
     trace: Trace
     shared: list[int]  # For each branch, how many of its parent's steps come before its own.
 
 
 class _Document(_Header):
     """A whole conversation as it is saved."""
+
     preset: Preset
     turns: list[_Turn]
 

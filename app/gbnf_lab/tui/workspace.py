@@ -246,7 +246,8 @@ class Workspace(Container):
 def _first_view(state: SessionState) -> str:
     """Where the work on what was opened begins."""
     preset = state.preset
-    return "reply" if preset.path or preset.prompt or state.turns else "checks"
+    is_runnable = preset.path or preset.prompt or preset.accept_prompt or preset.original
+    return "reply" if is_runnable or state.turns else "checks"
 
 
 def _is_shown(pane: object) -> bool:

@@ -27,6 +27,7 @@ def command(
     from gbnf_lab.infer.samples import MAX_SAMPLES_BYTES, split_samples
     from gbnf_lab.storage.preset_writer import save_preset
     from gbnf_lab.storage.presets import SUFFIXES, Preset, examples_of
+    from gbnf_lab.text import plural
 
     if output:
         require_distinct(output, [file])
@@ -44,7 +45,9 @@ def command(
     grammar = infer_grammar(samples)
     if not output:
         console.result(grammar.text, end="")
-    elif is_preset:
+        return
+    if is_preset:
         save_preset(Preset(output.stem, grammar=grammar, examples=examples_of(samples)), output)
     else:
         write_text(output, grammar.text)
+    console.say(f"Wrote {output}, from {plural(len(samples), 'sample')}.")

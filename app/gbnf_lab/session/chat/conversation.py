@@ -1,5 +1,6 @@
 """Commands on whole turns: trying a prompt, going on with the chat, editing and deleting."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from gbnf_lab.generation.control import Plan
@@ -84,6 +85,10 @@ class Chat:
 
     def clear(self) -> None:
         self._runs.when_idle(lambda: self._selection.show_turns(()))
+
+    def recall_prompts(self, then: Callable[[list[str]], object]) -> None:
+        """The prompts that were run before, newest first."""
+        self._context.chores.submit(history.recall, then)
 
     def _run(self, turn: int, plan: Plan) -> None:
         state = self._state

@@ -129,6 +129,10 @@ class Opening:
 
         self._context.after_chores(ask)
 
+    def find_presets(self, then: Callable[[list[tuple[library.PresetEntry, str]]], object]) -> None:
+        """Every preset that can be opened by name, with its description."""
+        self._context.chores.submit(lambda: [(one, one.about()) for one in library.entries()], then)
+
     def find_drafts(self, then: Callable[[list[LeftDraft]], object]) -> None:
         def find() -> list[LeftDraft]:
             found = []

@@ -31,7 +31,7 @@ class FileActions(Actions):
     def handlers(self) -> Handlers:
         saving = self.session.saving
         return {
-            "presets": self._pick_preset,
+            "presets": partial(self.session.opening.find_presets, self._pick_preset),
             "new": self._pick_dialect,
             "open": self._ask_file,
             "recover": partial(self.offer_drafts, asked=True),
@@ -66,16 +66,16 @@ class FileActions(Actions):
 
         opening.find_drafts(offer)
 
-    def _pick_preset(self) -> None:
+    def _pick_preset(self, found: list[tuple[library.PresetEntry, str]]) -> None:
         entries = [
             PickerEntry(
                 entry.key,
                 partial(self.session.opening.open, str(entry.path)),
                 "" if entry.origin == "bundled" else entry.origin,
                 partial(_preview, entry.path),
-                entry.about(),
+                about,
             )
-            for entry in library.entries()
+            for entry, about in found
         ]
         self.choose("Presets", entries)
 

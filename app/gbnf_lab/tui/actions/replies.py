@@ -9,7 +9,6 @@ from gbnf_lab.constraints.protocol import spans_of
 from gbnf_lab.errors import LabError
 from gbnf_lab.models.protocol import Prompt
 from gbnf_lab.session.core.workers import Action
-from gbnf_lab.storage import history
 from gbnf_lab.storage.yaml_reader import parse_value
 from gbnf_lab.text import one_line, percent, plural, shorten
 from gbnf_lab.tui.actions.base import Actions, Handlers
@@ -186,8 +185,11 @@ class ReplyActions(Actions):
             self.choose("Clear the conversation?", entries, about)
 
     def _pick_earlier(self) -> None:
-        entries = [
-            PickerEntry(shorten(prompt, 200), partial(self.session.editor.change, prompt=prompt))
-            for prompt in history.recall()
-        ]
-        self.choose("Earlier prompts", entries)
+        def pick(prompts: list[str]) -> None:
+            change = self.session.editor.change
+            entries = [
+                PickerEntry(shorten(one, 200), partial(change, prompt=one)) for one in prompts
+            ]
+            self.choose("Earlier prompts", entries)
+
+        self.session.chat.recall_prompts(pick)

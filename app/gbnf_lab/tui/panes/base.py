@@ -45,6 +45,22 @@ class Host(Protocol):
     def go_to(self, offset: int) -> None: ...
 
 
+class Identical:
+    """An input of a pane that is compared by identity, since comparing its value would be slow.
+
+    It keeps the object alive. An `id` alone can pass to the next object once this one is freed.
+    """
+
+    def __init__(self, value: object) -> None:
+        self._value = value
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Identical) and other._value is self._value
+
+    def __hash__(self) -> int:
+        return id(self._value)
+
+
 class Pane:
     """A widget that shows part of the state, and redraws only when that part has changed."""
 

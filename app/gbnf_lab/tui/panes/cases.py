@@ -7,9 +7,20 @@ from gbnf_lab.evaluate.results import CaseResult
 from gbnf_lab.session.core.state import CaseScores, SessionState
 from gbnf_lab.storage.cases import Case
 from gbnf_lab.text import one_line, plural, shorten
-from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, ListPage, ListRow, line, note
+from gbnf_lab.tui.panes.base import (
+    BAD,
+    DOUBT,
+    FAINT,
+    GOOD,
+    Identical,
+    ListPage,
+    ListRow,
+    line,
+    note,
+)
 
 MAX_ROWS = 200
+MAX_OUTCOME = 300
 
 
 class CasesPage(ListPage):
@@ -19,7 +30,19 @@ class CasesPage(ListPage):
 
     def inputs(self, state: SessionState) -> tuple[object, ...]:
         scores = state.scores
-        return id(scores), len(scores.results), id(state.cases), scores.preset == state.preset
+        return (
+            Identical(scores),
+            len(scores.results),
+            Identical(state.cases),
+            scores.preset == state.preset,
+        )
+
+    def redraw(self, state: SessionState) -> None:
+        """Until the user moves, the cursor stays on top as failures come in above it."""
+        is_on_top = not any(row.enter for row in self._rows[: self.highlighted or 0])
+        super().redraw(state)
+        if is_on_top and self.has_focus:
+            self.action_first()
 
     def rows(self, state: SessionState) -> Iterator[ListRow]:
         scores, key = state.scores, self.host.keymap.label
@@ -62,10 +85,10 @@ class CasesPage(ListPage):
 
     def _result(self, result: CaseResult, mark: str) -> ListRow:
         colour = GOOD if result.passed else BAD
-        answer = shorten(one_line(result.answer), 120)
+        outcome = " ".join((result.answer if result.passed else result.reason).split())
         content = line(
             self._label(result.case),
-            (f"\n{answer if result.passed else one_line(result.reason)}", colour),
+            (f"\n{shorten(outcome, MAX_OUTCOME)}", colour),
             (f"  {mark}" if mark else "", f"bold {colour}"),
             ("  near-tie" if result.near_tie else "", FAINT),
         )

@@ -9,7 +9,7 @@ from textual.widgets import Static
 
 from gbnf_lab.grammar.syntax.nodes import ROOT, Grammar, Reference, Rule, walk
 from gbnf_lab.session.core.state import SessionState
-from gbnf_lab.tui.panes.base import FAINT, Pane, line
+from gbnf_lab.tui.panes.base import FAINT, Identical, Pane, line
 from gbnf_lab.tui.styles import palette
 
 MAX_ROWS = 200  # No further rule is drawn after so many.
@@ -33,7 +33,13 @@ class DiagramPane(Pane, VerticalScroll):
 
     def inputs(self, state: SessionState) -> tuple[object, ...]:
         selected = state.example_index, state.step
-        return id(state.review), self.rule, selected, self.size.width, self.app.current_theme.dark
+        return (
+            Identical(state.review),
+            self.rule,
+            selected,
+            self.size.width,
+            self.app.current_theme.dark,
+        )
 
     def redraw(self, state: SessionState) -> None:
         from gbnf_lab.diagram.terminal import draw_rule
@@ -41,7 +47,7 @@ class DiagramPane(Pane, VerticalScroll):
         review = state.review
         route, lit_by = state.route
         self.border_title = line("Diagram", (lit_by and f" · the path of {lit_by}", FAINT))
-        if not review:
+        if not (review and self.size.width):
             return
         if not (grammar := review.grammar):
             reason = review.unavailable or "Only GBNF, schemas and regexes can be drawn."

@@ -8,7 +8,17 @@ from gbnf_lab.doctor.summary import describe_timing
 from gbnf_lab.generation.replay.abilities import describe_triggers
 from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.tui.commands import bindings
-from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, ListPage, ListRow, line, note
+from gbnf_lab.tui.panes.base import (
+    BAD,
+    DOUBT,
+    FAINT,
+    GOOD,
+    Identical,
+    ListPage,
+    ListRow,
+    line,
+    note,
+)
 
 
 class FindingsPage(ListPage):
@@ -19,7 +29,7 @@ class FindingsPage(ListPage):
 
     def inputs(self, state: SessionState) -> tuple[object, ...]:
         fixable = list(map(self.host.session.fixing.can_remedy, state.findings))
-        return id(state.branch), state.findings, fixable, bool(state.cases)
+        return Identical(state.branch), state.findings, fixable, bool(state.cases)
 
     def rows(self, state: SessionState) -> Iterator[ListRow]:
         for finding in state.findings:

@@ -18,7 +18,7 @@ from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.trace import Branch, Step
 from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.tui.commands import bindings
-from gbnf_lab.tui.panes.base import Pane
+from gbnf_lab.tui.panes.base import Identical, Pane
 from gbnf_lab.tui.panes.reply.transcript import (
     NOTE_ROWS,
     PENDING_SIGN,
@@ -72,8 +72,8 @@ class Output(Pane, ScrollView, can_focus=True):
             (preset.description, preset.grammar.dialect, preset.original, state.model)
         )
         return (
-            tuple(map(id, state.turns)),
-            id(state.running),
+            tuple(map(Identical, state.turns)),
+            Identical(state.running),
             misfits,
             welcome,
             *appearance,

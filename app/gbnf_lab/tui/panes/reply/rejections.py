@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.widget import Widget
 
 from gbnf_lab.session.core.state import SessionState
-from gbnf_lab.tui.panes.base import DOUBT, FAINT, Pane
+from gbnf_lab.tui.panes.base import DOUBT, FAINT, Identical, Pane
 
 LABEL = "rejected "
 LEVELS = "▁▂▃▄▅▆▇█"
@@ -20,7 +20,7 @@ class RejectionStrip(Pane, Widget):
     ALLOW_SELECT = False
 
     def inputs(self, state: SessionState) -> tuple[object, ...]:
-        return id(state.steps), state.step_index
+        return Identical(state.steps), state.step_index
 
     def redraw(self, state: SessionState) -> None:
         self.refresh()

@@ -36,7 +36,7 @@ async def shoot(driver, name):
 
 async def playground(model):
     async with drive(open_target("contact-card"), model) as driver:
-        await driver.press("ctrl+r", "f6", "]", "enter", "down")
+        await driver.press("ctrl+r", "f6", "]", "]", "enter", "down")
         await shoot(driver, "playground")
     async with drive(preset(BROKEN, "Greet Ada.", name="Greeting"), model) as driver:
         await driver.page("problems")

@@ -156,7 +156,8 @@ class Editor(TextArea):
         (first, _), (last, _) = sorted(self.selection)
         if first <= row <= last or row == (self.matching_bracket_location or (None,))[0]:
             return super().render_line(y)
-        key = row, column, self.document[row], self.wrap_width, self.gutter_width
+        breaks = tuple(self.wrapped_document.get_offsets(row))  # They trail a change of width.
+        key = row, column, self.document[row], breaks, self.wrap_width, self.gutter_width
         if (strip := self._drawn_rows.get(key)) is None:
             strip = self._drawn_rows[key] = super().render_line(y)
         return strip

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from gbnf_lab.constraints.dialects import Source
 from gbnf_lab.convert.documents.edits import set_value
 from gbnf_lab.convert.documents.json_text import json_text
-from gbnf_lab.convert.documents.paths import Path, shown_pointer
+from gbnf_lab.convert.documents.paths import JsonPath, shown_pointer
 from gbnf_lab.convert.schema.reading.lookup import nodes_at
 from gbnf_lab.convert.schema.reading.nodes import SchemaNode
 from gbnf_lab.convert.schema.reading.schemas import ReplyForm, Schemas, read_schemas
@@ -80,7 +80,7 @@ def _bound(items: list[str], length: int) -> int:
 
 
 def _with_keyword(
-    source: Source, schemas: Schemas, path: Path, keyword: str, value: int
+    source: Source, schemas: Schemas, path: JsonPath, keyword: str, value: int
 ) -> Source | None:
     """The source with a keyword added to a subschema, if that is an object in its own text."""
     try:

@@ -7,7 +7,7 @@ from itertools import accumulate
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.convert.documents.document import Locations
 from gbnf_lab.convert.documents.json_text import locate_json
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.generation.activation.answer import reply_parts
 from gbnf_lab.generation.trace import Branch
 from gbnf_lab.text import inert, shorten
@@ -46,14 +46,14 @@ class ReplyFields:
     def step_at(self, offset: int) -> int:
         return max(bisect_right(self._starts, offset) - 1, 0)
 
-    def text_of(self, path: Path) -> str:
+    def text_of(self, path: JsonPath) -> str:
         return self.text[slice(*self.locations[path].value)]
 
-    def open_paths(self) -> list[Path]:
+    def open_paths(self) -> list[JsonPath]:
         """The values that reach the end of the text, the innermost first."""
         return [path for path, (_, span) in self.locations.items() if span.end == len(self.text)]
 
-    def items(self, path: Path) -> list[str]:
+    def items(self, path: JsonPath) -> list[str]:
         """The text of each item of an array."""
         found: list[str] = []
         while (*path, len(found)) in self.locations:
@@ -61,7 +61,7 @@ class ReplyFields:
         return found
 
 
-def field_name(path: Path) -> str:
+def field_name(path: JsonPath) -> str:
     """The path as a program would write it, such as lines[0].price."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
     return inert(shorten("".join(steps).removeprefix("."), 80)) or "the reply"

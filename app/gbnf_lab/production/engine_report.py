@@ -8,7 +8,7 @@ from itertools import islice
 from gbnf_lab.constraints.dialects import Dialect, Source, diagnose, schemas_of
 from gbnf_lab.constraints.protocol import Tokenizer
 from gbnf_lab.convert.documents.document import Document
-from gbnf_lab.convert.documents.paths import Path, pointer
+from gbnf_lab.convert.documents.paths import JsonPath, pointer
 from gbnf_lab.convert.documents.reader import read_document
 from gbnf_lab.convert.schema.reading.contents import ContentKind, Contents, find_schemas
 from gbnf_lab.errors import LabError
@@ -118,7 +118,7 @@ def _diagnostics(
         yield Diagnostic(Severity.WARNING, code, span, message, engines=(engine.value,))
 
 
-def _grouped(faults: list[Fault]) -> dict[tuple[Path, str], list[Fault]]:
+def _grouped(faults: list[Fault]) -> dict[tuple[JsonPath, str], list[Fault]]:
     groups = defaultdict(list)
     for fault in faults:
         groups[fault.path, fault.effect.code].append(fault)

@@ -206,6 +206,7 @@ ORDER = {
     [
         ("PO number 77, total 5.", '{"total": 5}', ["key-order"]),
         ("PO number 77, total 5.", '{"total": 5, "po_number": "77"}', []),
+        ("PO 77, total 5.", '{"number": 1, "total": 5}', ["key-order"]),
         ("The total is 5.", '{"total": 5}', []),
     ],
 )

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from gbnf_lab.convert.documents.paths import Path, value_at
+from gbnf_lab.convert.documents.paths import JsonPath, value_at
 from gbnf_lab.grammar.syntax.nodes import Span
 
 
@@ -35,7 +35,7 @@ class Location(NamedTuple):
     value: Span
 
 
-Locations = dict[Path, Location]
+Locations = dict[JsonPath, Location]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,19 +56,19 @@ class Document:
     def _locations(self) -> Locations:
         return self.locate()
 
-    def at(self, path: Path) -> Any:
+    def at(self, path: JsonPath) -> Any:
         return value_at(self.value, path)
 
-    def location(self, path: Path) -> Location:
+    def location(self, path: JsonPath) -> Location:
         """Where the value at the path is written, or else its nearest ancestor that is."""
         while path not in self._locations:
             path = path[:-1]
         return self._locations[path]
 
-    def value_span(self, path: Path) -> Span:
+    def value_span(self, path: JsonPath) -> Span:
         return self.location(path).value
 
-    def key_span(self, path: Path) -> Span:
+    def key_span(self, path: JsonPath) -> Span:
         """The last key on the path, or for a value with no key its first character."""
         key, value = self.location(path)
         return key or Span(value.start, value.start + 1)

@@ -6,7 +6,7 @@ from typing import Any
 
 from gbnf_lab.convert.documents.document import Document, Notation, with_floats
 from gbnf_lab.convert.documents.json_text import json_text
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.grammar.diagnostics import Edit, insertion
 from gbnf_lab.grammar.syntax.lexicon import line_end, line_start, newline_of
 from gbnf_lab.grammar.syntax.nodes import Span
@@ -14,7 +14,7 @@ from gbnf_lab.grammar.syntax.nodes import Span
 _FLOW = re.compile(r"(?:[&!]\S*\s+)*[\[{(]")
 
 
-def set_value(document: Document, path: Path, value: Any) -> Edit:
+def set_value(document: Document, path: JsonPath, value: Any) -> Edit:
     """Replaces the value at the path, or adds it as the last member of its object."""
     text = _inline(document, value)
     if path and isinstance(path[-1], str) and path[-1] not in document.at(path[:-1]):
@@ -25,7 +25,7 @@ def set_value(document: Document, path: Path, value: Any) -> Edit:
     return Edit(span, text)
 
 
-def remove_member(document: Document, path: Path) -> Edit:
+def remove_member(document: Document, path: JsonPath) -> Edit:
     """Removes an object's member, with its comma or its line."""
     source, owner = document.text, path[:-1]
     keys = list(document.at(owner))
@@ -61,12 +61,12 @@ def _inline(document: Document, value: Any) -> str:
     return repr(with_floats(value)) if document.notation is Notation.PYTHON else json_text(value)
 
 
-def _is_block(document: Document, path: Path) -> bool:
+def _is_block(document: Document, path: JsonPath) -> bool:
     """Whether the object is one of YAML's, with no braces."""
     return not _FLOW.match(document.text, document.value_span(path).start)
 
 
-def _add(document: Document, owner: Path, key: str, value: str) -> Edit:
+def _add(document: Document, owner: JsonPath, key: str, value: str) -> Edit:
     source, members = document.text, document.at(owner)
     is_bare = document.notation is Notation.YAML and re.fullmatch(r"[$A-Za-z]\w*", key)
     member = f"{key if is_bare else _inline(document, key)}: {value}"

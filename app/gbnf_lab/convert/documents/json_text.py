@@ -13,7 +13,7 @@ from gbnf_lab.convert.documents.document import (
     Notation,
     NotationError,
 )
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.limits import MAX_JSON_DEPTH, MAX_NUMBER_DIGITS
 from gbnf_lab.grammar.syntax.nodes import Span
 
@@ -90,7 +90,7 @@ def locate_json(text: str) -> Locations:
             yield token
         end = len(text)
 
-    def read(token: re.Match[str], path: Path, key: Span | None) -> None:
+    def read(token: re.Match[str], path: JsonPath, key: Span | None) -> None:
         nonlocal end
         end = token.end()
         if token[0] == "[":

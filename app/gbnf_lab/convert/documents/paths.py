@@ -5,10 +5,10 @@ from typing import Any
 
 from gbnf_lab.text import inert, shorten
 
-Path = tuple[str | int, ...]
+JsonPath = tuple[str | int, ...]
 
 
-def pointer(path: Path) -> str:
+def pointer(path: JsonPath) -> str:
     """The path as a JSON pointer, such as "#/properties/id"."""
     return "#" + "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
 
@@ -18,18 +18,18 @@ def steps_of(written: str) -> list[str]:
     return [step.replace("~1", "/").replace("~0", "~") for step in written.split("/")[1:]]
 
 
-def shown_pointer(path: Path) -> str:
+def shown_pointer(path: JsonPath) -> str:
     """The JSON pointer, fit for a message."""
     return inert(pointer(tuple(shorten(str(step), 80) for step in path))).replace("\n", "\\n")
 
 
-def value_at(value: Any, path: Path) -> Any:
+def value_at(value: Any, path: JsonPath) -> Any:
     for step in path:
         value = value[step]
     return value
 
 
-def containers(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+def containers(value: Any, path: JsonPath = ()) -> Iterator[tuple[JsonPath, Any]]:
     """Every object and array, outer ones first."""
     pending = [(path, value)]
     while pending:

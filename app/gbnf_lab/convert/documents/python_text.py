@@ -14,7 +14,7 @@ from gbnf_lab.convert.documents.document import (
     NotationError,
 )
 from gbnf_lab.convert.documents.json_text import TOO_DEEP, exact_number
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.limits import MAX_JSON_DEPTH
 from gbnf_lab.grammar.syntax.nodes import Span
 
@@ -58,7 +58,7 @@ class _PythonReader:
         in_bytes = (self._bytes[self._lines[line - 1]] + column for line, column in ends)
         return Span(*(bisect_left(self._bytes, offset) for offset in in_bytes))
 
-    def _value(self, node: ast.expr, path: Path, key: Span | None) -> Any:
+    def _value(self, node: ast.expr, path: JsonPath, key: Span | None) -> Any:
         span = self._span(node)
         self.locations[path] = Location(key, span)
         if len(path) > MAX_JSON_DEPTH:
@@ -76,7 +76,7 @@ class _PythonReader:
             raise NotationError(span.start, "This is code, where JSON needs a plain value")
         return number
 
-    def _member(self, key: ast.expr | None, value: ast.expr, path: Path) -> tuple[str, Any]:
+    def _member(self, key: ast.expr | None, value: ast.expr, path: JsonPath) -> tuple[str, Any]:
         if not (isinstance(key, ast.Constant) and isinstance(key.value, str)):
             raise NotationError(self._span(key or value).start, "A key must be a string")
         return key.value, self._value(value, (*path, key.value), self._span(key))

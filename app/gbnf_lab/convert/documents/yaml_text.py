@@ -12,7 +12,7 @@ from gbnf_lab.convert.documents.document import (
     NotationError,
 )
 from gbnf_lab.convert.documents.json_text import TOO_DEEP, exact_number
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.limits import MAX_JSON_DEPTH, MAX_YAML_VALUES
 from gbnf_lab.grammar.syntax.nodes import Span
 
@@ -80,7 +80,7 @@ class _YamlReader:
             too_many = f"YAML may hold {MAX_YAML_VALUES:,} values, counting each use of an alias"
             raise NotationError(self._span(node).start, too_many if self._room < 0 else TOO_DEEP)
 
-    def _value(self, node: yaml.Node, path: Path, key: Span | None) -> Any:
+    def _value(self, node: yaml.Node, path: JsonPath, key: Span | None) -> Any:
         self._enter(node, len(path))
         span = self._span(node)
         self.locations[path] = Location(key, span)

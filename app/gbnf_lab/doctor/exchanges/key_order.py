@@ -27,9 +27,9 @@ def key_left_out(branch: Branch, exchange: Exchange) -> Finding | None:
             continue
         key = steps_of(moved.pointer or "#/")[-1]
         objects = (one for _, one in containers(parse_json(text)) if isinstance(one, dict))
-        if any(key in one for one in objects):
+        if key in (written := {name for one in objects for name in one}):
             continue
-        step, sign = _wish_for(branch, key) or (None, _mention_of(branch, key))
+        step, sign = _wish_for(branch, key) or (None, _mention_of(branch, key, written))
         if sign:
             message = (
                 f"The reply lacks {quote(shorten(key, 80))}, though {sign}. {moved.message} "
@@ -50,8 +50,14 @@ def _wish_for(branch: Branch, key: str) -> tuple[int, str] | None:
     return None
 
 
-def _mention_of(branch: Branch, key: str) -> str:
-    """A clause, if the last message has each word of the key, as "PO number" has of po_number."""
-    words = {word.lower() for word in _WORD.findall(key)}
-    said = {word.lower() for word in _WORD.findall(branch.request.prompt)}
-    return "the prompt speaks of it" if words and words <= said else ""
+def _mention_of(branch: Branch, key: str, written: set[str]) -> str:
+    """A clause, if the last message has each word that sets the key apart from those written.
+
+    Beside a key `number`, "PO 88231" speaks of `po_number`.
+    """
+    words = _words(key) - _words(" ".join(written))
+    return "the prompt speaks of it" if words and words <= _words(branch.request.prompt) else ""
+
+
+def _words(text: str) -> set[str]:
+    return {word.lower() for word in _WORD.findall(text)}

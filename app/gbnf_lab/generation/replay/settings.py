@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from gbnf_lab.convert.documents.json_text import is_number, json_text
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.request import Activation, Sampling, Templating, is_token_id
 from gbnf_lab.generation.sampling import parse_bias
@@ -39,7 +39,7 @@ _LIMIT_NAMES = {
 _THINKING = {True: Reasoning.ON, False: Reasoning.OFF}
 
 
-def setting_path(api: Api, body: Body, name: str) -> Path:
+def setting_path(api: Api, body: Body, name: str) -> JsonPath:
     """Where the body has, or would have, the field of Sampling with that name."""
     if api.is_ollama:
         return "options", "num_predict" if name == "max_tokens" else name

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from gbnf_lab.convert.documents.paths import Path, shown_pointer
+from gbnf_lab.convert.documents.paths import JsonPath, shown_pointer
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.engines.quirks import Effect, Quirk
 from gbnf_lab.text import quote, shorten
@@ -19,8 +19,8 @@ class Fault:
 
     quirk: Quirk
     engine: Engine
-    node: Path  # The subschema that a fix would rewrite, from the top of the schema.
-    steps: Path  # From there to the keyword.
+    node: JsonPath  # The subschema that a fix would rewrite, from the top of the schema.
+    steps: JsonPath  # From there to the keyword.
     detail: str = ""
 
     @property
@@ -33,7 +33,7 @@ class Fault:
         return self.quirk.describe(self.detail)
 
     @property
-    def path(self) -> Path:
+    def path(self) -> JsonPath:
         return self.node + self.steps
 
 
@@ -42,7 +42,7 @@ class Site:
     """A subschema as one engine meets it. Its faults go to a list that all sites share."""
 
     schema: Schema
-    path: Path
+    path: JsonPath
     engine: Engine
     faults: list[Fault]
 
@@ -52,7 +52,7 @@ class Site:
             self.faults.append(Fault(quirk, self.engine, self.path, steps, detail))
         return has_quirk
 
-    def at(self, schema: Schema, path: Path) -> "Site":
+    def at(self, schema: Schema, path: JsonPath) -> "Site":
         return Site(schema, path, self.engine, self.faults)
 
 
@@ -63,7 +63,7 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(quoted[:_MOST_NAMES]) + (f" and {more} more" if more > 0 else "")
 
 
-def subject_at(path: Path, tool: str | None) -> str:
+def subject_at(path: JsonPath, tool: str | None) -> str:
     """How a message names a place in a schema."""
     subject = quote(shorten(path[-1], 80)) if path and isinstance(path[-1], str) else "The schema"
     subject += f" at {shown_pointer(path)}" if path else ""

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.schema.reading.keywords import is_names
 from gbnf_lab.production.engines.converter.rulebook import byte_length
 from gbnf_lab.production.engines.faults import Site
@@ -49,7 +49,7 @@ def _require(site: Site, keyword: str, fits: bool, kind: str) -> None:
 
 def _members(site: Site, *, with_branches: bool = False) -> list[Site]:
     properties, branches = site.schema.get("properties"), site.schema.get("anyOf")
-    inside: list[tuple[Path, Any]] = []
+    inside: list[tuple[JsonPath, Any]] = []
     if isinstance(properties, dict):
         inside += ((("properties", key), value) for key, value in properties.items())
     if with_branches and isinstance(branches, list):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.requests.apis import Api, Body, member, objects_at, text_at
 from gbnf_lab.production.requests.placement import (
@@ -15,11 +15,11 @@ from gbnf_lab.production.requests.tools import has_only_functions
 
 _LLAMA = frozenset({Engine.LLAMA_CPP, Engine.B9222})
 _OLLAMA = frozenset({Engine.OLLAMA})
-_OPENAI_PLACE: Path = USUAL_PLACE[Api.CHAT]
-_SHORT_PLACE: Path = ("response_format", "schema")
+_OPENAI_PLACE: JsonPath = USUAL_PLACE[Api.CHAT]
+_SHORT_PLACE: JsonPath = ("response_format", "schema")
 
 # By the API, the place, and the "type" that stands beside or above it. Nobody reads any other.
-_READERS: dict[tuple[Api, Path, str], frozenset[Engine]] = {
+_READERS: dict[tuple[Api, JsonPath, str], frozenset[Engine]] = {
     (Api.CHAT, _OPENAI_PLACE, "json_schema"): _LLAMA | _OLLAMA,
     (Api.CHAT, _SHORT_PLACE, "json_schema"): frozenset({Engine.LLAMA_CPP}),
     (Api.CHAT, _SHORT_PLACE, "json_object"): _LLAMA | {Engine.PYTHON},
@@ -40,7 +40,7 @@ _READERS: dict[tuple[Api, Path, str], frozenset[Engine]] = {
 class Misplacement:
     """A schema, GBNF or a list of tools in a place where some engines do not look."""
 
-    path: Path
+    path: JsonPath
     engines: frozenset[Engine]  # Those that serve the API and ignore it.
     is_total: bool  # No engine reads it.
     message: str
@@ -121,7 +121,7 @@ def python_misplacement(api: Api, body: Body) -> Misplacement | None:
     return Misplacement(written[0].path, frozenset({Engine.PYTHON}), False, message, mended)
 
 
-def readers_of(api: Api, body: Body, path: Path) -> frozenset[Engine]:
+def readers_of(api: Api, body: Body, path: JsonPath) -> frozenset[Engine]:
     wrapper = path[:2] if path[0] == "text" else path[:1]
     kind = text_at(body, *wrapper, "type") if len(path) > 1 else ""
     return _READERS.get((api, path, kind), frozenset())
@@ -132,5 +132,5 @@ def _name_in(body: Body) -> str:
     return next((name for name in names if isinstance(name, str)), "reply")
 
 
-def _dotted(path: Path) -> str:
+def _dotted(path: JsonPath) -> str:
     return ".".join(map(str, path))

@@ -6,7 +6,7 @@ from typing import Any
 
 from gbnf_lab.convert.documents.document import Document
 from gbnf_lab.convert.documents.edits import remove_member, set_value
-from gbnf_lab.convert.documents.paths import Path, value_at
+from gbnf_lab.convert.documents.paths import JsonPath, value_at
 from gbnf_lab.convert.schema.reading.contents import FoundSchema
 from gbnf_lab.errors import CheckError
 from gbnf_lab.grammar.diagnostics import Edit, Fix
@@ -75,7 +75,7 @@ class SchemaFixes:
         title = "Port the whole schema" + " (looser)" * bool(losses)
         return Fix(title, (replacement(self._document, self._found.path, schema),), not losses)
 
-    def _edit(self, path: Path, old: Schema, new: Schema) -> Edit:
+    def _edit(self, path: JsonPath, old: Schema, new: Schema) -> Edit:
         """One edit: to the only keyword that differs, or else to the whole subschema."""
         match [key for key in old | new if old.get(key, ...) is not new.get(key, ...)]:
             case [key] if key not in new:

@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 from urllib.parse import unquote
 
-from gbnf_lab.convert.documents.paths import Path, containers, pointer, value_at
+from gbnf_lab.convert.documents.paths import JsonPath, containers, pointer, value_at
 from gbnf_lab.production.engines.converter.keywords import members_of
 from gbnf_lab.production.engines.converter.references import follow
 from gbnf_lab.production.engines.converter.rulebook import reference_name
@@ -67,7 +67,7 @@ class Definitions:
     def settle(self, renamed: Collection[str]) -> list[Schema]:
         """Rewrites loose references and those in `renamed`. Gives the ones that lead nowhere."""
         root, lost = self._root, []
-        uses: dict[Path, tuple[Any, list[Schema]]] = {}
+        uses: dict[JsonPath, tuple[Any, list[Schema]]] = {}
         for holder, target, place in self._targets():
             if isinstance(target, dict | bool):
                 uses.setdefault(place, (target, []))[1].append(holder)
@@ -90,7 +90,7 @@ class Definitions:
                 holder["$ref"] = reference
         return lost
 
-    def _targets(self) -> Iterator[tuple[Schema, Any, Path]]:
+    def _targets(self) -> Iterator[tuple[Schema, Any, JsonPath]]:
         """Each schema with a reference, what that leads to, and where that is."""
         from gbnf_lab.convert.schema.reading.references import References
 
@@ -108,7 +108,7 @@ class Definitions:
                 place = plain[1]
             yield holder, target, (reference,) if place is None else place
 
-    def _take_out(self, places: Collection[Path]) -> None:
+    def _take_out(self, places: Collection[JsonPath]) -> None:
         """Removes definitions from their tables, and then the tables that are empty."""
         tabled = [place for place in places if len(place) > 1 and place[-2] in TABLES]
         owners = {id(schema) for _, schema in subschemas(self._root)}
@@ -127,7 +127,7 @@ class Definitions:
             return without(target, *TABLES, *_IDS, "$schema", "$anchor")
         return target
 
-    def _misplaced(self, reference: str) -> tuple[Any, Path | None]:
+    def _misplaced(self, reference: str) -> tuple[Any, JsonPath | None]:
         """The only definition of that name, in a table that is not at the root."""
         name = unquote(reference).rpartition("/")[2]
         places = [
@@ -144,5 +144,5 @@ def _keys_in(root: Schema) -> set[str]:
     return {key for _, inner in containers(root) if isinstance(inner, dict) for key in inner}
 
 
-def _wish(place: Path) -> str:
+def _wish(place: JsonPath) -> str:
     return next((step for step in reversed(place) if isinstance(step, str)), "Root")

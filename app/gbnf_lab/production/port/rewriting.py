@@ -4,7 +4,7 @@ import copy
 from itertools import count
 from typing import Any
 
-from gbnf_lab.convert.documents.paths import Path, containers, shown_pointer, value_at
+from gbnf_lab.convert.documents.paths import JsonPath, containers, shown_pointer, value_at
 from gbnf_lab.convert.schema.reading.keywords import KEYWORDS
 from gbnf_lab.convert.schema.reading.references import ref_stands_alone
 from gbnf_lab.errors import CheckError
@@ -31,7 +31,7 @@ from gbnf_lab.production.port.references import (
 )
 from gbnf_lab.production.port.subschemas import Dependents, defuse, subschemas
 
-Losses = dict[Path, str]  # By the keyword's place in the original, what became of it.
+Losses = dict[JsonPath, str]  # By the keyword's place in the original, what became of it.
 
 _BESIDE_UNION = (Quirk.UNION_SIBLINGS, Quirk.UNION_KEYS)
 _RENAMING = (
@@ -147,7 +147,7 @@ class _Rewriter:
             if not copies or all(inner is not schema for _, inner in subschemas(mended.schema)):
                 _become(schema, mended.schema)
 
-    def _loosen(self, mends: list[tuple[Path, Path, Mended]]) -> None:
+    def _loosen(self, mends: list[tuple[JsonPath, JsonPath, Mended]]) -> None:
         """Applies rewrites, each with its subschema's path and the steps to its keyword."""
         changes = [(value_at(self.root, node), mended) for node, _, mended in mends]
         places = {id(schema): self._origin(path) for path, schema in subschemas(self.root)}
@@ -162,10 +162,10 @@ class _Rewriter:
                 self.losses.setdefault((*places[id(schema)], keyword), defused.loss or "")
                 _become(schema, defused.schema)
 
-    def _origin(self, path: Path) -> Path:
+    def _origin(self, path: JsonPath) -> JsonPath:
         """Where a place was in the original, going by the nearest object that was there."""
         value: Any = self.root
-        origin = Path()
+        origin = JsonPath()
         for step in path:
             value = value[step]
             origin = self._origins[id(value)][0] if id(value) in self._origins else (*origin, step)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.schema.reading.keywords import IN_PLACE, KEYWORDS
 from gbnf_lab.production.engines.converter.references import follow
 from gbnf_lab.production.engines.faults import Schema
@@ -16,12 +16,12 @@ _DATA = ("const", "enum", "default", "examples", "example")
 _UNEVALUATED = ("unevaluatedProperties", "unevaluatedItems")
 
 
-def subschemas(root: Schema) -> Iterator[tuple[Path, Schema]]:
+def subschemas(root: Schema) -> Iterator[tuple[JsonPath, Schema]]:
     """Each subschema once, outer ones first.
 
     Objects under unknown keys count, as references lead there.
     """
-    found: list[tuple[Path, Schema]] = [((), root)]
+    found: list[tuple[JsonPath, Schema]] = [((), root)]
     seen = {id(root)}
     for path, schema in found:
         yield path, schema
@@ -31,9 +31,9 @@ def subschemas(root: Schema) -> Iterator[tuple[Path, Schema]]:
                 found.append((path + steps, inner))
 
 
-def _inside(schema: Schema) -> Iterator[tuple[Path, Schema]]:
+def _inside(schema: Schema) -> Iterator[tuple[JsonPath, Schema]]:
     for keyword, value in schema.items():
-        entries: Iterable[tuple[Path, Any]] = [((keyword,), value)]
+        entries: Iterable[tuple[JsonPath, Any]] = [((keyword,), value)]
         if isinstance(value, list):
             entries = (((keyword, index), item) for index, item in enumerate(value))
         elif isinstance(value, dict) and keyword in _MAPS:

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from gbnf_lab.convert.documents.paths import Path, pointer
+from gbnf_lab.convert.documents.paths import JsonPath, pointer
 from gbnf_lab.convert.schema.reading.contents import FoundSchema, find_schemas
 from gbnf_lab.production.exchange import Culprit
 from gbnf_lab.production.requests.apis import Body
@@ -46,7 +46,7 @@ def _fewest(total: int, fails: Callable[[int], bool]) -> int:
     return bisect_left(range(total), True, key=fails)
 
 
-def _keywords(schema: Any, path: Path) -> Iterator[Path]:
+def _keywords(schema: Any, path: JsonPath) -> Iterator[JsonPath]:
     """The keywords that can go while the schema keeps its shape, and its references their aim."""
     if isinstance(schema, list):
         for index, inner in enumerate(schema):
@@ -62,7 +62,7 @@ def _keywords(schema: Any, path: Path) -> Iterator[Path]:
                 yield (*path, key)
 
 
-def _without(value: Any, path: Path, removed: set[Path]) -> Any:
+def _without(value: Any, path: JsonPath, removed: set[JsonPath]) -> Any:
     if isinstance(value, list):
         return [_without(item, (*path, index), removed) for index, item in enumerate(value)]
     if not isinstance(value, dict):

@@ -8,7 +8,7 @@ from typing import Any
 from gbnf_lab.convert.documents.document import Document, Notation
 from gbnf_lab.convert.documents.edits import remove_member, render, set_value
 from gbnf_lab.convert.documents.json_text import json_text
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.documents.reader import read_document
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.diagnostics import Edit, GrammarError, apply_edits
@@ -61,7 +61,7 @@ def text_with(text: str, body: Body) -> str:
     return render(document, body)
 
 
-def with_member(value: Any, path: Path, inner: Any) -> Any:
+def with_member(value: Any, path: JsonPath, inner: Any) -> Any:
     """A copy with `inner` at the path, and objects made on the way. None removes the member."""
     if not path:
         return inner
@@ -76,7 +76,7 @@ def with_member(value: Any, path: Path, inner: Any) -> Any:
     return {**members, step: with_member(members.get(step), rest, inner)}
 
 
-def _edits(document: Document, path: Path, new: Any) -> Iterator[Edit]:
+def _edits(document: Document, path: JsonPath, new: Any) -> Iterator[Edit]:
     """Edits towards the new value. An object gains or loses only one member at a time."""
     old = document.at(path)
     if json.dumps(old) == json.dumps(new):  # Unlike ==, this tells true from 1, and sees key order.
@@ -101,7 +101,7 @@ def _keeps_order(old: dict[str, Any], new: dict[str, Any]) -> bool:
     return list(new)[: len(kept)] == kept and len(old.keys() ^ new.keys()) <= _MOST_MEMBER_EDITS
 
 
-def replacement(document: Document, path: Path, new: Any) -> Edit:
+def replacement(document: Document, path: JsonPath, new: Any) -> Edit:
     """An edit that writes a new value at the path, over several lines if the old one was."""
     source, span = document.text, document.value_span(path)
     if document.notation is not Notation.JSON or "\n" not in source[span.start : span.end]:

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.schema.reading.contents import FoundSchema, find_schemas
 from gbnf_lab.production.requests.apis import Api, Body, member
 from gbnf_lab.production.requests.body import with_member
 
-USUAL_PLACE: dict[Api, Path] = {
+USUAL_PLACE: dict[Api, JsonPath] = {
     Api.CHAT: ("response_format", "json_schema", "schema"),
     Api.RESPONSES: ("text", "format", "schema"),
     Api.TEXT: ("json_schema",),

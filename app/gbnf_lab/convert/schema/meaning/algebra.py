@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.schema.meaning.shapes import (
     Array,
     Bound,
@@ -91,7 +91,7 @@ def _met_fields(a: Any, b: Any) -> dict[str, Any]:
     return fields
 
 
-def complement(shape: Shape, cause: Path) -> list[Shape]:
+def complement(shape: Shape, cause: JsonPath) -> list[Shape]:
     """Shapes for the values of the same type that do not have this one."""
     found = list(_ways_to_fail(shape, cause))
     if shape.gaps:
@@ -99,7 +99,7 @@ def complement(shape: Shape, cause: Path) -> list[Shape]:
     return [replace(way, origins=(*shape.origins, cause)) for way in found]
 
 
-def _ways_to_fail(shape: Shape, cause: Path) -> Iterator[Shape]:
+def _ways_to_fail(shape: Shape, cause: JsonPath) -> Iterator[Shape]:
     if isinstance(shape, Literals):
         yield Literals(tuple(word for word in Literals().values if word not in shape.values))
     elif isinstance(shape, Number):
@@ -144,7 +144,7 @@ def _string_failures(shape: String) -> Iterator[Shape]:
         yield String(patterns=((pattern, not wanted),))
 
 
-def _array_failures(shape: Array, cause: Path) -> Iterator[Shape]:
+def _array_failures(shape: Array, cause: JsonPath) -> Iterator[Shape]:
     yield from _size_failures(shape)
     for index, term in enumerate(shape.prefix):
         if term:
@@ -158,7 +158,7 @@ def _array_failures(shape: Array, cause: Path) -> Iterator[Shape]:
             yield Array(contains=(wanted._replace(low=wanted.high + 1, high=None),))
 
 
-def _object_failures(shape: Object, cause: Path) -> Iterator[Shape]:
+def _object_failures(shape: Object, cause: JsonPath) -> Iterator[Shape]:
     yield from _size_failures(shape)
     # One clause holds all the ways for a key to be wrong, so that negations do not multiply.
     rules: list[tuple[str | KeySet, Any]] = [*shape.named, *shape.ruled]
@@ -173,7 +173,7 @@ def _object_failures(shape: Object, cause: Path) -> Iterator[Shape]:
         yield Object(gaps=(*gaps, Gap(cause, _NOT_NEGATED)), low=1)
 
 
-def _none_of(clause: Clause, cause: Path) -> Object:
+def _none_of(clause: Clause, cause: JsonPath) -> Object:
     shape = Object(required=tuple(part.key for part in clause if isinstance(part, Lacks)))
     for part in clause:
         if isinstance(part, Has):

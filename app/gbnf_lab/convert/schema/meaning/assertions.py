@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from gbnf_lab.convert.documents.json_text import is_number
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.limits import AUTOMATON_STEPS, Budget
 from gbnf_lab.convert.regex.scanner import Scanner
 from gbnf_lab.convert.schema.meaning.formats import FORMATS
@@ -55,11 +55,11 @@ def only(*constrained: Shape) -> list[Shape]:
     return [by_type.get(type(shape), shape) for shape in ANYTHING]
 
 
-def _exactly(value: Any, path: Path) -> Term:
+def _exactly(value: Any, path: JsonPath) -> Term:
     return (SchemaNode(path[:-1], {"const": value}, {"const": str(path[-1])}),)
 
 
-def _enumerated(values: list[Any], path: Path) -> list[Shape]:
+def _enumerated(values: list[Any], path: JsonPath) -> list[Shape]:
     words = {True: "true", False: "false", None: "null"}
     shapes: list[Shape] = [
         String(tuple(dict.fromkeys(value for value in values if isinstance(value, str)))),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.limits import MAX_CASES, Budget, TooComplex
 from gbnf_lab.convert.schema.meaning.algebra import complement, joined, meet
 from gbnf_lab.convert.schema.meaning.assertions import Assertions, only
@@ -42,7 +42,7 @@ class _Unfinished(Exception):
     """A search for a contradiction that has led back to a schema still being worked out."""
 
 
-def _loosened(shapes: Shapes, *paths: Path) -> list[Shape]:
+def _loosened(shapes: Shapes, *paths: JsonPath) -> list[Shape]:
     gaps = tuple(Gap(path, _TOO_MANY) for path in paths)
     return [replace(shape, gaps=joined(shape.gaps, gaps)) for shape in shapes]
 
@@ -94,7 +94,9 @@ class ShapeSolver:
         finally:
             self._depth -= 1
 
-    def split(self, base: Term, terms: Iterable[Term], cause: Path) -> dict[frozenset[Term], Term]:
+    def split(
+        self, base: Term, terms: Iterable[Term], cause: JsonPath
+    ) -> dict[frozenset[Term], Term]:
         """Divides the values of `base` by which of the terms they satisfy."""
         parts = {frozenset[Term](): base}
         for term in dict.fromkeys(terms):
@@ -171,14 +173,14 @@ class ShapeSolver:
             raise TooComplex
         return union([*self._meet(test, self.shapes(then)), *failing])
 
-    def _dependency(self, key: str, schema: SchemaNode, path: Path) -> Shapes:
+    def _dependency(self, key: str, schema: SchemaNode, path: JsonPath) -> Shapes:
         if schema.keywords.keys() == {"required"}:
             clauses = tuple((Lacks(key), Has(other)) for other in schema.keywords["required"])
             return only(Object(clauses=clauses, origins=(path,)))
         present = self._meet([Object(required=(key,))], self.shapes(term_of(schema)))
         return [*only(Object(named=((key, NEVER),))), *present]
 
-    def _one_of(self, branches: list[Shapes], path: Path) -> Shapes:
+    def _one_of(self, branches: list[Shapes], path: JsonPath) -> Shapes:
         numbered = [(index, shape) for index, shapes in enumerate(branches) for shape in shapes]
         left: list[Shapes] = [()] * len(numbered)
         for kind in map(type, ANYTHING):
@@ -232,7 +234,7 @@ class ShapeSolver:
                 raise TooComplex
         return found
 
-    def _without(self, shapes: Shapes, rivals: Shapes, cause: Path) -> Shapes:
+    def _without(self, shapes: Shapes, rivals: Shapes, cause: JsonPath) -> Shapes:
         """The values of the shapes that have none of the rival shapes."""
         found: list[Shape] = []
         for shape in shapes:
@@ -244,7 +246,7 @@ class ShapeSolver:
             found += _loosened([shape], cause) if left is None else left
         return union(found)
 
-    def _subtract(self, shape: Shape, rivals: Shapes, cause: Path) -> Shapes:
+    def _subtract(self, shape: Shape, rivals: Shapes, cause: JsonPath) -> Shapes:
         left: Shapes = [shape]
         for rival in rivals:
             if left and self._pair(shape, rival):
@@ -252,7 +254,7 @@ class ShapeSolver:
         return left
 
 
-def _with_branches(node: SchemaNode, keyword: str) -> list[Path]:
+def _with_branches(node: SchemaNode, keyword: str) -> list[JsonPath]:
     """The keyword's path, and for "if" those of "then" and "else", which fall with it."""
     names = ("if", "then", "else") if keyword == "if" else (keyword,)
     return [node.at(name) for name in names if name in node.keywords]

@@ -13,7 +13,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.regex.scanner import Scanner
 from gbnf_lab.convert.schema.reading.nodes import SchemaNode
 
@@ -23,7 +23,7 @@ class Not:
     """The values that fail a schema."""
 
     term: Term
-    cause: Path = field(compare=False)  # The keyword that asked for the negation.
+    cause: JsonPath = field(compare=False)  # The keyword that asked for the negation.
 
 
 Term = tuple[SchemaNode | Not, ...]
@@ -33,7 +33,7 @@ Term = tuple[SchemaNode | Not, ...]
 class Gap(NamedTuple):
     """A keyword that a shape leaves unenforced."""
 
-    path: Path
+    path: JsonPath
     reason: str
 
 
@@ -42,9 +42,9 @@ class Shape:
     """Values of one JSON type that meet some constraints."""
 
     gaps: tuple[Gap, ...] = ()
-    origins: tuple[Path, ...] = field(default=(), compare=False)  # The keywords that made it.
+    origins: tuple[JsonPath, ...] = field(default=(), compare=False)  # The keywords that made it.
 
-    def blame(self, *keywords: str) -> list[Path]:
+    def blame(self, *keywords: str) -> list[JsonPath]:
         """Where these keywords came from, with any keyword that may have negated them."""
         wanted = (*keywords, "not", "oneOf", "if")
         return [path for path in self.origins if path[-1] in wanted] or list(self.origins)
@@ -193,7 +193,7 @@ def both(*terms: Term) -> Term:
     return NEVER if NEVER[0] in parts else tuple(parts)
 
 
-def opposite(term: Term, cause: Path) -> Term:
+def opposite(term: Term, cause: JsonPath) -> Term:
     if len(term) == 1 and isinstance(term[0], Not):
         return term[0].term
     return (Not(term, cause),)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.schema.meaning.shapes import ANYTHING, Has, Number, Object, Shape, Shapes
 
 
@@ -31,7 +31,7 @@ def listed_values(shapes: Shapes) -> tuple[Any, ...]:
     return tuple(value for values in lists for value in values) if all(lists) else ()
 
 
-def any_of(branches: list[Shapes], path: Path) -> Shapes:
+def any_of(branches: list[Shapes], path: JsonPath) -> Shapes:
     """Objects that only ask for one key each become one clause, which keeps parsing unambiguous."""
     shapes = union(shape for branch in branches for shape in branch)
     needing = [

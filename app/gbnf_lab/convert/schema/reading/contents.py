@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from gbnf_lab.convert.documents.json_text import json_text
-from gbnf_lab.convert.documents.paths import Path, containers, pointer, value_at
+from gbnf_lab.convert.documents.paths import JsonPath, containers, pointer, value_at
 from gbnf_lab.convert.limits import MAX_SCHEMA_LENGTH
 from gbnf_lab.convert.schema.reading.keywords import ANNOTATIONS, FOREIGN, KEYWORDS, TYPES
 
@@ -16,8 +16,8 @@ _WRAPPING_KEYS = frozenset(
     | {"guided_json", "structured_outputs", "json", "generationConfig", "generation_config"}
 )
 _PARAMETER_KEYS = ("parameters", "input_schema", "inputSchema")
-_TOOL_LISTS: tuple[Path, ...] = (("tools",), ("functions",), ("result", "tools"))
-_DEFINITION_TABLES: tuple[Path, ...] = (("$defs",), ("definitions",), ("components", "schemas"))
+_TOOL_LISTS: tuple[JsonPath, ...] = (("tools",), ("functions",), ("result", "tools"))
+_DEFINITION_TABLES: tuple[JsonPath, ...] = (("$defs",), ("definitions",), ("components", "schemas"))
 _OPENAPI_KEYS = ("openapi", "swagger")
 # Keywords that are everyday keys of data too, and so prove little beside keys that are none.
 _EVERYDAY_KEYWORDS = ("format", "required", "minimum", "maximum", "dependencies")
@@ -39,7 +39,7 @@ class FoundSchema:
     """A schema, and where it stands in the value that holds it."""
 
     schema: Any
-    path: Path
+    path: JsonPath
     tool: str | None = None
     description: str = ""  # The tool's.
     is_implied: bool = False  # It is not written, and `path` leads to what implies it.
@@ -90,7 +90,7 @@ def find_schemas(value: Any) -> Contents:
     return Contents(ContentKind.DEFINITIONS if defined else ContentKind.OTHER)
 
 
-def definitions(value: Any) -> list[Path]:
+def definitions(value: Any) -> list[JsonPath]:
     """Where the value defines named schemas."""
     tables = ((path, _inner(value, path)) for path in _DEFINITION_TABLES)
     return [
@@ -106,11 +106,11 @@ def is_openapi(value: Any) -> bool:
     return isinstance(value, dict) and "info" in value and bool(value.keys() & _OPENAPI_KEYS)
 
 
-def reference_to(path: Path) -> str:
+def reference_to(path: JsonPath) -> str:
     return pointer(path).replace("%", "%25")
 
 
-def referrers(value: Any) -> Iterator[tuple[Path, dict[str, Any]]]:
+def referrers(value: Any) -> Iterator[tuple[JsonPath, dict[str, Any]]]:
     """Every object in the value that has a `$ref`, with its path."""
     for path, inner in containers(value):
         if isinstance(inner, dict) and isinstance(inner.get("$ref"), str):
@@ -158,7 +158,7 @@ def _may_be_schema(value: Any) -> bool:
     )
 
 
-def _inner(value: Any, path: Path) -> Any:
+def _inner(value: Any, path: JsonPath) -> Any:
     try:
         return value_at(value, path)
     except (LookupError, TypeError):
@@ -176,11 +176,11 @@ def _is_mere_word(found: FoundSchema, value: dict[str, Any]) -> bool:
     return found.is_implied and isinstance(value_at(value, found.path), str)
 
 
-def _any_object(path: Path) -> FoundSchema:
+def _any_object(path: JsonPath) -> FoundSchema:
     return FoundSchema({"type": "object"}, path, is_implied=True)
 
 
-def _wrapped(value: dict[str, Any], path: Path) -> Iterator[FoundSchema]:
+def _wrapped(value: dict[str, Any], path: JsonPath) -> Iterator[FoundSchema]:
     """The schemas that a chain of wrapping keys leads to."""
     found: list[FoundSchema] = []
     for key, inner in value.items():
@@ -196,12 +196,12 @@ def _wrapped(value: dict[str, Any], path: Path) -> Iterator[FoundSchema]:
     yield from found or [_any_object(path)] * (value.get("type") == "json_object")
 
 
-def _tools(entries: Any, path: Path) -> Iterator[FoundSchema]:
+def _tools(entries: Any, path: JsonPath) -> Iterator[FoundSchema]:
     if isinstance(entries, list):
         yield from filter(None, (_tool(entry, (*path, n)) for n, entry in enumerate(entries)))
 
 
-def _tool(entry: Any, path: Path) -> FoundSchema | None:
+def _tool(entry: Any, path: JsonPath) -> FoundSchema | None:
     """The schema of a tool's arguments. None for what is no function, such as a web search."""
     if isinstance(entry, dict) and isinstance(entry.get("function"), dict):
         return _tool(entry["function"], (*path, "function"))

@@ -1,12 +1,12 @@
 """Which parts of a schema describe a given part of a value."""
 
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.schema.reading.nodes import SchemaNode, reach
 
 _DESCRIBING = ("$ref", "allOf", "anyOf", "oneOf", "then", "else")
 
 
-def nodes_at(root: SchemaNode, path: Path) -> list[SchemaNode]:
+def nodes_at(root: SchemaNode, path: JsonPath) -> list[SchemaNode]:
     """The schemas that may describe the value at the path, the outer ones first."""
     nodes = _with_applied([root])
     for step in path:

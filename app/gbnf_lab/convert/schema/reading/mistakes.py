@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from gbnf_lab.convert.documents.document import Document
 from gbnf_lab.convert.documents.edits import remove_member, render, set_value
-from gbnf_lab.convert.documents.paths import Path, containers, shown_pointer, steps_of
+from gbnf_lab.convert.documents.paths import JsonPath, containers, shown_pointer, steps_of
 from gbnf_lab.convert.schema.reading.contents import (
     ContentKind,
     FoundSchema,
@@ -41,7 +41,7 @@ def not_a_schema(document: Document, kind: ContentKind) -> Diagnostic:
     return error("not-a-schema", document.key_span(()), message, fix)
 
 
-def respelling(document: Document, path: Path, meant: str) -> Fix:
+def respelling(document: Document, path: JsonPath, meant: str) -> Fix:
     """The guess that the key at the path is a misspelling."""
     return Fix(f"Write {quote(meant)}", (Edit(document.key_span(path), quote(meant)),), sure=False)
 
@@ -73,7 +73,7 @@ def misplaced_definition(
     return f'{where}, but "#/{table}" is looked up from the root', fix
 
 
-def _moved_to_root(document: Document, root: Path, place: Path, table: str) -> Fix | None:
+def _moved_to_root(document: Document, root: JsonPath, place: JsonPath, table: str) -> Fix | None:
     """Moves a table of definitions to the root, unless something relies on where it is."""
     schema, moved = document.at(root), document.at((*root, *place))
     present = schema.get(table, {})

@@ -2,13 +2,13 @@
 
 import contextlib
 import copy
-import pathlib
 import posixpath
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.documents.reader import read_document
 from gbnf_lab.convert.limits import MAX_NEIGHBOURS, MAX_SCHEMA_LENGTH
 from gbnf_lab.convert.result import Neighbour
@@ -23,7 +23,7 @@ class FoldedFile(NamedTuple):
     """A file that has become a definition of the schema."""
 
     name: str
-    reference: Path  # The `$ref` in the schema itself that first leads to it.
+    reference: JsonPath  # The `$ref` in the schema itself that first leads to it.
 
 
 class Bundle(NamedTuple):
@@ -42,7 +42,7 @@ def file_named(reference: str, referrer: str = "") -> str | None:
     return None
 
 
-def read_neighbours(text: str, folder: pathlib.Path) -> tuple[Neighbour, ...]:
+def read_neighbours(text: str, folder: Path) -> tuple[Neighbour, ...]:
     """The schema files that the text's references lead to, directly or through each other.
 
     One that is missing, unreadable or holds no schema is left out, and the conversion warns of it.

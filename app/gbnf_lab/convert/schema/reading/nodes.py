@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from gbnf_lab.convert.documents.paths import Path, containers
+from gbnf_lab.convert.documents.paths import JsonPath, containers
 from gbnf_lab.convert.limits import MAX_COMBINATOR_DEPTH, MAX_SUBSCHEMAS
 from gbnf_lab.convert.schema.reading import keywords as known
 from gbnf_lab.convert.schema.reading.mistakes import misplaced_definition
@@ -25,12 +25,12 @@ if TYPE_CHECKING:
 class SchemaNode:
     """A schema. Keywords have their 2020-12 names, and nodes in place of schemas and references."""
 
-    path: Path
+    path: JsonPath
     keywords: dict[str, Any] = field(default_factory=dict, repr=False)
     written_as: dict[str, str] = field(default_factory=dict)
     description: str = ""
 
-    def at(self, keyword: str) -> Path:
+    def at(self, keyword: str) -> JsonPath:
         return (*self.path, self.written_as.get(keyword, keyword))
 
     def under(self, keyword: str) -> list[SchemaNode]:
@@ -74,7 +74,7 @@ class _NodeReader:
         self._document = document
         self._report = report
         self._top = report.found.path
-        self._nodes: dict[Path, SchemaNode] = {}
+        self._nodes: dict[JsonPath, SchemaNode] = {}
         self._unread: list[tuple[SchemaNode, dict[str, Any]]] = []
         self._ref_stands_alone = ref_stands_alone(document)
 
@@ -85,7 +85,7 @@ class _NodeReader:
         self._check_nesting()
         return root
 
-    def _node(self, schema: dict[str, Any] | bool, path: Path) -> SchemaNode:
+    def _node(self, schema: dict[str, Any] | bool, path: JsonPath) -> SchemaNode:
         if path not in self._nodes:
             if len(self._nodes) == MAX_SUBSCHEMAS:
                 reason = f"has over {MAX_SUBSCHEMAS:,} subschemas"
@@ -112,7 +112,7 @@ class _NodeReader:
                 node.keywords[keyword] = value
                 node.written_as[keyword] = written
 
-    def _value(self, keyword: str, value: Any, path: Path) -> Any:
+    def _value(self, keyword: str, value: Any, path: JsonPath) -> Any:
         kind = known.KEYWORDS[keyword]
         if kind is known.SCHEMA:
             return self._node(value, path)
@@ -126,7 +126,7 @@ class _NodeReader:
             return self._types([value] if isinstance(value, str) else value, path)
         return int(value) if kind is known.COUNT else value
 
-    def _entry(self, kind: known.ValueKind, entry: Any, path: Path) -> SchemaNode:
+    def _entry(self, kind: known.ValueKind, entry: Any, path: JsonPath) -> SchemaNode:
         if kind is known.DEPENDENCIES and known.is_names(entry):
             return self._node({"required": entry}, path)
         if not known.is_schema(entry):
@@ -134,7 +134,7 @@ class _NodeReader:
             entry = True
         return self._node(entry, path)
 
-    def _types(self, names: list[str], path: Path) -> list[str] | None:
+    def _types(self, names: list[str], path: JsonPath) -> list[str] | None:
         if "any" in names:  # Draft 3.
             return None
         for name in names:
@@ -161,7 +161,7 @@ class _NodeReader:
         ]
         return len(anchors) > len(set(anchors))
 
-    def _target(self, reference: str, path: Path) -> SchemaNode | None:
+    def _target(self, reference: str, path: JsonPath) -> SchemaNode | None:
         shown = quote(shorten(reference, 120))
         try:
             found = self._references.resolve(reference, path)

@@ -6,7 +6,7 @@ from urllib.parse import urljoin
 from referencing import Registry, Resource
 from referencing.exceptions import PointerToNowhere
 
-from gbnf_lab.convert.documents.paths import Path, containers
+from gbnf_lab.convert.documents.paths import JsonPath, containers
 
 # A pointer that runs through a string or a number fails with a plain Python error.
 _NOWHERE = (PointerToNowhere, ValueError, TypeError, LookupError)
@@ -33,11 +33,11 @@ class References:
     under any key and give two schemas the same id.
     """
 
-    def __init__(self, document: Any, top: Path) -> None:
+    def __init__(self, document: Any, top: JsonPath) -> None:
         only_ref = ref_stands_alone(document)
         self._top = top
-        self._paths: dict[int, Path] = {}
-        self._bases: dict[Path, str] = {top[:-1]: ""}
+        self._paths: dict[int, JsonPath] = {}
+        self._bases: dict[JsonPath, str] = {top[:-1]: ""}
         self._anchors: dict[tuple[str, str], Any] = {}
         resources: dict[str, Resource[Any]] = {}
         for path, value in containers(document, top):
@@ -57,7 +57,7 @@ class References:
         self._registry: Registry[Any] = Registry().with_resources(resources.items())
         self._uris = resources.keys()
 
-    def resolve(self, reference: str, path: Path) -> tuple[Any, Path | None] | None:
+    def resolve(self, reference: str, path: JsonPath) -> tuple[Any, JsonPath | None] | None:
         """The target of the reference at `path`, with its own path if it is a container.
 
         None if it lies in another document. Raises `LookupError` if it points at nothing.

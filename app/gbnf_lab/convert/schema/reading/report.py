@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gbnf_lab.convert.documents.document import Document
-from gbnf_lab.convert.documents.paths import Path, pointer, shown_pointer
+from gbnf_lab.convert.documents.paths import JsonPath, pointer, shown_pointer
 from gbnf_lab.convert.schema.reading.contents import FoundSchema, is_openapi
 from gbnf_lab.convert.schema.reading.keywords import (
     ANNOTATIONS,
@@ -29,17 +29,17 @@ class SchemaReport:
         self.document = document
         self.found = found
         self._files = files
-        self._warnings: dict[Path, tuple[str, Fix | None]] = {}
-        self._first_uses: dict[str, Path] = {}
+        self._warnings: dict[JsonPath, tuple[str, Fix | None]] = {}
+        self._first_uses: dict[str, JsonPath] = {}
 
-    def covers(self, path: Path) -> bool:
+    def covers(self, path: JsonPath) -> bool:
         return path[: len(self.found.path)] == self.found.path
 
-    def warn(self, path: Path, reason: str, fix: Fix | None = None) -> None:
+    def warn(self, path: JsonPath, reason: str, fix: Fix | None = None) -> None:
         """Notes that the keyword at the path is not enforced."""
         self._warnings.setdefault(path, (reason, fix))
 
-    def ignored(self, path: Path, schema: dict[str, Any]) -> None:
+    def ignored(self, path: JsonPath, schema: dict[str, Any]) -> None:
         """Notes a key of the schema that no draft from 4 on counts as a constraint."""
         key = str(path[-1])
         if is_openapi(schema):
@@ -52,7 +52,9 @@ class SchemaReport:
         else:
             self._first_uses.setdefault(key, path)
 
-    def error(self, path: Path, code: str, predicate: str, fix: Fix | None = None) -> GrammarError:
+    def error(
+        self, path: JsonPath, code: str, predicate: str, fix: Fix | None = None
+    ) -> GrammarError:
         found = self._diagnostic(Severity.ERROR, code, path, f"{predicate}.", fix)
         return GrammarError(self.document.text, [found])
 
@@ -86,14 +88,14 @@ class SchemaReport:
             meant if meant and meant not in schema and KEYWORDS[meant].fits(schema[key]) else None
         )
 
-    def _respelling(self, path: Path, meant: str) -> Fix | None:
+    def _respelling(self, path: JsonPath, meant: str) -> Fix | None:
         match path[len(self.found.path) :]:
             case ("$defs", str(key), *_) if key in self._files:
                 return None
         return respelling(self.document, path, meant)
 
     def _diagnostic(
-        self, severity: Severity, code: str, path: Path, text: str, fix: Fix | None = None
+        self, severity: Severity, code: str, path: JsonPath, text: str, fix: Fix | None = None
     ) -> Diagnostic:
         inner = written = path[len(self.found.path) :]
         file = ""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gbnf_lab.convert.documents.document import Document, Notation
 from gbnf_lab.convert.documents.json_text import json_text
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.documents.reader import read_document
 from gbnf_lab.convert.limits import MAX_SCHEMA_LENGTH
 from gbnf_lab.convert.result import Neighbour
@@ -34,7 +34,7 @@ class Schemas:
     document: Document
     replies: tuple[ReplyForm, ...]
 
-    def warn(self, gaps: Iterable[tuple[Path, str]]) -> None:
+    def warn(self, gaps: Iterable[tuple[JsonPath, str]]) -> None:
         """Notes keywords that are not enforced, each with its reason."""
         for path, reason in dict.fromkeys(gaps):
             report = next((r.report for r in self.replies if r.report.covers(path)), None)

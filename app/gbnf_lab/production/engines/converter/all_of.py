@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.production.engines.converter.keywords import (
     binding,
     failed_by,
@@ -44,7 +44,7 @@ def read_parts(site: Site, root: Schema) -> list[AllOfPart]:
     return parts
 
 
-def _followed(site: Site, root: Schema, part: Any, path: Path) -> Iterator[Site]:
+def _followed(site: Site, root: Schema, part: Any, path: JsonPath) -> Iterator[Site]:
     for _ in range(1 if site.engine is Engine.PYTHON else _MOST_HOPS):
         if not isinstance(part, dict) or "$ref" not in part:
             break

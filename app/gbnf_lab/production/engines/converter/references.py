@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gbnf_lab.convert.documents.paths import Path
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.production.engines.faults import Schema, Site
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.engines.quirks import Quirk
@@ -10,7 +10,7 @@ from gbnf_lab.production.engines.quirks import Quirk
 _MOST_HOPS = 16
 
 
-def follow(root: Any, reference: Any) -> tuple[Any, Path] | None:
+def follow(root: Any, reference: Any) -> tuple[Any, JsonPath] | None:
     """What an engine finds at a reference, and where."""
     if not isinstance(reference, str) or not reference.startswith("#/"):
         return None
@@ -51,8 +51,8 @@ class ReferenceScan:
 
     def __init__(self, root: Site) -> None:
         self._root = root
-        self._found: dict[Path, Site] = {}
-        pending: list[tuple[Path, Any]] = [((), root.schema)]
+        self._found: dict[JsonPath, Site] = {}
+        pending: list[tuple[JsonPath, Any]] = [((), root.schema)]
         while pending:
             path, value = pending.pop()
             if isinstance(value, dict) and "$ref" in value:
@@ -68,7 +68,7 @@ class ReferenceScan:
             return site.path in self._found
         return site.schema["$ref"] in self._texts
 
-    def check_unused(self, used: set[Path]) -> None:
+    def check_unused(self, used: set[JsonPath]) -> None:
         for path, site in self._found.items():
             reference = site.schema["$ref"]
             if path in used or (reference is None and site.engine is Engine.PYTHON):
@@ -79,6 +79,6 @@ class ReferenceScan:
                 site.hits(Quirk.UNUSED_BAD_REFERENCE, "$ref")
 
 
-def check_way(site: Site, target: Path) -> None:
+def check_way(site: Site, target: JsonPath) -> None:
     if any(isinstance(step, int) for step in target):
         site.hits(Quirk.REFERENCE_INTO_LIST, "$ref")

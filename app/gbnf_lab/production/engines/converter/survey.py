@@ -3,7 +3,7 @@
 from typing import Any
 
 from gbnf_lab.convert.documents.json_text import json_text
-from gbnf_lab.convert.documents.paths import Path, value_at
+from gbnf_lab.convert.documents.paths import JsonPath, value_at
 from gbnf_lab.production.engines.converter import all_of, scalars
 from gbnf_lab.production.engines.converter.arrays import check_array
 from gbnf_lab.production.engines.converter.forms import SchemaForm, form_of
@@ -51,11 +51,11 @@ class Survey:
         self._root, self._engine = root, engine
         self._top = Site(root if isinstance(root, dict) else {}, (), engine, self.faults)
         self._scan = None if engine is Engine.LLAMA_CPP else ReferenceScan(self._top)
-        self._used: set[Path] = set()
-        self._visited: dict[Path, str] = {}
+        self._used: set[JsonPath] = set()
+        self._visited: dict[JsonPath, str] = {}
         self._open: dict[str, Site] = {}  # The references that are being followed.
-        self._open_parts: set[tuple[Path, int]] = set()
-        self._part_sizes: dict[Path, int] = {}
+        self._open_parts: set[tuple[JsonPath, int]] = set()
+        self._part_sizes: dict[JsonPath, int] = {}
         self._put_off: list[tuple[Site, str]] = []
         self._depth = 0
         if not isinstance(root, dict):
@@ -68,7 +68,7 @@ class Survey:
             self._scan.check_unused(self._used)
 
     def _child(
-        self, site: Site, steps: Path, name: str, leading: frozenset[str] = frozenset()
+        self, site: Site, steps: JsonPath, name: str, leading: frozenset[str] = frozenset()
     ) -> str:
         """Visits a subschema. `leading` has the references that have led here with no output."""
         if isinstance(value := value_at(site.schema, steps), dict):
@@ -240,7 +240,7 @@ class Survey:
         }
         return self.rules.add_object(name, {"required": list(rules)}, rules, "")
 
-    def _once(self, site: Site, steps: Path, name: str, leading: frozenset[str]) -> str:
+    def _once(self, site: Site, steps: JsonPath, name: str, leading: frozenset[str]) -> str:
         """Visits a part of allOf. A converter copies it at each use, and so may never end."""
         path = site.path + steps
         # A reference on the way back here would end the copying, since it is followed only once.

@@ -105,7 +105,7 @@ def measure(_corpus):
     )
     median, slow = keys_while_streaming()
     what = f"key to paint while streaming, {TOKENS:,} tokens, 2,000 rules"
-    yield Row(what, f"{median:.0f} ms, p99 {slow:.0f} ms", "", "", "p99 under 50 ms")
+    yield Row(what, f"{median:.0f} ms, p99 {slow:.0f} ms", "", "", "p99 under 33 ms")
     halfway, end = output_of(sys.executable, "-m", "benchmarks.loaded", "memory").split()
     what = f"peak memory without weights, {TOKENS:,} tokens and {EDITS} edits at 128k"
     yield Row(what, f"{end} MB", f"after {EDITS // 2} edits: {halfway} MB", "", "bounded, 600 MB")

@@ -1,4 +1,7 @@
-"""Start-up, key presses and memory, each on a whole process."""
+"""Whole processes, from the start or the key to the bytes that paint it. The 10,000 tokens come
+from made-up logits, while the real model decodes on both cores. The memory row has made-up logits
+and the real vocabulary.
+"""
 
 import os
 import statistics
@@ -21,7 +24,7 @@ F6, END = "\x1b[17~", "\x1b[F"
 VOCABULARY = """
 import sys, time, pathlib
 from gbnf_lab.constraints.gbnf.index import index_of
-from gbnf_lab.models import native
+from gbnf_lab.models.local import native
 started = time.perf_counter()
 handle = native.load_handle(pathlib.Path(sys.argv[1]), vocab_only=True)
 loaded = time.perf_counter()

@@ -10,7 +10,6 @@ from gbnf_lab.constraints.judge import Verdict
 from gbnf_lab.constraints.protocol import NO_ID, Constraint, Terminal, Tokenizer
 from gbnf_lab.constraints.vocabulary import speller_of
 from gbnf_lab.errors import LabError
-from gbnf_lab.generation.activation.start import fit, open_reply
 from gbnf_lab.generation.request import Activation
 from gbnf_lab.generation.trace import Branch, Misfit
 from gbnf_lab.grammar.analysis.sample import samples
@@ -90,6 +89,9 @@ class Reviewer:
             found = {key: misfit for key, misfit in misfits.items() if misfit}
             review = replace(review, misfits=found, judged=tuple(branches))
             if preset.accept_prompt:
+                # Imported late, since it would delay the first paint.
+                from gbnf_lab.generation.activation.start import open_reply
+
                 opening = open_reply(replace(preset.request, prefill=""), constraint, tokenizer, "")
                 expected = opening.state.cursor.expected() if opening.state.cursor else ()
                 review = replace(review, prompt_misfit=opening.misfit, prompt_next=expected)
@@ -146,6 +148,8 @@ def _with_examples(review: Review, constraint: Constraint, tokenizer: Tokenizer 
 def _misfit(
     branch: Branch, preset: Preset, constraint: Constraint, tokenizer: Tokenizer | None
 ) -> Misfit | None:
+    from gbnf_lab.generation.activation.start import fit, open_reply
+
     if branch.request.grammar == preset.grammar or not branch.steps:
         return None
     request = replace(branch.request, grammar=preset.grammar, activation=preset.activation)

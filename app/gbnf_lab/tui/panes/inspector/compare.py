@@ -5,7 +5,6 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.content import Content
 from textual.widgets import Static
 
-from gbnf_lab.doctor.guesses import doubt_after_fix
 from gbnf_lab.doctor.summary import summarise
 from gbnf_lab.generation.trace import Branch, Step, divergence
 from gbnf_lab.session.core.review import BEFORE_REPLY
@@ -43,6 +42,8 @@ class ComparePage(Pane, VerticalScroll):
         )
 
     def redraw(self, state: SessionState) -> None:
+        from gbnf_lab.doctor.guesses import doubt_after_fix
+
         verdict, first, second = self.query(Static)
         if state.streaming or not (state.branch and state.other):
             text = (

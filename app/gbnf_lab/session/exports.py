@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from gbnf_lab.export.formats import Format
 from gbnf_lab.export.page import export_page
 from gbnf_lab.export.programs import export_program
-from gbnf_lab.session.core.turns import last_turn, request_at
+from gbnf_lab.session.core.turns import request_to_retry
 from gbnf_lab.session.outcome import RunOutcome
 from gbnf_lab.storage.cases import Case
 from gbnf_lab.storage.conversations import Conversation
@@ -24,5 +24,5 @@ def export_setup(
     kind: Format, work: Conversation, case: Case | None, runner: Runner | None, server: str | None
 ) -> str:
     """The last turn's request, as a program. The case gives its placeholders their defaults."""
-    request = request_at(work.preset.request, work.turns, last_turn(work.turns))
+    request = request_to_retry(work.preset.request, work.turns)
     return export_program(kind, request, runner, server, dict(case.variables) if case else None)

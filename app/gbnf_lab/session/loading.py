@@ -15,7 +15,7 @@ from gbnf_lab.files import read_text, user_path
 from gbnf_lab.generation.request import Request
 from gbnf_lab.models.protocol import ModelOptions, Progress
 from gbnf_lab.production.holders.holder import read_holder
-from gbnf_lab.session.core.turns import last_turn, request_at, without_deleted_text
+from gbnf_lab.session.core.turns import request_to_retry, without_deleted_text
 from gbnf_lab.storage.conversations import Conversation, is_conversation, load_conversation
 from gbnf_lab.storage.library import open_target
 from gbnf_lab.storage.presets import MAX_PRESET_BYTES, Preset
@@ -46,8 +46,7 @@ def read_whole(path: Path) -> Source:
 
 def request_of(conversation: Conversation) -> Request:
     """What running the prompt would ask for, if the conversation were opened in the playground."""
-    turns = conversation.turns
-    return request_at(first_request(conversation.preset), turns, last_turn(turns))
+    return request_to_retry(first_request(conversation.preset), conversation.turns)
 
 
 def files_of(preset: Preset) -> list[Path]:

@@ -10,7 +10,7 @@ from gbnf_lab.errors import LabError
 from gbnf_lab.evaluate.inputs import request_for
 from gbnf_lab.generation.control import Breakpoints
 from gbnf_lab.generation.replay.abilities import why_no_steering
-from gbnf_lab.session.core.turns import last_turn, request_at
+from gbnf_lab.session.core.turns import request_to_retry
 from gbnf_lab.text import quote
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class SessionState:
     @property
     def request(self) -> Request:
         """What trying the prompt now would ask for."""
-        return request_at(self.shown, self.turns, last_turn(self.turns))
+        return request_to_retry(self.shown, self.turns)
 
     @property
     def trace(self) -> Trace | None:

@@ -97,6 +97,11 @@ def request_at(shown: Request, turns: Turns, turn: int) -> Request:
     return replace(request, history=shown.history + _chat(request, turns[:turn]))
 
 
+def request_to_retry(shown: Request, turns: Turns) -> Request:
+    """What running the prompt in place of the last turn is asked."""
+    return request_at(shown, turns, last_turn(turns))
+
+
 def request_to_steer(shown: Request, turns: Turns, turn: int) -> Request:
     """What a reply that keeps some of its tokens is asked: they followed from its own prompt."""
     own, fresh = turns[turn].branch.request, request_at(shown, turns, turn)

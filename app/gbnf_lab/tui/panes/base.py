@@ -123,6 +123,10 @@ class ListPage(Pane, OptionList):
         self.catch_up(self.state)
         self.highlighted = next((at for at, r in enumerate(self._rows) if r.item == item), None)
 
+    def show_token(self, step: int) -> None:
+        self.host.session.selection.visit(step)
+        self.host.action_page("token")
+
     def rows(self, state: SessionState) -> Iterable[ListRow]:
         raise NotImplementedError
 

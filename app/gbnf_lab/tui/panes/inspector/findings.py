@@ -40,7 +40,7 @@ class FindingsPage(ListPage):
                 (f"\n{self.host.keymap.label('fix')} {remedy.title}" if remedy else "", GOOD),
                 (f"\n{remedy.caveat}" if remedy and not state.cases else "", FAINT),
             )
-            show = None if finding.step is None else partial(self._visit, finding.step)
+            show = None if finding.step is None else partial(self.show_token, finding.step)
             yield ListRow(content, finding, finding.spans, show)
             yield note("")
         if state.branch and (triggers := describe_triggers(state.branch)):
@@ -51,7 +51,3 @@ class FindingsPage(ListPage):
             yield note("Findings appear after a run.")
         elif state.branch.steps:
             yield note(describe_timing(state.branch))
-
-    def _visit(self, step: int) -> None:
-        self.host.session.selection.visit(step)
-        self.host.action_page("token")

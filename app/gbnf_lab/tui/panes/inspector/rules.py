@@ -40,9 +40,5 @@ class RulesPage(ListPage):
                 content,
                 rule,
                 [span] if span else (),
-                partial(self._visit, hottest[rule]),
+                partial(self.show_token, hottest[rule]),
             )
-
-    def _visit(self, step: int) -> None:
-        self.host.session.selection.visit(step)
-        self.host.action_page("token")

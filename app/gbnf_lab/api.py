@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 from gbnf_lab.constraints import dialects
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.constraints.judge import Verdict, judge
+from gbnf_lab.constraints.protocol import labels_of
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.control import Control
 from gbnf_lab.generation.request import Request
@@ -99,8 +100,7 @@ def match(grammar: GrammarLike, text: str) -> MatchReport:
     source = _source(grammar)
     constraint, tokenizer = _text_constraint(source)
     result = judge(constraint, text, tokenizer, source=source)
-    expected = list(dict.fromkeys(terminal.label for terminal in result.expected))
-    return MatchReport(result.verdict, result.offset, expected, result.reason)
+    return MatchReport(result.verdict, result.offset, labels_of(result.expected), result.reason)
 
 
 def to_gbnf(grammar: GrammarLike) -> str:

@@ -86,8 +86,12 @@ def spans_of(terminals: Iterable[Terminal]) -> tuple[Span, ...]:
     return tuple(dict.fromkeys(terminal.span for terminal in terminals if terminal.span))
 
 
+def labels_of(terminals: Iterable[Terminal]) -> list[str]:
+    return list(dict.fromkeys(terminal.label for terminal in terminals))
+
+
 def list_terminals(terminals: Sequence[Terminal], most: int = 5) -> str:
-    labels = list(dict.fromkeys(terminal.label for terminal in terminals))
+    labels = labels_of(terminals)
     if not labels:
         return "nothing: the grammar has no way on from here"
     if len(labels) > most:

@@ -8,7 +8,7 @@ import typer
 from gbnf_lab.cli import console
 from gbnf_lab.cli.options import DialectOption, Json, ModelName, SchemaFlags
 from gbnf_lab.constraints.judge import MatchResult, Verdict, judge, would_match
-from gbnf_lab.constraints.protocol import spans_of
+from gbnf_lab.constraints.protocol import labels_of, spans_of
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import read_text
 from gbnf_lab.grammar.diagnostics import locate
@@ -74,7 +74,7 @@ def _report(judgement: MatchResult) -> dict[str, object]:
     return {
         "verdict": judgement.verdict,
         "offset": judgement.offset,
-        "expected": list(dict.fromkeys(terminal.label for terminal in judgement.expected)),
+        "expected": labels_of(judgement.expected),
         "rule_paths": list(dict.fromkeys(t.path for t in judgement.expected if t.path)),
         "completion": judgement.completion,
         "violations": judgement.violations,

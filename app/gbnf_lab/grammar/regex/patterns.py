@@ -111,14 +111,14 @@ def _unanchor(item: Expression, anchor: Lookaround, padding: Expression) -> Expr
     return sequence(padding, item) if at_start else sequence(item, padding)
 
 
-def _rounds(item: Expression) -> Expression:
+def nonempty_rounds(item: Expression) -> Expression:
     """What `item*` repeats, without the empty text: llama.cpp refuses `(a* b?)*`."""
     if lengths(item)[0] or any(
         isinstance(inner, Lookaround) for inner in walk(item, into_rules=True)
     ):
         return item
     inside = (item.body,) if isinstance(item, Nonterminal) else children(item)
-    return choice(*map(_rounds, inside))
+    return choice(*map(nonempty_rounds, inside))
 
 
 @functools.lru_cache(maxsize=256)
@@ -196,5 +196,5 @@ class _TreeReader:
     def _repeat(self, item: Expression, low: int, high: int) -> Expression:
         if high != _parser.MAXREPEAT:
             return repeat(item, low, high)
-        rounds = _rounds(item)
+        rounds = nonempty_rounds(item)
         return repeat(rounds, low if rounds is item else 0, None)

@@ -16,13 +16,12 @@ from gbnf_lab.grammar.build.expressions import (
     Nonterminal,
     Repetition,
     Text,
-    children,
-    choice,
     lengths,
     rebuild,
     repeat,
     walk,
 )
+from gbnf_lab.grammar.regex.patterns import nonempty_rounds
 from gbnf_lab.grammar.syntax.counts import write_counts
 from gbnf_lab.production.engines.converter.patterns import pattern_faults, pattern_meaning
 from gbnf_lab.production.engines.names import Engine
@@ -81,13 +80,8 @@ def _plain(item: Expression) -> Expression:
         return EMPTY
     item = rebuild(item, _plain)
     if isinstance(item, Repetition) and item.high is None and not lengths(item.item)[0]:
-        return repeat(_rounds(item.item), 0, None)
+        return repeat(nonempty_rounds(item.item), 0, None)
     return item
-
-
-def _rounds(item: Expression) -> Expression:
-    """The pieces that an endless repeat of the item is made of, none of them empty."""
-    return item if lengths(item)[0] else choice(*map(_rounds, children(item)))
 
 
 def _unbounded(item: Expression) -> Expression:

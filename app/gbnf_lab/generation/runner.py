@@ -82,7 +82,7 @@ class Runner:
         if self.local_model:
             from gbnf_lab.generation.decoders.local import LocalDecoder
 
-            return LocalDecoder(self.score_source(setup, control), request.sampling)
+            return LocalDecoder(self.score_source(setup, control), request)
         from gbnf_lab.generation.decoders.remote import RemoteDecoder
         from gbnf_lab.models.server.model import ServerModel
 

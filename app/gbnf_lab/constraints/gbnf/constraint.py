@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from gbnf_lab.constraints.gbnf.index import TextMasks
     from gbnf_lab.constraints.protocol import Mask
 
-KEPT_MASKS = 4  # More would spread over fresh memory, which costs more than writing one again.
+KEPT_MASK_BYTES = 32 << 20  # For one grammar. A mask takes a byte for each token.
 MAX_FORCED = 256
 MAX_RIVALS = 12  # With more terminals than this for one character, the first few stand for all.
 
@@ -57,7 +57,8 @@ class GbnfConstraint:
         # llama.cpp never reads a token as text once any token terminal names it.
         self.opaque = tuple(pair for ranges in self._ids.values() for pair in ranges)
         self.reads_tokens = bool(self._ids)
-        self.mask_at = functools.lru_cache(maxsize=KEPT_MASKS)(self._mask_at)
+        kept = KEPT_MASK_BYTES // max(tokenizer.size if tokenizer else 0, 32_000)
+        self.mask_at = functools.lru_cache(maxsize=kept)(self._mask_at)
         self.terminals_at = functools.lru_cache(maxsize=2048)(self._terminals_at)
 
     def start(self) -> GbnfCursor:

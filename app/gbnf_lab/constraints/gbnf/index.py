@@ -24,7 +24,7 @@ class VocabularyIndex:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         # llama.cpp reads a piece up to its first NUL, and judges end tokens apart.
-        self.pieces = [p.partition(b"\0")[0] if b"\0" in p else p for p in vocabulary.pieces]
+        self.pieces = [p.partition(b"\0")[0] if 0 in p else p for p in vocabulary.pieces]
         self.ends = np.array(sorted(vocabulary.ends), np.intp)
         for end in vocabulary.ends:
             self.pieces[end] = b""

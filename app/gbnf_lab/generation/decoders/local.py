@@ -15,7 +15,7 @@ from gbnf_lab.generation.decoders.ahead import DecodingThread
 from gbnf_lab.generation.decoders.chooser import Pick, TokenChooser
 from gbnf_lab.generation.decoders.protocol import TokenChoice
 from gbnf_lab.generation.decoders.score_source import ScoreSource
-from gbnf_lab.generation.request import Sampling
+from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.trace import Timing
 
 if TYPE_CHECKING:
@@ -32,12 +32,15 @@ class LocalDecoder:
     processor's caches and the first inspection after it takes three times as long as the next.
     """
 
-    def __init__(self, source: ScoreSource, sampling: Sampling) -> None:
+    def __init__(self, source: ScoreSource, request: Request) -> None:
+        sampling, grammar = request.sampling, request.grammar
         self._source = source
         self._vocabulary = source.model.tokenizer
         self._sampling = sampling
         self._chooser = TokenChooser(sampling, self._vocabulary, source.prompt.ids)
         self._overlaps = source.model.info.has_spare_cores and not source.drafts
+        # Inspecting a burst goes back in the grammar, for which other engines reread the reply.
+        self._bursts = not grammar or grammar.dialect.runs_as_gbnf
         self._thread: DecodingThread | None = None
         self._burst: collections.deque[TokenChoice] = collections.deque()
         self._has_decoded = False
@@ -69,7 +72,7 @@ class LocalDecoder:
             following = [*reply, pick.token]
             if self._overlaps:
                 self._thread = DecodingThread(self._source, self._chooser, following, self._goes_on)
-            elif self._has_decoded:  # The first token is shown at once.
+            elif self._bursts and self._has_decoded:  # The first token is shown at once.
                 picks = self._picks_until(started + BURST_SECONDS, following, state)
                 self._burst.extend(map(self._inspect, picks))
             self._has_decoded = True

@@ -14,6 +14,7 @@ from gbnf_lab.grammar.syntax.nodes import Ranges
 WORD = 64
 ASCII = 0x80
 DENSE_SHARE = 4
+_ESCAPED_BYTES = 0xDC80 >> 7  # What `surrogateescape` makes of bad bytes, less the low seven bits.
 _BEYOND_ASCII = intersect(UNICODE, ((ASCII, 0x10FFFF),))
 
 Words = NDArray[np.uint64]
@@ -27,6 +28,15 @@ class Plane(NamedTuple):
     long: int
 
 
+class _Texts(NamedTuple):
+    """The characters of all tokens in one row, with NUL for an unfinished one."""
+
+    codes: NDArray[np.uint32]
+    starts: Indexes
+    lengths: Indexes
+    unfinished: dict[int, tuple[int, int]]  # The codes that a token's last character could become.
+
+
 class CellLayout:
     """The cells of a vocabulary: for each token, one for each character and one for its end.
 
@@ -36,14 +46,13 @@ class CellLayout:
     """
 
     def __init__(self, pieces: Sequence[bytes]) -> None:
+        """No piece may hold a NUL."""
         self.size = len(pieces)
-        texts, unfinished = _read(pieces)
-        # In sorted order, the tokens that start alike share few words.
-        order = sorted(filter(texts.__getitem__, range(self.size)), key=texts.__getitem__)
-        order.sort(key=lambda token: len(texts[token]) >= WORD)
-        lengths = np.array([len(texts[token]) for token in order], np.intp)
+        texts = _read(pieces)
+        order, unfinished = _sorted_tokens(pieces, texts.lengths), texts.unfinished
+        lengths = texts.lengths[order]
         self.longest = int(lengths.max(initial=0))
-        starts, self.word_count = _place(lengths.tolist())
+        starts, self.word_count = _place(lengths)
         self._cell_count = max(
             int((starts + lengths).max(initial=0)) + 2, self.word_count * WORD + 1
         )
@@ -56,9 +65,7 @@ class CellLayout:
         self._owners[starts + lengths] = order
         self.starts, self.ends = self._plane_of(starts), self._plane_of(starts + lengths)
 
-        joined = "".join(map(texts.__getitem__, order))
-        codes = np.frombuffer(joined.encode("utf-32-le"), np.uint32)
-        cells = (starts - lengths.cumsum() + lengths).repeat(lengths) + np.arange(len(codes))
+        codes, cells = texts.codes[_runs(texts.starts[order], lengths)], _runs(starts, lengths)
         ascii_codes = np.zeros(self._cell_count, np.uint8)
         ascii_codes[cells] = np.where(codes < ASCII, codes, 0)
         self._unfinished_cells = end_cells[list(unfinished)] - 1
@@ -125,30 +132,43 @@ def few_used(words: Words) -> Indexes | None:
     return is_used.nonzero()[0] if np.count_nonzero(is_used) * DENSE_SHARE <= len(words) else None
 
 
-def _read(pieces: Sequence[bytes]) -> tuple[list[str], dict[int, tuple[int, int]]]:
-    """Each token's text, with NUL for an unfinished character, and what those could become."""
-    texts, unfinished = [], {}
-    for token, piece in enumerate(pieces):
-        try:
-            texts.append(piece.decode())
-        except UnicodeDecodeError:
-            whole, last = split_characters(piece)
-            texts.append(whole + "\0" if last else "")
-            if last:
-                unfinished[token] = last.low, last.high
-    return texts, unfinished
+def _read(pieces: Sequence[bytes]) -> _Texts:
+    joined = b"\0".join([*pieces, b""]).decode(errors="surrogateescape")
+    codes = np.frombuffer(joined.encode("utf-32-le", "surrogatepass"), np.uint32).copy()
+    ends = np.flatnonzero(codes == 0)
+    lengths = np.diff(ends, prepend=-1) - 1
+    texts = _Texts(codes, ends - lengths, lengths, {})
+    for token in set(ends.searchsorted(np.flatnonzero(codes >> 7 == _ESCAPED_BYTES)).tolist()):
+        whole, last = split_characters(pieces[token])
+        lengths[token] = len(whole) + 1 if last else 0
+        if last:
+            codes[texts.starts[token] + len(whole)] = 0
+            texts.unfinished[token] = last.low, last.high
+    return texts
 
 
-def _place(lengths: list[int]) -> tuple[Indexes, int]:
+def _sorted_tokens(pieces: Sequence[bytes], lengths: Indexes) -> Indexes:
+    """The tokens that have cells, the long ones last. Those that start alike share few words."""
+    order = np.array(pieces, "S8").view(">u8").argsort()
+    ordered = lengths[order]
+    return np.concatenate([order[(ordered > 0) & (ordered < WORD)], order[ordered >= WORD]])
+
+
+def _place(lengths: Indexes) -> tuple[Indexes, int]:
     """Each token's first cell, and the number of words. The long tokens come last."""
-    starts, cell, word_count = [], 0, None
-    for length in lengths:
-        if word_count is None and cell % WORD + length >= WORD:
-            cell += -cell % WORD
-            word_count = cell // WORD if length >= WORD else None
-        starts.append(cell)
-        cell += length + 1
-    return np.array(starts, np.intp), -(-cell // WORD) if word_count is None else word_count
+    ends = (lengths + 1).cumsum()
+    packed, short = ends - lengths - 1, np.count_nonzero(lengths < WORD)
+    next_first = ends.searchsorted(packed + WORD, side="right")
+    firsts = [0]  # The first token of each word, and then the first long one.
+    while firsts[-1] < short:
+        firsts.append(next_first.item(firsts[-1]))
+    word = np.arange(len(firsts)).repeat(np.diff(firsts, append=len(lengths)))
+    return word * WORD + packed - packed[np.array(firsts)[word]], len(firsts) - 1
+
+
+def _runs(starts: Indexes, lengths: Indexes) -> Indexes:
+    """From each start, that many numbers in a row."""
+    return (starts - lengths.cumsum() + lengths).repeat(lengths) + np.arange(lengths.sum())
 
 
 def _unpack(data: Words | NDArray[np.uint8]) -> NDArray[np.bool_]:

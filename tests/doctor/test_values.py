@@ -74,3 +74,10 @@ def test_the_bound_goes_into_the_users_own_text(script, code, bound):
         assert found[code].remedy.request.grammar.text.removeprefix(text).strip() == bound
     else:
         assert "endless-value" not in found
+
+
+@pytest.mark.parametrize(("others", "tokens"), [({}, 200), ({"n": {"type": "integer"}}, 400)])
+def test_values_that_are_due_after_a_loop_get_tokens_too(others, tokens):
+    asked = ask(record(w={"type": "string"}, **others), max_tokens=200)
+    remedy = findings(scripted('{"w":"' + "la" * 999, asked))["repetition-loop"].remedy
+    assert remedy.request.sampling.max_tokens == tokens

@@ -5,6 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from gbnf_lab.constraints.dialects import Dialect, Source
+from gbnf_lab.constraints.engines.constraint import Trail
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.control import Control, Plan
 from gbnf_lab.generation.decoders import local
@@ -48,6 +50,19 @@ def test_the_steps_are_those_of_decoding_one_at_a_time(spare, request_, context,
     monkeypatch.setattr(local, "BURST_SECONDS", 0)
     plain = generate(runner_for(TEXT, False, context=context), request_)
     assert (ahead.steps, ahead.stop_reason) == (plain.steps, plain.stop_reason)
+
+
+def test_another_engine_reads_each_token_once(spare, monkeypatch):
+    read, route_from = [], Trail.route_from
+
+    def counted(trail, other):
+        kept, steps = route_from(trail, other)
+        read.append(len(steps) if kept == other.length else trail.length)
+        return kept, steps
+
+    monkeypatch.setattr(Trail, "route_from", counted)
+    branch = generate(runner_for(TEXT, spare), ask(Source("start: /[a-zA-Z: ]+/", Dialect.LARK)))
+    assert (branch.text, sum(read)) == (TEXT, len(TEXT))
 
 
 def test_the_model_is_ahead_while_a_step_is_shown(spare):

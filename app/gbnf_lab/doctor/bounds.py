@@ -11,7 +11,8 @@ from gbnf_lab.convert.schema.reading.nodes import SchemaNode
 from gbnf_lab.convert.schema.reading.schemas import ReplyForm, Schemas, read_schemas
 from gbnf_lab.doctor.fields import ReplyFields, field_name, schema_of
 from gbnf_lab.doctor.finding import Remedy
-from gbnf_lab.generation.trace import Branch
+from gbnf_lab.generation.request import MOST_TOKENS
+from gbnf_lab.generation.trace import Branch, StopReason
 from gbnf_lab.grammar.diagnostics import GrammarError, apply_edits
 from gbnf_lab.text import plural
 
@@ -27,6 +28,7 @@ class Runaway:
     step: int  # Where it starts.
     items: list[str]  # Empty for a string.
     length: int  # Of its text.
+    pointer: str  # Of its subschema.
     sentence: str
     remedy: Remedy | None
 
@@ -54,9 +56,19 @@ def runaway(branch: Branch, since: int) -> Runaway | None:
         sentence = f'The {kind} {field_name(path)} has no "max{size}" at {where}.'
         bounded = _with_keyword(source, schemas, node.path, f"max{size}", bound)
         title = f"Allow at most {plural(bound, unit)} in {field_name(path)}"
-        remedy = Remedy(title, replace(branch.request, grammar=bounded)) if bounded else None
-        return Runaway(fields.step_at(start), items, length, sentence, remedy)
+        remedy = _remedy(title, branch, bounded) if bounded else None
+        return Runaway(fields.step_at(start), items, length, where, sentence, remedy)
     return None
+
+
+def _remedy(title: str, branch: Branch, bounded: Source) -> Remedy:
+    """The run with the bound. The value may fill that, so any values still due get tokens too."""
+    request = replace(branch.request, grammar=bounded)
+    if branch.stop_reason is not StopReason.MAX_TOKENS or "," not in (branch.missing or ""):
+        return Remedy(title, request)
+    tokens = min(2 * max(len(branch.steps), branch.timing.tokens), MOST_TOKENS)
+    longer = replace(request, sampling=replace(request.sampling, max_tokens=tokens))
+    return Remedy(f"{title}, and {tokens:,} tokens in all", longer)
 
 
 def _form_of(schemas: Schemas, fields: ReplyFields) -> ReplyForm:

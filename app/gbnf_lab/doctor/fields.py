@@ -1,5 +1,6 @@
 """A JSON reply as fields, so that a finding can name one."""
 
+import re
 from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate
@@ -12,15 +13,14 @@ from gbnf_lab.generation.activation.answer import reply_parts
 from gbnf_lab.generation.trace import Branch
 from gbnf_lab.text import inert, shorten
 
+_OPENER = re.compile(r'[{["]')
+
 
 class ReplyFields:
     """The constrained part of an answer, which may be cut off, read as JSON."""
 
     def __init__(self, branch: Branch) -> None:
-        # After reasoning, the marks and the answer's header are constrained too, but are no JSON.
-        answer = reply_parts(branch).answer if branch.request.activation.after_thinking else None
-        skipped = 0 if answer is None else len(branch.text) - len(answer)
-        steps, prefill = branch.steps, branch.request.prefill
+        steps, prefill, skipped = branch.steps, branch.request.prefill, _framing(branch)
         starts = accumulate((len(step.text) for step in steps), initial=len(prefill))
         texts = [
             step.text[max(skipped - start, 0) :] if step.constrained else ""
@@ -33,7 +33,7 @@ class ReplyFields:
     @cached_property
     def locations(self) -> Locations:
         """The place of each value, inner ones first. It is empty if the reply is not JSON."""
-        if not self.text.lstrip().startswith(("{", "[", '"')):
+        if not _OPENER.match(self.text.lstrip()):
             return {}
         try:
             return locate_json(self.text)
@@ -59,6 +59,21 @@ class ReplyFields:
         while (*path, len(found)) in self.locations:
             found.append(self.text_of((*path, len(found))))
         return found
+
+
+def _framing(branch: Branch) -> int:
+    """The length of what stands before the JSON, which may be constrained as well.
+
+    That is reasoning with its marks, or the fence or tag that an engine's own grammar allows.
+    """
+    if branch.exchange and schema_of(branch):
+        parts = (step.text if step.constrained else " " * len(step.text) for step in branch.steps)
+        text, reasoning = branch.request.prefill + "".join(parts), branch.exchange.reasoning.strip()
+        thought = text.index(reasoning) + len(reasoning) if reasoning in text else 0
+        return found.start() if (found := _OPENER.search(text, thought)) else 0
+    if branch.request.activation.after_thinking:
+        return len(branch.text) - len(reply_parts(branch).answer)
+    return 0
 
 
 def field_name(path: JsonPath) -> str:

@@ -12,7 +12,7 @@ from gbnf_lab.doctor.finding import (
     wanted,
 )
 from gbnf_lab.generation.activation.answer import reply_parts
-from gbnf_lab.generation.request import Activation
+from gbnf_lab.generation.request import MOST_TOKENS, Activation
 from gbnf_lab.generation.trace import Branch, StopReason
 from gbnf_lab.grammar.diagnostics import locate
 from gbnf_lab.text import plural, quote, shorten
@@ -50,14 +50,15 @@ def truncated(branch: Branch) -> Finding | None:
     remedy = None
     if reason is StopReason.MAX_TOKENS:
         cause = f"the limit of {plural(len(branch.steps), 'token')}"
-        longer = replace(sampling, max_tokens=min(max(4 * sampling.max_tokens, 64), 1_000_000))
+        longer = replace(sampling, max_tokens=min(max(4 * sampling.max_tokens, 64), MOST_TOKENS))
         remedy = Remedy(f"Allow {longer.max_tokens:,} tokens", replace(request, sampling=longer))
     elif reason is StopReason.STOP_STRING:
         cause = f"the stop string {quote(branch.detail)}"
         without = replace(sampling, stop=tuple(s for s in sampling.stop if s != branch.detail))
         remedy = Remedy("Remove that stop string", replace(request, sampling=without))
     elif reason is StopReason.CONTEXT_FULL:
-        cause = f"a full context ({branch.context:,} tokens; --context raises it)"
+        option = "the server's --ctx-size" if branch.exchange else "--context"
+        cause = f"a full context ({branch.context:,} tokens; {option} raises it)"
     else:
         return None
     message = f"The reply was cut off by {cause}."

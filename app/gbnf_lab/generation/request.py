@@ -10,6 +10,7 @@ from gbnf_lab.production.exchange import ApiRequest
 from gbnf_lab.text import require_utf8
 
 SEEDS = 2**32 - 1  # How many there are. That number itself asks llama.cpp for a random one.
+MOST_TOKENS = 1_000_000
 ODDS_BUDGET = 200  # Positions that a search for odds may decode.
 SAMPLER_ORDER = (
     *("penalties", "dry", "top_n_sigma", "top_k", "typ_p"),
@@ -42,7 +43,7 @@ class Sampling:
 
     temperature: float = setting(0.7, "0 always takes the likeliest allowed token", 0, 100)
     seed: int = setting(1, "The same seed gives the same reply", 0, SEEDS - 1)
-    max_tokens: int = setting(256, "The longest reply", 1, 1_000_000)
+    max_tokens: int = setting(256, "The longest reply", 1, MOST_TOKENS)
     top_k: int = setting(40, "Keep this many tokens; 0 keeps all", 0, 1_000_000)
     top_p: float = setting(0.95, "Keep this much probability; 1 keeps all", 0, 1)
     min_p: float = setting(0.05, "Drop tokens under this share of the best", 0, 1)

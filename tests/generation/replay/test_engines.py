@@ -30,6 +30,7 @@ SHELF = chat(case("unanchored"), messages=[{"role": "user", "content": 'Copy: {"
 STOPS = chat(
     case("defs-not-at-root"), messages=[{"role": "user", "content": 'Copy: {"stops": ["a"]}'}]
 )
+SLUG = chat(case("lookahead"), messages=[{"role": "user", "content": "Give an example as JSON."}])
 BRIEF = {"temperature": 0, "max_tokens": 60}
 
 
@@ -52,6 +53,7 @@ def send(runner, body):
 @pytest.mark.parametrize(
     ("server", "body", "code", "words"),
     [
+        ("vendored_server", INVOICE, "repetition-loop", "vendor.vat_id"),
         ("b9222_server", INVOICE, "grammar-dropped", "#/properties/number/pattern"),
         ("ollama_server", INVOICE, "engine-refused", "#/properties/number/pattern"),
         ("vendored_server", chat(case("digit-class")), "schema-violation", "opens/pattern"),
@@ -62,6 +64,7 @@ def send(runner, body):
             "opens/pattern",
         ),
         ("b9222_server", chat(case("lookahead")), "grammar-dropped", "slug/pattern"),
+        ("vendored_server", SLUG, "repetition-loop", "slug/pattern"),
         ("b9222_server", SHELF, "engine-refused", "shelf/pattern"),
         ("ollama_server", SHELF, "engine-refused", "shelf/pattern"),
         ("vendored_server", STOPS, "engine-refused", "items/$ref"),
@@ -79,6 +82,47 @@ def test_a_failure_gets_its_cause_and_a_remedy_that_works(connect, server, body,
     mended = generate(runner, cause.remedy.request)
     assert succeeded(mended, examine(mended)), (mended.text, examine(mended))
     validate(json.loads(mended.text), json.loads(cause.remedy.request.grammar.text))
+
+
+@pytest.mark.parametrize(
+    ("server", "name"),
+    [
+        ("vendored_server", "misplaced-request"),
+        ("vendored_server", "responses-request"),
+        ("vendored_server", "tools-request"),
+        ("ollama_server", "responses-request"),
+        ("ollama_server", "tools-request"),
+    ],
+)
+def test_a_request_that_only_other_engines_fail_gets_no_finding(connect, server, name):
+    branch = send(connect(server), {**case(name), "max_tokens": 400})
+    assert branch.complete and examine(branch) == []
+
+
+def test_a_key_that_the_engine_moved_is_named(connect):
+    runner = connect("b9222_server")
+    ported = examine(send(runner, INVOICE))[0].remedy.request
+    (finding,) = examine(generate(runner, ported))
+    assert finding.code == "key-order" and "#/properties/po_number" in finding.message
+
+
+def test_a_value_is_found_inside_the_engines_fence(connect):
+    asking = [{"role": "user", "content": "Give an example as JSON."}]
+    body = chat(case("endless-array"), messages=asking, max_tokens=128)
+    branch = send(connect("b9222_server"), body)
+    assert branch.steps[0].text.startswith("```")
+    assert 'words has no "maxItems"' in examine(branch)[-1].message
+
+
+def test_a_full_context_is_not_taken_for_the_token_limit(connect, start_server):
+    asking = [{"role": "user", "content": "Count: " + "1 " * 100}]
+    body = {"messages": asking, "ignore_eos": True, "max_tokens": 999}
+    (finding, *_) = (
+        one
+        for one in examine(send(connect(start_server("b9222", context=256)), body))
+        if one.code == "truncated"
+    )
+    assert "a full context (256 tokens" in finding.message and not finding.remedy
 
 
 @pytest.mark.parametrize("flags", [("-v",), ()], ids=["revealed", "hidden"])

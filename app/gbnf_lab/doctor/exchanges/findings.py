@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from gbnf_lab.constraints.dialects import Dialect
+from gbnf_lab.doctor.bounds import runaway
 from gbnf_lab.doctor.exchanges import remedies
 from gbnf_lab.doctor.exchanges.key_order import key_left_out
 from gbnf_lab.doctor.finding import Finding, Rank
@@ -35,6 +37,7 @@ _UNPARSED_REPLY = "Failed to parse input"
 _ABOUT_THE_WHOLE = ("schema-violation", "trigger-never-fired")  # Judged here, from the exchange.
 # The engine chooses what stands around the JSON, such as a fence, and the app never sees it.
 _ABOUT_FRAMING = ("stop-blocked", "format-unprompted", "leading-space", "special-token-leak")
+_ABOUT_RUNAWAYS = ("repetition-loop", "endless-value")
 
 
 def with_exchange(branch: Branch, general: Iterable[Finding]) -> list[Finding]:
@@ -54,8 +57,18 @@ def with_exchange(branch: Branch, general: Iterable[Finding]) -> list[Finding]:
             return [finding]
     is_whole_json = branch.complete and grammar and grammar.dialect is Dialect.JSON
     skipped = (*_ABOUT_THE_WHOLE, "dead-end", *(_ABOUT_FRAMING if is_whole_json else ()))
-    kept = [one for one in general if one.code not in skipped]
+    kept = [_traced(one, branch, exchange) for one in general if one.code not in skipped]
     return [*kept, *filter(None, [key_left_out(branch, exchange)])]
+
+
+def _traced(finding: Finding, branch: Branch, exchange: Exchange) -> Finding:
+    """The finding, with its cause if a string ran on because the engine left out its pattern."""
+    if finding.code not in _ABOUT_RUNAWAYS or not (value := runaway(branch, finding.step or 0)):
+        return finding
+    gaps = [one for one in _gaps(exchange) if one.pointer == f"{value.pointer}/pattern"]
+    if not (gaps and (remedy := remedies.mended(branch, exchange))):
+        return finding
+    return replace(finding, message=finding.message + _cause(exchange, gaps), remedy=remedy)
 
 
 def _grammar_dropped(branch: Branch, exchange: Exchange) -> Finding | None:
@@ -163,7 +176,7 @@ def _invalid(branch: Branch, exchange: Exchange) -> Finding | None:
     # The table knows of many gaps in most schemas. Those count whose keyword the reply fails.
     gaps = [
         one
-        for one in suspects(exchange)
+        for one in _gaps(exchange)
         if one.tool == fault.tool and one.pointer and quote(one.pointer.rpartition("/")[2]) in said
     ]
     message = f"{what} fails its schema. {said}{_cause(exchange, gaps)}"
@@ -196,6 +209,12 @@ def _failures(exchange: Exchange) -> list[Diagnostic]:
         for one in suspects(exchange)
         if one.severity is Severity.ERROR and one.code != "schema-ignored"
     ]
+
+
+def _gaps(exchange: Exchange) -> list[Diagnostic]:
+    """What may let an invalid reply through. No failure did, if the engine's grammar held."""
+    has_held = exchange.grammar_source is GrammarSource.ENGINE and not exchange.dropped
+    return [one for one in suspects(exchange) if not (has_held and one.severity is Severity.ERROR)]
 
 
 def _status(exchange: Exchange) -> str:

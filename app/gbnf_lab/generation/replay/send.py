@@ -19,7 +19,7 @@ from gbnf_lab.generation.replay.steering import steer
 from gbnf_lab.generation.replay.stepping import step_through
 from gbnf_lab.generation.replay.writing import api_request, as_schema_request
 from gbnf_lab.generation.request import Request
-from gbnf_lab.generation.trace import Branch
+from gbnf_lab.generation.trace import Branch, StopReason
 from gbnf_lab.models.protocol import Model
 from gbnf_lab.models.server.api_server import ApiServer, Endpoint, endpoint_of
 from gbnf_lab.models.server.connection import Checkpoint, HungUpError
@@ -67,8 +67,14 @@ def replay(
         control.on_start(replace(branch, steps=(), text=""))
         for step in branch.steps:
             control.on_step(step)
-    name = model.info.label if isinstance(model, ServerModel) else branch.model
-    return replace(branch, model=name, context=model.info.context)
+    branch = replace(branch, context=model.info.context)
+    if not isinstance(model, ServerModel):
+        return branch
+    # llama-server gives one reason for both limits.
+    is_full = branch.prompt_tokens + branch.timing.tokens >= branch.context
+    if is_full and branch.stop_reason is StopReason.MAX_TOKENS:
+        branch = replace(branch, stop_reason=StopReason.CONTEXT_FULL)
+    return replace(branch, model=model.info.label)
 
 
 def _send(

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 from gbnf_lab.constraints import dialects
 from gbnf_lab.constraints.dialects import Dialect, Source
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from gbnf_lab.generation.runner import Runner
     from gbnf_lab.session.outcome import RunOutcome
 
-GrammarLike: TypeAlias = str | Mapping[str, Any] | Sequence[Mapping[str, Any]] | type | Path
+type GrammarLike = str | Mapping[str, Any] | Sequence[Mapping[str, Any]] | type | Path
 """GBNF text; a schema, tool list or request as plain data; a Pydantic class; or a file."""
 
 

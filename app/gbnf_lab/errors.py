@@ -12,7 +12,7 @@ class LabError(Exception):
         self.message = message
 
     @staticmethod
-    def of_system(error: OSError) -> "LabError":
+    def of_system(error: OSError) -> LabError:
         return LabError(f"Cannot use {error.filename or 'the output'}", f"{error.strerror}.")
 
 

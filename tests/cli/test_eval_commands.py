@@ -55,7 +55,7 @@ def test_ctrl_c_reports_what_was_scored(lab, monkeypatch):
     ("arguments", "message"),
     [
         (("eval", "sentiment"), "has no cases"),
-        (("eval", "no.yaml", "--min-accuracy", "nan"), "not a number"),
+        (("eval", "no.yaml", "--min-accuracy", "nan"), "Invalid value"),
         (("eval", "no.yaml", "--junit", "cases.csv"), "cases.csv"),
         (("tune", "no.yaml", "-o", "no.yaml"), "no.yaml"),
         (("tune", "no.yaml", "-o", "new.json"), "ends in .yaml"),

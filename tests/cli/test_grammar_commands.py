@@ -142,8 +142,8 @@ def test_wrong_usage_is_a_message_and_status_2(lab, file, arguments, message):
     ("arguments", "cause"),
     [
         (("match", "~nobody-at-all/a.gbnf", "--text", "a"), "No such file"),
-        (("match", "a" * 300), "too long"),
-        (("test", "a" * 300), "too long"),
+        (("match", "a" * 300 + ".gbnf"), "too long"),
+        (("test", "a" * 300), "neither a file nor a preset"),
         (("match", "sentiment", "--text", "caf\udce9"), "not UTF-8"),
         (("convert", "sentiment.gbnf"), "No such file"),
         (("chek", "a.gbnf"), "No such command"),

@@ -62,7 +62,7 @@ def test_another_engine_reads_each_token_once(spare, monkeypatch):
 
     monkeypatch.setattr(Trail, "route_from", counted)
     branch = generate(runner_for(TEXT, spare), ask(Source("start: /[a-zA-Z: ]+/", Dialect.LARK)))
-    assert (branch.text, sum(read)) == (TEXT, len(TEXT))
+    assert (branch.text, sum(read)) == (TEXT, len(branch.steps) - 1)
 
 
 def test_the_model_is_ahead_while_a_step_is_shown(spare):

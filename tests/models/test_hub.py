@@ -34,6 +34,7 @@ def hub(tmp_path, monkeypatch):
         "ENDPOINT": server.url,
         "HUGGINGFACE_CO_URL_TEMPLATE": server.url + "/{repo_id}/resolve/{revision}/{filename}",
         "HF_HUB_OFFLINE": False,
+        "HF_HUB_ETAG_TIMEOUT": constants.DEFAULT_ETAG_TIMEOUT,
         "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
         "HF_HUB_DISABLE_TELEMETRY": True,
         "DOWNLOAD_CHUNK_SIZE": 1000,

@@ -38,7 +38,7 @@ def result_json(value: object) -> None:
 def table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        result(inert("  ".join(map(str.ljust, row, widths)).rstrip()))
+        result(inert("  ".join(map(str.ljust, row, widths, strict=False)).rstrip()))
 
 
 def say(text: str, label: str = "", stream: TextIO | None = None, where: str = "") -> None:
@@ -113,7 +113,7 @@ class ProgressLine:
             say(stage)
         self._stage = stage
 
-    def __enter__(self) -> "ProgressLine":
+    def __enter__(self) -> ProgressLine:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import inspect
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from gbnf_lab.constraints.dialects import Dialect
-from gbnf_lab.errors import LabError
 from gbnf_lab.generation.request import Activation, Sampling, Templating
 from gbnf_lab.models.protocol import MODEL_LIMITS, Reasoning
 
@@ -162,9 +160,6 @@ def spread(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def gather(**values: Any) -> None:
-        for name, value in values.items():
-            if isinstance(value, float) and math.isnan(value):  # It passes any range.
-                raise LabError(f"Invalid --{name.replace('_', '-')}", "It is not a number.")
         gathered = {
             name: group(
                 **{field.name: values.pop(field.name) for field in dataclasses.fields(group)}

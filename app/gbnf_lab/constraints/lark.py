@@ -86,6 +86,6 @@ def _first_unreadable(text: str, directive: str) -> int:
     for word in words:
         try:
             json.JSONDecoder().raw_decode(text[word.end() :].lstrip())
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return word.start()
     return words[0].start() if words else 0

@@ -37,7 +37,7 @@ class ReplyFields:
             return {}
         try:
             return locate_json(self.text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return {}
 
     def offset_of(self, step: int) -> int:

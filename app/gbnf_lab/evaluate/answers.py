@@ -85,7 +85,7 @@ def _same(expected: Any, found: Any) -> bool:
     if isinstance(expected, dict) and expected:
         return all(right for _, right in _fields(expected, found, ()))
     if isinstance(expected, list) and isinstance(found, list):
-        return len(expected) == len(found) and all(map(_same, expected, found))
+        return len(expected) == len(found) and all(map(_same, expected, found, strict=False))
     if isinstance(expected, str) and isinstance(found, str):
         return fold(expected) == fold(found)
     return bool(expected == found) and isinstance(expected, bool) == isinstance(found, bool)
@@ -94,7 +94,7 @@ def _same(expected: Any, found: Any) -> bool:
 def _parsed(text: str) -> Any:
     try:
         return json.loads(text, strict=False)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return _NOT_JSON
 
 

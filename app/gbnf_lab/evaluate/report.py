@@ -170,7 +170,7 @@ def _confusion(confusion: dict[str, Counter[str]]) -> list[str]:
     if set(given) <= set(columns):
         table = [row[:-1] for row in table]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    lines = ["  ".join(map(str.rjust, row, widths)) for row in table]
+    lines = ["  ".join(map(str.rjust, row, widths, strict=False)) for row in table]
     return _part("Expected (rows) against answered (columns)", lines)
 
 

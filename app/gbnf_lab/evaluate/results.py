@@ -67,7 +67,7 @@ class Evaluation:
         return f"{percent(self.accuracy)} {interval}, {self.passed:,} of {len(self.results):,}"
 
     @property
-    def labelled(self) -> "Evaluation":
+    def labelled(self) -> Evaluation:
         """Only the cases that have `expect`."""
         return replace(self, results=tuple(r for r in self.results if r.case.expect is not None))
 

@@ -51,7 +51,7 @@ def _results(
     control: Control | None,
     parallel: int | None,
     kept: KeptReplies | None,
-) -> Generator[CaseResult, None, None]:
+) -> Generator[CaseResult]:
     scorer, control = Scorer(preset, runner.model.tokenizer), control or Control()
     pending = []
     for index, case in enumerate(cases):

@@ -16,7 +16,7 @@ class Format(StrEnum):
     OPENAI = "openai", "OpenAI client script", ".py"
     HTML = "html", "HTML page of the run", ".html"
 
-    def __new__(cls, value: str, label: str = "", suffix: str = "") -> "Format":
+    def __new__(cls, value: str, label: str = "", suffix: str = "") -> Format:
         member = str.__new__(cls, value)
         member._value_, member.label, member.suffix = value, label, suffix
         return member

@@ -61,7 +61,7 @@ class Stepper:
                 self._control.on_start(self._unstarted)
             while not self.stop:
                 self.step()
-        except (Cancelled, KeyboardInterrupt):
+        except Cancelled, KeyboardInterrupt:
             self.stop = StopReason.CANCELLED, ""
         except BaseException:
             self._decoder.close()

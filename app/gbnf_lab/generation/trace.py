@@ -156,10 +156,10 @@ class Trace:
     def branch(self) -> Branch:
         return self.branches[self.current]
 
-    def fork(self, branch: Branch) -> "Trace":
+    def fork(self, branch: Branch) -> Trace:
         return Trace((*self.branches, replace(branch, parent=self.current)), len(self.branches))
 
-    def extend(self, branch: Branch) -> "Trace":
+    def extend(self, branch: Branch) -> Trace:
         """Puts a later state of the current branch in its place."""
         branches = list(self.branches)
         branches[self.current] = replace(branch, parent=self.branch.parent, label=self.branch.label)

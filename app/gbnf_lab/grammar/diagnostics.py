@@ -34,7 +34,7 @@ class Fix:
     edits: tuple[Edit, ...]
     sure: bool = True  # If not, it is a guess at what the author meant.
 
-    def as_guess(self) -> "Fix":
+    def as_guess(self) -> Fix:
         return Fix(self.title, self.edits, sure=False)
 
 

@@ -69,4 +69,4 @@ class _Renamer:
             return rebuild(item, self.renamed)
         keys = (isinstance(one, Text) and _KEY.search(one.text[-60:]) for one in item.items)
         names = ["", *(key[1] if key else "" for key in keys)]
-        return sequence(*map(self.renamed, item.items, names))
+        return sequence(*map(self.renamed, item.items, names, strict=False))

@@ -37,7 +37,7 @@ def _json_values(text: str) -> list[str]:
     while start < len(text):
         try:
             value, end = json.JSONDecoder().raw_decode(text, start)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return []
         rest = _SPACE.match(text, end)
         assert rest

@@ -31,7 +31,7 @@ class OpenFile:
         breaks = list(LINE_BREAK.finditer(self.text))
         starts = [0, *(found.end() for found in breaks)]
         ends = [*(found.start() for found in breaks), len(self.text)]
-        self.lines = list(map(Span, starts, ends))
+        self.lines = list(map(Span, starts, ends, strict=False))
 
     @cached_property
     def source(self) -> Source:

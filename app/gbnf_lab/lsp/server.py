@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -12,7 +12,6 @@ from pygls.lsp.server import LanguageServer
 from gbnf_lab.lsp import layout, problems, rules
 from gbnf_lab.lsp.document import OpenFile
 
-_Result = TypeVar("_Result")
 _Answer = Callable[[OpenFile, Any], object]
 
 _PAUSE = 0.05  # Seconds without typing, after which a file is checked.
@@ -70,7 +69,7 @@ class GrammarServer(LanguageServer):
             file = self._files.get(params.text_document.uri)
             return await self._work(lambda: answer(file, params)) if file else None
 
-    def _work(self, job: Callable[[], _Result]) -> asyncio.Future[_Result]:
+    def _work[Result](self, job: Callable[[], Result]) -> asyncio.Future[Result]:
         return asyncio.wrap_future(self._worker.submit(job))
 
     def _refresh(self, uri: str) -> None:

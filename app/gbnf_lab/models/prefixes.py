@@ -10,7 +10,9 @@ from gbnf_lab.models.batching import TokenIds
 
 def shared_length(first: Sequence[object], second: Sequence[object]) -> int:
     """How many leading items are the same in both."""
-    differences = itertools.compress(itertools.count(), map(operator.ne, first, second))
+    differences = itertools.compress(
+        itertools.count(), map(operator.ne, first, second, strict=False)
+    )
     return next(differences, min(len(first), len(second)))
 
 

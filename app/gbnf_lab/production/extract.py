@@ -22,7 +22,7 @@ class Extract:
     origins: tuple[int, ...]  # Of each run, in the larger text.
 
     @staticmethod
-    def of(runs: Iterable[Run]) -> "Extract":
+    def of(runs: Iterable[Run]) -> Extract:
         texts, origins = zip(*([run for run in runs if run[0]] or [("", 0)]), strict=True)
         return Extract("".join(texts), tuple(accumulate(map(len, texts[:-1]), initial=0)), origins)
 
@@ -30,7 +30,7 @@ class Extract:
         run = bisect_right(self.starts, offset) - 1
         return self.origins[run] + offset - self.starts[run]
 
-    def after(self, offset: int) -> "Extract":
+    def after(self, offset: int) -> Extract:
         later = bisect_right(self.starts, offset)
         starts = (0, *(start - offset for start in self.starts[later:]))
         return Extract(self.text[offset:], starts, (self.origin(offset), *self.origins[later:]))

@@ -85,5 +85,5 @@ def read_recording(path: Path) -> Iterator[Capture | None]:
 def _capture(line: bytes) -> Capture | None:
     try:
         return msgspec.json.decode(line, type=Capture)
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeError, RecursionError:
         return None

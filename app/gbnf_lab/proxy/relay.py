@@ -92,10 +92,10 @@ class Relay:
                     if tap:
                         tap.copy(chunk)
             return response, ""
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
+        except aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError:
             reason = f"gbnf-lab watch cannot reach {self._upstream}. Is the server running?"
             return _failure(502, reason), reason
-        except (aiohttp.ClientError, ConnectionError):
+        except aiohttp.ClientError, ConnectionError:
             if not request.transport or request.transport.is_closing():
                 return response, CLIENT_LEFT
             request.transport.close()  # With no last chunk, so that the app sees the break.

@@ -97,7 +97,7 @@ class Preset:
         """Its own cases, then those of its file, which is read now."""
         return self.cases + (read_cases(self.cases_file) if self.cases_file else ())
 
-    def with_request(self, request: Request) -> "Preset":
+    def with_request(self, request: Request) -> Preset:
         """With the settings of a request made from `self.request`. Its turns are not taken."""
         shared = set(field_names(self)) & set(field_names(request)) - {"grammar", "history"}
         return dataclasses.replace(

@@ -19,7 +19,7 @@ class Settings:
     theme: str = "dark"
     keys: dict[str, str] = field(default_factory=dict)
 
-    def overridden(self, given: ModelOptions) -> "Settings":
+    def overridden(self, given: ModelOptions) -> Settings:
         """These settings under the given ones. Naming a model or a server replaces both."""
         if given.model and given.server:
             raise LabError("Two models", "Name a model or a server, not both.")

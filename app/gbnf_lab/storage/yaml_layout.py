@@ -18,7 +18,7 @@ class WrittenValue:
     start: int
     end: int
     event: yaml.Event
-    children: list["WrittenValue"] = field(default_factory=list)
+    children: list[WrittenValue] = field(default_factory=list)
 
     @property
     def is_mapping(self) -> bool:

@@ -11,7 +11,7 @@ import typing
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import yaml
 
@@ -26,7 +26,6 @@ MAX_NODES = 1_000_000
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 JSON_WORDS = {"true": True, "false": False, "null": None, "~": None}
 
-T = TypeVar("T")
 _CUT = re.compile(r"[ \t]+(#\S[^\r\n]*)")
 _CHARACTERS_PER_VALUE = 256  # A long text counts as several, so aliases cannot multiply it.
 
@@ -173,7 +172,7 @@ class YamlSection:
         node = self.nodes[where] if isinstance(where, str) else where
         return self.file.error(node.start_mark, message)
 
-    def get(self, key: str, kind: Any, default: T, limits: Mapping[str, Any] | None = None) -> T:
+    def get[T](self, key: str, kind: Any, default: T, limits: Mapping[str, Any] | None = None) -> T:
         node = self.nodes.get(key)
         text = self.file.prose(node, key) if node and kind is str else ""
         if node is None or key not in self:
@@ -194,7 +193,7 @@ class YamlSection:
         node = self.nodes[key]
         return list(node.value) if isinstance(node, yaml.SequenceNode) else [node]
 
-    def section(self, key: str, keys: Iterable[str] | None) -> "YamlSection":
+    def section(self, key: str, keys: Iterable[str] | None) -> YamlSection:
         return YamlSection(self.file, self.nodes.get(key), keys)
 
     def texts(self) -> dict[str, str]:

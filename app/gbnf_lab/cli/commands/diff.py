@@ -51,7 +51,7 @@ def command(
         raise typer.Exit(1)
 
 
-def _describe(found: "Difference", first: str, second: str) -> str:
+def _describe(found: Difference, first: str, second: str) -> str:
     certainty = "This is proven." if found.exact else NO_PROOF
     if not (found.only_first or found.only_second):
         claim = "Both take the same texts." if found.exact else "No difference was found."

@@ -54,7 +54,7 @@ def command(
         threading.Event().wait()
 
 
-def _open_playground(log: "TrafficLog", upstream: str) -> None:
+def _open_playground(log: TrafficLog, upstream: str) -> None:
     from gbnf_lab.cli.inputs import settings_from
     from gbnf_lab.storage.conversations import Conversation
     from gbnf_lab.storage.library import FIRST_PRESET, open_target
@@ -64,7 +64,7 @@ def _open_playground(log: "TrafficLog", upstream: str) -> None:
     open_playground(start, settings_from(ModelFlags(server=upstream)), traffic=log)
 
 
-def _print(entry: "TrafficEntry") -> None:
+def _print(entry: TrafficEntry) -> None:
     head = f"#{entry.number} {entry.path} {entry.status or '---'} {entry.seconds:.2f} s"
     lines = [f"{head} {entry.verdict}  {shorten(entry.text, 60)}".rstrip()]
     lines += (f"  {finding.code}: {finding.message}" for finding in entry.findings)

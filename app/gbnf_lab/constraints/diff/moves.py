@@ -29,7 +29,7 @@ class Quoting(Enum):
     INSIDE = auto()
     ESCAPE = auto()
 
-    def after(self, character: str) -> "Quoting":
+    def after(self, character: str) -> Quoting:
         if self is Quoting.ESCAPE:
             return Quoting.INSIDE
         if self is Quoting.OUTSIDE and character == '"':

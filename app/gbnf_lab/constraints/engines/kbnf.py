@@ -28,7 +28,7 @@ class KbnfLibrary:
     def tokens(self) -> Any:
         return _vocabulary(self._pieces)
 
-    def compile(self, recipe: EngineGrammar) -> "KbnfEngine":
+    def compile(self, recipe: EngineGrammar) -> KbnfEngine:
         return KbnfEngine(self, recipe.text)
 
 

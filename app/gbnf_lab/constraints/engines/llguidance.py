@@ -41,7 +41,7 @@ class LlguidanceLibrary:
     def __call__(self, text: bytes) -> list[int]:
         return [self.first_byte + byte for byte in text]
 
-    def compile(self, recipe: EngineGrammar) -> "LarkEngine":
+    def compile(self, recipe: EngineGrammar) -> LarkEngine:
         matcher = self._matcher(recipe.text + _NO_FORCING)
         if matcher.is_error():
             # An unfinished grammar must not be told about the line that was added to it.

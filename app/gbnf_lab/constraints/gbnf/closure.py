@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Callable, Collection, Iterable
-from typing import Generic, NamedTuple, Protocol, Self, TypeVar
+from typing import NamedTuple, Protocol, Self
 
 from gbnf_lab.constraints.gbnf.program import (
     ACCEPT,
@@ -31,10 +31,7 @@ class Continuation(Protocol):
     def frames(self) -> frozenset[tuple[Position, Self]]: ...
 
 
-Below = TypeVar("Below", bound=Continuation)
-
-
-class Closure(NamedTuple, Generic[Below]):
+class Closure[Below: Continuation](NamedTuple):
     """The terminals that can match next, each with its continuation, and whether the end can."""
 
     chars: list[tuple[Char, Below]]
@@ -43,12 +40,14 @@ class Closure(NamedTuple, Generic[Below]):
     work: int = 1  # The frames that were handled to find it.
 
 
-def return_frames(call: Call, below: Below) -> Collection[tuple[Position, Below]]:
+def return_frames[Below: Continuation](
+    call: Call, below: Below
+) -> Collection[tuple[Position, Below]]:
     """Where the routine that `call` enters will return to."""
     return below.frames if call.is_jump else [(call.after, below)]
 
 
-def close(
+def close[Below: Continuation](
     state: Below,
     merge: Callable[[Collection[tuple[Position, Below]]], Below],
 ) -> Closure[Below]:

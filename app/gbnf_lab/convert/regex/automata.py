@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
-from typing import TypeVar
 
 from gbnf_lab.convert.limits import MAX_STATES, Budget, TooComplex
 from gbnf_lab.grammar.build.charsets import EVERY, CharSet, weight
@@ -19,8 +18,6 @@ from gbnf_lab.grammar.build.expressions import (
     repeat,
     sequence,
 )
-
-State = TypeVar("State", bound=Hashable)
 
 _INLINE_DEPTH = 4
 
@@ -40,7 +37,7 @@ class Automaton:
         return not self.accepting
 
 
-def explore(
+def explore[State: Hashable](
     start: State,
     moves: Callable[[State], Iterable[tuple[CharSet, State]]],
     accepts: Callable[[State], bool],

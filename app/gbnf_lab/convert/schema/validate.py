@@ -62,7 +62,7 @@ def violations(schema_source: str, reply: str, neighbours: Sequence[Neighbour] =
         messages = dict.fromkeys(
             map(_describe, islice(_Validation(value).errors(root), _MAX_MESSAGES))
         )
-    except (TimeoutError, RecursionError, MemoryError):
+    except TimeoutError, RecursionError, MemoryError:
         return ["The reply could not be checked: the schema takes too long or nests too deep."]
     return list(messages)
 
@@ -201,7 +201,7 @@ def _compile(pattern: str) -> regex.Pattern[str] | None:
         flags = "".join(re.findall(r"\(\?([a-z]+)", pattern))
         differing = {piece: new for piece, (new, flag) in _RESPELLINGS.items() if flag not in flags}
         return regex.compile("".join(differing.get(piece, piece) for piece, _ in respelled.pieces))
-    except (PatternError, regex.error):
+    except PatternError, regex.error:
         return None
 
 

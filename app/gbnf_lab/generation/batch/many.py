@@ -19,7 +19,7 @@ def generate_many(
     requests: Iterable[Request],
     parallel: int | None = None,
     control: Control | None = None,
-) -> Generator[tuple[int, Branch], None, None]:
+) -> Generator[tuple[int, Branch]]:
     """Each request's index and reply, in the order in which they end.
 
     It reads no more than `parallel` requests ahead. With 1, each reply has the steps that

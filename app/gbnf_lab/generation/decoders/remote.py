@@ -46,7 +46,7 @@ class RemoteDecoder:
         self._settings = server_settings(request.sampling, model.tokenizer)
         self._sampling = request.sampling
         self._checkpoint = checkpoint
-        self._stream: Generator[Draw, None, None] | None = None
+        self._stream: Generator[Draw] | None = None
         self._next: object = None  # Where the stream's next token belongs.
         self._unspelled = b""  # Text that the server sent without its tokens.
         self._seconds = self._mask_seconds = 0.0
@@ -120,7 +120,7 @@ class RemoteDecoder:
             return None if tail.endswith("\ufffd") else ""
         return ""
 
-    def _open(self, context: list[int], grammar: str) -> Generator[Draw, None, None]:
+    def _open(self, context: list[int], grammar: str) -> Generator[Draw]:
         sampling, position = self._sampling, len(context) - len(self._prompt)
         settings = {
             **self._settings,

@@ -36,7 +36,8 @@ def _log_sum_exp_below(peak: float, logits: NDArray[Any]) -> float:
 def highest(values: NDArray[Any], count: int) -> NDArray[np.intp]:
     """Indexes of the largest values, best first. Of equal ones the first wins, as in llama.cpp."""
     near = np.arange(len(values)) if len(values) < 64 * count else _near_top(values, count)
-    return near[np.argsort(-values[near], kind="stable")[:count]]
+    best: NDArray[np.intp] = near[np.argsort(-values[near], kind="stable")[:count]]
+    return best
 
 
 def _near_top(values: NDArray[Any], count: int) -> NDArray[np.intp]:

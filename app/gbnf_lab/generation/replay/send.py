@@ -100,7 +100,7 @@ def _send(
         answer.error = answer.error or ("" if answer.ending else HUNG_UP)
     except HungUpError:
         answer.error = answer.error or HUNG_UP
-    except (Cancelled, KeyboardInterrupt):
+    except Cancelled, KeyboardInterrupt:
         answer.ending = None
     exchange = Exchange(sent, status, "", server=endpoint.kind, models=endpoint.models)
     return with_answer(exchange, answer), answer, is_live and bool(answer.pieces)

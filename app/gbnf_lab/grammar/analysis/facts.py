@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import Protocol, TypeVar, cast
+from typing import Protocol, cast
 
 from gbnf_lab.grammar.analysis.graphs import reachable
 from gbnf_lab.grammar.syntax.lexicon import one_line
@@ -25,7 +25,6 @@ from gbnf_lab.grammar.syntax.nodes import (
     walk,
 )
 
-Kind = TypeVar("Kind", bound=Node)
 _NEIGHBOURS = 20
 
 
@@ -58,7 +57,7 @@ class Facts:
         """The node's text, fit to stand anywhere in a rule."""
         return one_line(self.text(node))
 
-    def all(self, kind: type[Kind]) -> list[Kind]:
+    def all[Kind: Node](self, kind: type[Kind]) -> list[Kind]:
         """The nodes of one kind, in source order, in overwritten definitions too."""
         return cast(list[Kind], self._by_kind[kind])
 

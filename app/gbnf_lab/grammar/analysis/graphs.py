@@ -1,12 +1,9 @@
 """Cycles among rules."""
 
 from collections.abc import Collection, Hashable, Iterable, Mapping
-from typing import TypeVar
-
-Node = TypeVar("Node", bound=Hashable)
 
 
-def components(graph: Mapping[Node, Iterable[Node]]) -> list[list[Node]]:
+def components[Node: Hashable](graph: Mapping[Node, Iterable[Node]]) -> list[list[Node]]:
     """Strongly connected components, each before those that point to it.
 
     Tarjan's algorithm on an explicit stack, since rules can chain thousands deep.
@@ -47,7 +44,7 @@ def components(graph: Mapping[Node, Iterable[Node]]) -> list[list[Node]]:
     return found
 
 
-def cycles(
+def cycles[Node: Hashable](
     graph: Mapping[Node, Collection[Node]], known: list[list[Node]] | None = None
 ) -> list[list[Node]]:
     """The components, which may be `known` already, in which a node leads back to itself."""
@@ -58,7 +55,9 @@ def cycles(
     ]
 
 
-def reachable(graph: Mapping[Node, Iterable[Node]], starts: Iterable[Node]) -> dict[Node, Node]:
+def reachable[Node: Hashable](
+    graph: Mapping[Node, Iterable[Node]], starts: Iterable[Node]
+) -> dict[Node, Node]:
     """Every node reached from the starts, with the one before it on a shortest way there."""
     found = {start: start for start in starts}
     queue = list(found)

@@ -33,7 +33,7 @@ class _Split:
     loose_tails: list[str] = field(default_factory=list)  # What comes after it, and may be empty.
     loose_items: list[Node] = field(default_factory=list)  # The items of those.
 
-    def add(self, more: "_Split", rest: str = "", loose_rest: Sequence[Node] | None = ()) -> None:
+    def add(self, more: _Split, rest: str = "", loose_rest: Sequence[Node] | None = ()) -> None:
         """Adds texts with `rest` after them. `loose_rest` has its items, if it may be empty."""
         loose = self.tails if loose_rest is None else self.loose_tails
         pairs = (self.others, more.others), (self.tails, more.tails), (loose, more.loose_tails)

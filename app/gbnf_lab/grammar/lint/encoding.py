@@ -40,7 +40,7 @@ def impossible_character(facts: Facts) -> Iterator[Diagnostic]:
 def _with_surrogates_joined(codes: tuple[int, ...]) -> str | None:
     try:
         text = "".join(map(chr, codes)).encode("utf-16", "surrogatepass").decode("utf-16")
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return None if "\0" in text else text
 

@@ -32,7 +32,7 @@ class TableRow:
     number: int  # llama.cpp's symbol id.
     rule: Rule | None = None  # The definition that it comes from, if there is one.
     node: Rule | Group | Repeat | None = None
-    alternatives: list["Symbols"] = field(default_factory=list)
+    alternatives: list[Symbols] = field(default_factory=list)
     copies: int = 1
 
 

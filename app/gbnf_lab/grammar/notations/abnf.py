@@ -93,6 +93,6 @@ def _characters(number: str) -> str | None:
     base = {"x": 16, "d": 10, "b": 2}[number[1].lower()]
     try:
         text = "".join(chr(int(digits, base)) for digits in re.split("[-.]", number[2:]))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         return None
     return f"[{write_members(((ord(text[0]), ord(text[1])),))}]" if "-" in number else quote(text)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, TypeVar, dataclass_transform
+from typing import NamedTuple, dataclass_transform
 
 ROOT = "root"
 
@@ -20,11 +20,8 @@ class Span(NamedTuple):
     end: int
 
 
-_Class = TypeVar("_Class")
-
-
 @dataclass_transform(frozen_default=True, eq_default=False)
-def _node(cls: type[_Class]) -> type[_Class]:
+def _node[_Class, Class](cls: type[_Class]) -> type[_Class]:
     """A node's class, frozen for the type checker alone: frozen ones take twice as long to make."""
     return dataclass(slots=True, eq=False)(cls)
 

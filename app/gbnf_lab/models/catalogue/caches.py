@@ -52,7 +52,7 @@ def read_json(path: Path) -> object:
     """The file's JSON, or None if it is missing or damaged."""
     try:
         return json.loads(read_text(path, MEGABYTE)) if path.is_file() else None
-    except (LabError, OSError, ValueError, RecursionError):
+    except LabError, OSError, ValueError, RecursionError:
         return None
 
 

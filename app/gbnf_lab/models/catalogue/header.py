@@ -38,7 +38,7 @@ def read_header(path: Path) -> Header | None:
                 _number(data, b"general.file_type"),
                 _number(data, name + b".context_length"),
             )
-    except (OSError, ValueError, struct.error):
+    except OSError, ValueError, struct.error:
         return None
 
 

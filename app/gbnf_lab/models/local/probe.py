@@ -53,7 +53,7 @@ class Probe:
                 if not self._child.is_running:
                     self._child.start()
                 self._child.ask(_START_SECONDS, "use_model", model)
-        except (ChildError, ChildLostError, OSError):
+        except ChildError, ChildLostError, OSError:
             return _UNAVAILABLE
         if self._is_closed:
             self._child.kill()  # It may have started since `close`.

@@ -100,7 +100,7 @@ class CandidatePool:
     def min_p(self, p: float, keep: int) -> None:
         self._apply(llama.llama_sampler_init_min_p(p, keep))
 
-    def without_top_choices(self, threshold: float, keep: int) -> "CandidatePool":
+    def without_top_choices(self, threshold: float, keep: int) -> CandidatePool:
         """What is left where XTC strikes."""
         copy = CandidatePool(self.ids, self.logits)
         copy._apply(llama.llama_sampler_init_xtc(1.0, threshold, keep, 0))

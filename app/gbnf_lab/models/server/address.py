@@ -15,7 +15,7 @@ def parse_address(address: str) -> httpx.URL:
         sound = b"@" not in url.raw_path and "@" not in url.fragment
         if sound and url.scheme in ("http", "https") and url.host and (url.port or 0) < 1 << 16:
             return url
-    except (httpx.InvalidURL, UnicodeError):
+    except httpx.InvalidURL, UnicodeError:
         pass
     # It is not repeated, as it may hold a password.
     raise LabError("Not a server address", "Write it as http://host:port or https://host/path.")

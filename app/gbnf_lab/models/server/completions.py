@@ -45,7 +45,7 @@ class _Logprob(msgspec.Struct):
     id: int
     piece: list[int] = msgspec.field(name="bytes")
     logprob: float | None = None
-    top_logprobs: "list[_Logprob]" = []
+    top_logprobs: list[_Logprob] = []
 
     @property
     def ranked(self) -> Ranked:
@@ -63,7 +63,7 @@ class _Event(msgspec.Struct):
 
 def draws(
     connection: Connection, prompt: Sequence[int], settings: Body, checkpoint: Checkpoint
-) -> Generator[Draw, None, None]:
+) -> Generator[Draw]:
     counted = 0
     with contextlib.closing(_events(connection, prompt, settings, checkpoint)) as events:
         for event in events:
@@ -104,7 +104,7 @@ def forced_draw(
 
 def _events(
     connection: Connection, prompt: Sequence[int], settings: Body, checkpoint: Checkpoint
-) -> Generator[_Event, None, None]:
+) -> Generator[_Event]:
     body = {**_ALWAYS, **settings, "prompt": list(prompt)}
     with contextlib.closing(connection.events("/completion", _Event, body, checkpoint)) as events:
         for event in events:

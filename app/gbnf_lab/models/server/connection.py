@@ -7,7 +7,6 @@ import os
 import queue
 import threading
 from collections.abc import Callable, Generator, Mapping
-from typing import TypeVar
 
 import httpx
 import msgspec
@@ -26,7 +25,6 @@ _DENIED = (401, 403)
 
 Checkpoint = Callable[[], None]
 Body = Mapping[str, object]
-Shape = TypeVar("Shape")
 _Arrival = int | bytes | LabError | None
 
 
@@ -82,7 +80,7 @@ class Connection:
             self._thread.join()
             self._loop.close()
 
-    def ask(
+    def ask[Shape](
         self,
         path: str,
         shape: type[Shape],
@@ -91,9 +89,9 @@ class Connection:
     ) -> Shape:
         return self._decode(b"\n".join(self._lines(path, body, ANSWER_SECONDS, checkpoint)), shape)
 
-    def events(
+    def events[Shape](
         self, path: str, shape: type[Shape], body: Body, checkpoint: Checkpoint
-    ) -> Generator[Shape, None, None]:
+    ) -> Generator[Shape]:
         """Server-sent events. Closing the generator hangs up, which frees the server's slot."""
         with contextlib.closing(self._lines(path, body, TOKEN_SECONDS, checkpoint)) as lines:
             for line in lines:
@@ -105,7 +103,7 @@ class Connection:
 
     def send(
         self, path: str, body: str, checkpoint: Checkpoint = uninterrupted
-    ) -> tuple[int, Generator[bytes, None, None]]:
+    ) -> tuple[int, Generator[bytes]]:
         """Posts JSON as it is written. Gives the status, and the answer's lines as they come.
 
         A failure is an answer like any other, unless it is one of access or of the address.
@@ -130,12 +128,12 @@ class Connection:
 
     def _lines(
         self, path: str, body: Body | None, patience: float, checkpoint: Checkpoint
-    ) -> Generator[bytes, None, None]:
+    ) -> Generator[bytes]:
         return self._lines_of(self._arrivals(path, body, patience, checkpoint))
 
     def _lines_of(
-        self, arrivals: Generator[int | bytes, None, None], *, hide_secrets: bool = False
-    ) -> Generator[bytes, None, None]:
+        self, arrivals: Generator[int | bytes], *, hide_secrets: bool = False
+    ) -> Generator[bytes]:
         with contextlib.closing(arrivals):
             for line in arrivals:
                 if isinstance(line, bytes):
@@ -147,7 +145,7 @@ class Connection:
 
     def _arrivals(
         self, path: str, body: Body | str | None, patience: float, checkpoint: Checkpoint
-    ) -> Generator[int | bytes, None, None]:
+    ) -> Generator[int | bytes]:
         """The status, and then each line."""
         if self._loop.is_closed():
             raise LabError("Not connected", f"The connection to {self.address} was closed.")
@@ -221,7 +219,7 @@ class Connection:
         await self._client.aclose()
         await self._loop.shutdown_asyncgens()
 
-    def _decode(self, data: bytes, shape: type[Shape]) -> Shape:
+    def _decode[Shape](self, data: bytes, shape: type[Shape]) -> Shape:
         try:
             return msgspec.json.decode(data.decode(errors="replace"), type=shape)
         except msgspec.DecodeError as error:

@@ -55,7 +55,7 @@ class _Settings(msgspec.Struct):
 class _Chance(msgspec.Struct):
     id: int
     prob: float | None = None
-    top_probs: "list[_Chance]" = []
+    top_probs: list[_Chance] = []
 
 
 class _ProbeEvent(msgspec.Struct):

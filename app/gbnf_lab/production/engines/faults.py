@@ -52,7 +52,7 @@ class Site:
             self.faults.append(Fault(quirk, self.engine, self.path, steps, detail))
         return has_quirk
 
-    def at(self, schema: Schema, path: JsonPath) -> "Site":
+    def at(self, schema: Schema, path: JsonPath) -> Site:
         return Site(schema, path, self.engine, self.faults)
 
 

@@ -33,7 +33,7 @@ class FaultFinder:
         """Those of the definitions that earlier tools use."""
         return {name for _, name in self._definitions}
 
-    def fork(self) -> "FaultFinder":
+    def fork(self) -> FaultFinder:
         """Another finder that has seen the same tools."""
         other = FaultFinder(self._engines)
         other._definitions = self._definitions.copy()

@@ -165,7 +165,7 @@ def _is_plain_json(text: str) -> bool:
     """Whether it is JSON as an encoder would write it, rather than another spelling."""
     try:
         spelled = json.dumps(json.loads(text), ensure_ascii=False, separators=(",", ":"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return False
     return spelled == text and not _EXOTIC.search(text)
 

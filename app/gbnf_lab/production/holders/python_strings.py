@@ -52,7 +52,7 @@ def read_program(text: str) -> PythonProgram | None:
     try:
         with warnings.catch_warnings(action="ignore"):  # Of the very escapes that we look for.
             tree = ast.parse(text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         return None
     lines = re.findall(r"[^\r\n]*(?:\r\n?|\n|\Z)", text)
     starts = list(accumulate(map(len, lines), initial=0))

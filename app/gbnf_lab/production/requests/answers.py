@@ -215,7 +215,7 @@ def _logprob(entry: Body) -> Logprob:
         piece = (
             bytes(codes) if isinstance(codes, list) else _clean(text_at(entry, "token")).encode()
         )
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         piece = b""
     is_likely = isinstance(logprob, int | float) and logprob > -1000
     probability = math.exp(min(entry["logprob"], 0)) if is_likely else 0.0
@@ -226,7 +226,7 @@ def parse_object(data: bytes) -> Body:
     """The JSON object, or an empty one for anything else."""
     try:
         value = json.loads(data.decode(errors="replace"))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {}
     return value if isinstance(value, dict) else {}
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.control import Control
@@ -14,8 +14,6 @@ from gbnf_lab.session.core.workers import Action, ModelWorker, Post, Worker, not
 
 if TYPE_CHECKING:
     from gbnf_lab.generation.runner import Runner
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class SessionContext:
         else:
             action()
 
-    def with_model(
+    def with_model[T](
         self,
         activity: str,
         job: Callable[[Runner, Control], T],

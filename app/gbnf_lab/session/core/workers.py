@@ -8,7 +8,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NoReturn, TypeVar
+from typing import TYPE_CHECKING, NoReturn
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.control import Cancelled, Control
@@ -18,7 +18,6 @@ from gbnf_lab.runtime import interruptible
 if TYPE_CHECKING:
     from gbnf_lab.generation.runner import Runner
 
-T = TypeVar("T")
 Action = Callable[[], object]
 Post = Callable[[Action], object]
 """Hands an action to the session's thread. Any thread may call it."""
@@ -54,7 +53,7 @@ class Worker:
         """Whether a job is waiting or running, or its result has not been handled yet."""
         return self._unhandled > 0
 
-    def submit(
+    def submit[T](
         self,
         job: Callable[[], T],
         then: Callable[[T], object],
@@ -145,7 +144,7 @@ class ModelWorker:
 
         self._worker.submit(job, then, failed)
 
-    def submit(
+    def submit[T](
         self,
         job: Callable[[Runner], T],
         control: Control,

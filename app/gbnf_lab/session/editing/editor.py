@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from gbnf_lab.constraints.dialects import Dialect, Source, read_source, to_gbnf
 from gbnf_lab.errors import LabError
@@ -18,7 +18,6 @@ from gbnf_lab.session.core.context import SessionContext
 from gbnf_lab.storage.presets import Example
 from gbnf_lab.text import quote
 
-T = TypeVar("T")
 _DEFINITION = re.compile(r"^[ \t]*([\w-]+)(?:\[.*\])?[ \t]*:", re.MULTILINE)  # In Lark or KBNF.
 _WORD_SO_FAR = re.compile(r"[\w-]*\Z")
 
@@ -96,7 +95,7 @@ class PresetEditor:
 
         self.rework(port, keep)
 
-    def rework(self, job: Callable[[Source], T], then: Callable[[T], object]) -> None:
+    def rework[T](self, job: Callable[[Source], T], then: Callable[[T], object]) -> None:
         """Works on the grammar in the background. An edit made meanwhile wins."""
         source = self._state.preset.grammar
 

@@ -1,7 +1,7 @@
 """What dialogs have in common: a titled box that Escape closes."""
 
 from collections.abc import Iterable
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -12,10 +12,8 @@ from textual.widgets import Static
 
 from gbnf_lab.tui.panes.base import line
 
-T = TypeVar("T")
 
-
-class Dialog(ModalScreen[T | None]):
+class Dialog[T](ModalScreen[T | None]):
     """A titled box over the screen, which gives a result or None."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,ctrl+q", "close", priority=True)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.schema.meaning.shapes import (
@@ -24,17 +24,14 @@ from gbnf_lab.convert.schema.meaning.shapes import (
 )
 from gbnf_lab.grammar.build.expressions import least
 
-Item = TypeVar("Item", bound=Hashable)
-Same = TypeVar("Same", bound=Shape)
-
 _NOT_NEGATED = "a schema under it has a keyword that cannot be negated"
 
 
-def joined(first: tuple[Item, ...], second: tuple[Item, ...]) -> tuple[Item, ...]:
+def joined[Item: Hashable](first: tuple[Item, ...], second: tuple[Item, ...]) -> tuple[Item, ...]:
     return tuple(dict.fromkeys(first + second)) if first and second else first or second
 
 
-def _common(
+def _common[Item: Hashable](
     first: tuple[Item, ...] | None, second: tuple[Item, ...] | None
 ) -> tuple[Item, ...] | None:
     if first is None or second is None:
@@ -42,7 +39,7 @@ def _common(
     return tuple(filter(set(second).__contains__, first))
 
 
-def meet(first: Same, second: Same) -> Same:
+def meet[Same: Shape](first: Same, second: Same) -> Same:
     """The values that have both shapes. Keys keep their order, the first shape's first."""
     fields = _met_fields(first, second)
     gaps, origins = joined(first.gaps, second.gaps), joined(first.origins, second.origins)

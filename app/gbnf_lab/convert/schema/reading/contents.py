@@ -161,7 +161,7 @@ def _may_be_schema(value: Any) -> bool:
 def _inner(value: Any, path: JsonPath) -> Any:
     try:
         return value_at(value, path)
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         return None
 
 

@@ -1,6 +1,5 @@
 """A TextArea that gives back exactly the text it was given, and draws marks over it."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -16,6 +15,7 @@ from textual.widgets.text_area import Edit, EditResult, Location
 
 from gbnf_lab.grammar.diagnostics import locate
 from gbnf_lab.grammar.syntax.nodes import Span
+from gbnf_lab.models.prefixes import shared_length
 from gbnf_lab.tui.styles import palette
 
 Highlighter = Callable[[str], list[tuple[int, int, str]]]
@@ -40,8 +40,8 @@ MAX_HIGHLIGHTED = 2000  # Characters of one line.
 
 def _shared_ends(old: str, new: str) -> tuple[int, int]:
     """How many characters two texts share at the start, and then at the end."""
-    start = len(os.path.commonprefix([old, new]))  # noqa: RUF071
-    return start, len(os.path.commonprefix([old[start:][::-1], new[start:][::-1]]))  # noqa: RUF071
+    start = shared_length(old, new)
+    return start, shared_length(old[start:][::-1], new[start:][::-1])
 
 
 class Editor(TextArea):

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from gbnf_lab.constraints import dialects
 from gbnf_lab.constraints.dialects import Dialect, Source
@@ -28,12 +28,17 @@ from gbnf_lab.storage.conversations import Conversation
 from gbnf_lab.storage.presets import Preset
 from gbnf_lab.storage.settings import load_settings
 from gbnf_lab.text import require_utf8
-
-if TYPE_CHECKING:
-    from gbnf_lab.doctor.finding import Finding
-    from gbnf_lab.evaluate.results import Evaluation
-    from gbnf_lab.generation.runner import Runner
-    from gbnf_lab.session.outcome import RunOutcome
+lazy from gbnf_lab.doctor.finding import Finding
+lazy from gbnf_lab.evaluate.inputs import required_cases
+lazy from gbnf_lab.evaluate.results import Evaluation
+lazy from gbnf_lab.evaluate.run import evaluate
+lazy from gbnf_lab.generation.processor import logits_processor as make
+lazy from gbnf_lab.generation.runner import Runner
+lazy from gbnf_lab.grammar.load import load
+lazy from gbnf_lab.models.loading import load_model
+lazy from gbnf_lab.production.holders.pydantic_class import schema_of_class
+lazy from gbnf_lab.production.port.document import port as port_source
+lazy from gbnf_lab.session.outcome import RunOutcome, run_request
 
 type GrammarLike = str | Mapping[str, Any] | Sequence[Mapping[str, Any]] | type | Path
 """GBNF text; a schema, tool list or request as plain data; a Pydantic class; or a file."""
@@ -105,8 +110,6 @@ def match(grammar: GrammarLike, text: str) -> MatchReport:
 
 def to_gbnf(grammar: GrammarLike) -> str:
     """The GBNF that llama.cpp is to be given. `check` names what it does not enforce."""
-    from gbnf_lab.grammar.load import load
-
     return load(dialects.to_gbnf(_source(grammar)).gbnf).source
 
 
@@ -116,8 +119,6 @@ def port(schema: GrammarLike, *, engine: str | None = None) -> Any:
     With `engine`, it changes only what that one needs. Each change that lets more values through is
     reported as a `UserWarning`.
     """
-    from gbnf_lab.production.port.document import port as port_source
-
     source = loading.read_whole(schema) if isinstance(schema, Path) else _source(schema)
     ported = port_source(replace(source, dialect=Dialect.JSON), _engine(engine))
     for loosening in ported.loosenings:
@@ -127,8 +128,6 @@ def port(schema: GrammarLike, *, engine: str | None = None) -> Any:
 
 def logits_processor(llm: Any, grammar: GrammarLike) -> Any:
     """Holds a `llama_cpp.Llama` to the grammar. Pass it as that model's `logits_processor`."""
-    from gbnf_lab.generation.processor import logits_processor as make
-
     return make(llm, _source(grammar))
 
 
@@ -169,9 +168,6 @@ class Lab:
     def load(self) -> Runner:
         """Loads the model now, if it is not loaded yet."""
         if not self._runner:
-            from gbnf_lab.generation.runner import Runner
-            from gbnf_lab.models.loading import load_model
-
             self._runner = Runner(load_model(self.options, self._progress))
         return self._runner
 
@@ -195,15 +191,10 @@ class Lab:
 
     def run_request(self, request: Request, on_step: Callable[[Step], None]) -> RunOutcome:
         """`run` for the package's own use, with everything that was recorded."""
-        from gbnf_lab.session.outcome import run_request
-
         return run_request(self.load(), request, control=Control(on_step))
 
     def evaluate(self, preset: Path) -> Evaluation:
         """Scores a preset on its cases."""
-        from gbnf_lab.evaluate.inputs import required_cases
-        from gbnf_lab.evaluate.run import evaluate
-
         opened = loading.open_conversation(str(preset)).preset
         evaluation = evaluate(self.load(), opened, required_cases(opened))
         if evaluation.cancelled:
@@ -245,8 +236,6 @@ def _source(grammar: GrammarLike) -> Source:
 
 def _as_plain(value: object) -> object:
     """What stands in JSON for a value inside a schema, such as a tool's parameters as a class."""
-    from gbnf_lab.production.holders.pydantic_class import schema_of_class
-
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, type):

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
 import typer
+lazy from rich.cells import cell_len
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.diagnostics import Diagnostic, GrammarError, locate
@@ -52,8 +53,6 @@ def say(text: str, label: str = "", stream: TextIO | None = None, where: str = "
 
 def excerpt(source: str, span: Span) -> str:
     """The span's first line with a caret under it, as compilers show it."""
-    from rich.cells import cell_len
-
     line, column = locate(source, span.start)
     text = source[span.start - column + 1 :].partition("\n")[0].removesuffix("\r")
     first = max(column - 1 - EXCERPT_WIDTH // 2, 0) if len(text) > EXCERPT_WIDTH else 0

@@ -1,10 +1,7 @@
 """From a command's options to the things that it works on."""
 
-from __future__ import annotations
-
 import sys
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from gbnf_lab.api import Lab
 from gbnf_lab.cli import console
@@ -21,9 +18,7 @@ from gbnf_lab.storage.conversations import Conversation
 from gbnf_lab.storage.library import grammar_name, open_grammar
 from gbnf_lab.storage.presets import Preset
 from gbnf_lab.storage.settings import Settings, load_settings
-
-if TYPE_CHECKING:
-    from gbnf_lab.generation.runner import Runner
+lazy from gbnf_lab.generation.runner import Runner
 
 MAX_TEXT_BYTES = 64 * MEGABYTE
 _NOT_SETTINGS = ("preset", "grammar", "dialect", "no_grammar", "raw")

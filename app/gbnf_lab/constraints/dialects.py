@@ -1,13 +1,10 @@
 """Grammar sources in each language, and the constraint that each becomes."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gbnf_lab.constraints.protocol import Constraint, Tokenizer, VocabularyNeededError
 from gbnf_lab.convert.limits import MAX_DOCUMENT_LENGTH
@@ -17,9 +14,17 @@ from gbnf_lab.files import read_text
 from gbnf_lab.grammar.diagnostics import Diagnostic, GrammarError, Severity, apply_edits
 from gbnf_lab.grammar.limits import MAX_GRAMMAR_BYTES
 from gbnf_lab.grammar.load import load
-
-if TYPE_CHECKING:
-    from gbnf_lab.convert.schema.reading.contents import Contents
+lazy from gbnf_lab.constraints.gbnf.constraint import GbnfConstraint
+lazy from gbnf_lab.constraints.kbnf import KbnfConstraint
+lazy from gbnf_lab.constraints.lark import LarkConstraint
+lazy from gbnf_lab.convert.documents.document import with_floats
+lazy from gbnf_lab.convert.documents.reader import read_document
+lazy from gbnf_lab.convert.regex.convert import convert_regex
+lazy from gbnf_lab.convert.schema.convert import convert_schema
+lazy from gbnf_lab.convert.schema.reading.contents import ContentKind, Contents, find_schemas
+lazy from gbnf_lab.convert.schema.reading.neighbours import bundle, read_neighbours
+lazy from gbnf_lab.grammar.edit.repair import repair
+lazy from gbnf_lab.grammar.lint import lint
 
 _MOST_FIXES = 100
 
@@ -84,8 +89,6 @@ def read_source(
 
 def is_schema_file(path: Path) -> bool:
     """Whether a YAML file holds a schema, tools or a request, and so is no preset."""
-    from gbnf_lab.convert.schema.reading.contents import ContentKind
-
     try:
         contents = schemas_of(Source(read_text(path, MAX_GRAMMAR_BYTES), Dialect.JSON))
     except LabError:
@@ -99,18 +102,11 @@ def with_neighbours(source: Source, folder: Path) -> Source:
     """The source with the files that its `$ref`s name, as they now are in the folder."""
     if source.dialect is not Dialect.JSON or "$ref" not in source.text:
         return replace(source, neighbours=())
-    from gbnf_lab.convert.schema.reading.neighbours import read_neighbours
-
     return replace(source, neighbours=read_neighbours(source.text, folder))
 
 
 def schemas_of(source: Source) -> Contents:
     """The schemas in a source, each holding its neighbours. Raises `GrammarError`."""
-    from gbnf_lab.convert.documents.document import with_floats
-    from gbnf_lab.convert.documents.reader import read_document
-    from gbnf_lab.convert.schema.reading.contents import find_schemas
-    from gbnf_lab.convert.schema.reading.neighbours import bundle
-
     contents = find_schemas(read_document(source.text).exact)
     whole = (
         replace(found, schema=with_floats(bundle(found.schema, source.neighbours).schema))
@@ -125,12 +121,8 @@ def to_gbnf(source: Source) -> Conversion:
         case Dialect.GBNF:
             return Conversion(source.text, ())
         case Dialect.JSON:
-            from gbnf_lab.convert.schema.convert import convert_schema
-
             return convert_schema(source.text, source.options, source.neighbours)
         case Dialect.REGEX:
-            from gbnf_lab.convert.regex.convert import convert_regex
-
             return convert_regex(source.text, source.options)
     raise LabError(
         "Only for GBNF", f"{source.dialect.label} runs on its own engine and has no GBNF form."
@@ -140,23 +132,15 @@ def to_gbnf(source: Source) -> Conversion:
 def build(source: Source, tokenizer: Tokenizer | None = None) -> Constraint:
     """The source's constraint, whose spans index `to_gbnf(source)`. Raises `GrammarError`."""
     if source.dialect is Dialect.LARK:
-        from gbnf_lab.constraints.lark import LarkConstraint
-
         return LarkConstraint(source.text, tokenizer)
     if source.dialect is Dialect.KBNF:
-        from gbnf_lab.constraints.kbnf import KbnfConstraint
-
         return KbnfConstraint(source.text, tokenizer)
-    from gbnf_lab.constraints.gbnf.constraint import GbnfConstraint
-
     return GbnfConstraint(load(to_gbnf(source).gbnf, tokenizer), tokenizer)
 
 
 def diagnose(source: Source, tokenizer: Tokenizer | None = None) -> list[Diagnostic]:
     """Every problem in the source, with spans that index its own text."""
     if source.dialect is Dialect.GBNF:
-        from gbnf_lab.grammar.lint import lint
-
         return lint(source.text, tokenizer)
     try:
         if source.dialect.is_converted:
@@ -182,8 +166,6 @@ def mend(
     """The source with its errors repaired, and the title of each fix. `unsafe` allows guesses."""
     if source.dialect is not Dialect.GBNF:
         return _mend_one_by_one(source, tokenizer, unsafe)
-    from gbnf_lab.grammar.edit.repair import repair
-
     text, fixed = repair(source.text, tokenizer, unsafe=unsafe)
     if any(one.code == "schema-as-grammar" for one in diagnose(Source(text))):
         with contextlib.suppress(GrammarError):

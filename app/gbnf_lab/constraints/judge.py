@@ -16,6 +16,7 @@ from gbnf_lab.constraints.protocol import (
     plain,
 )
 from gbnf_lab.text import quote, shorten
+lazy from gbnf_lab.convert.schema.validate import violations
 
 # A grammar means every character, so these are named rather than forgiven.
 _INVISIBLE: dict[str, Callable[[str], str]] = {
@@ -85,8 +86,6 @@ def schema_violations(source: Source, text: str) -> list[str]:
     """Why the source's schema refuses the text. Other dialects ask nothing beyond their grammar."""
     if source.dialect is not Dialect.JSON:
         return []
-    from gbnf_lab.convert.schema.validate import violations
-
     return violations(source.text, text, source.neighbours)
 
 

@@ -1,20 +1,17 @@
 """What every grammar engine offers, and the plain data in which it answers."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
+
+lazy import numpy as np
+lazy from numpy.typing import NDArray
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.text import quote
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-    Mask = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 
 NO_ID = -1
 END_OF_TEXT = "the end"

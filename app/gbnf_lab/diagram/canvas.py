@@ -1,7 +1,5 @@
 """Rails and labels on a grid of terminal cells, and the rows of text that they make."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise

@@ -1,7 +1,5 @@
 """A rule as the parts of a railroad, which the terminal's drawing and the SVG share."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from gbnf_lab.diagram.route import NO_ROUTE, LitRoute

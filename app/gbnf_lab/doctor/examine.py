@@ -11,6 +11,7 @@ from gbnf_lab.generation.trace import Branch
 from gbnf_lab.grammar.diagnostics import GrammarError
 from gbnf_lab.grammar.edit.rewrites import prefix_root
 from gbnf_lab.text import quote
+lazy from gbnf_lab.doctor.exchanges.findings import with_exchange
 
 # Where two find the same code, the first is kept.
 CHECKS = (
@@ -61,8 +62,6 @@ def _check(branch: Branch) -> list[Finding]:
     found = [finding for check in CHECKS if (finding := check(branch))]
     if not branch.exchange:
         return found
-    from gbnf_lab.doctor.exchanges.findings import with_exchange
-
     return with_exchange(branch, found)
 
 

@@ -1,14 +1,8 @@
 """How a run ended, in one line."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from gbnf_lab.generation.trace import Branch, StopReason
 from gbnf_lab.text import percent, plural, quote
-
-if TYPE_CHECKING:
-    from gbnf_lab.generation.odds import Odds
+lazy from gbnf_lab.generation.odds import Odds
 
 SKEW = 0.2
 CERTAIN = 0.999

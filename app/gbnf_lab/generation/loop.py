@@ -8,6 +8,7 @@ from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.stepper import Stepper
 from gbnf_lab.generation.trace import Branch
 from gbnf_lab.runtime import interruptible
+lazy from gbnf_lab.generation.replay.send import is_replayed, replay
 
 
 def generate(
@@ -18,12 +19,8 @@ def generate(
     It raises LabError if the run cannot start. Once it has, every failure is a stop reason.
     """
     plan, control = plan or Plan(), control or Control()
-    if not runner.local_model:
-        # Imported late, since a local model needs no HTTP client.
-        from gbnf_lab.generation.replay.send import is_replayed, replay
-
-        if is_replayed(runner.model, request):
-            return replay(runner.model, request, plan, control)
+    if not runner.local_model and is_replayed(runner.model, request):
+        return replay(runner.model, request, plan, control)
     with interruptible(control.checkpoint):
         run = runner.prepare(request, control)
     if plan.base and plan.kept:

@@ -18,6 +18,7 @@ from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.setup import Setup
 from gbnf_lab.models.batching import TokenIds
+lazy from gbnf_lab.generation.decoders.sampler import Sampler
 
 WIDTH = 200  # Tokens to follow from one position.
 NEGLIGIBLE = 1e-7
@@ -86,8 +87,6 @@ class _OddsSearch:
     """The paths still to follow, and the answers so far. Paths that spell the same text add up."""
 
     def __init__(self, setup: Setup, vocabulary: Vocabulary) -> None:
-        from gbnf_lab.generation.decoders.sampler import Sampler  # It loads llama.cpp.
-
         unstarted = setup.unstarted
         sampling = unstarted.request.sampling
         self._vocabulary = vocabulary

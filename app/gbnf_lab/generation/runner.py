@@ -17,6 +17,9 @@ from gbnf_lab.generation.trace import Branch
 from gbnf_lab.models.batching import BatchingModel, SequencePool
 from gbnf_lab.models.protocol import LocalModel, Model, Prompt
 from gbnf_lab.text import quote
+lazy from gbnf_lab.generation.decoders.local import LocalDecoder
+lazy from gbnf_lab.generation.decoders.remote import RemoteDecoder
+lazy from gbnf_lab.models.server.model import ServerModel
 
 
 @dataclass(frozen=True)
@@ -78,14 +81,8 @@ class Runner:
 
     def _decoder(self, setup: Setup, control: Control) -> Decoder:
         request = setup.unstarted.request
-        # Imported late: a server needs no llama.cpp here, and a local model no HTTP client.
         if self.local_model:
-            from gbnf_lab.generation.decoders.local import LocalDecoder
-
             return LocalDecoder(self.score_source(setup, control), request)
-        from gbnf_lab.generation.decoders.remote import RemoteDecoder
-        from gbnf_lab.models.server.model import ServerModel
-
         assert isinstance(self.model, ServerModel)
         return RemoteDecoder(self.model, setup.prompt, request, control.checkpoint)
 

@@ -14,6 +14,7 @@ from gbnf_lab.generation.sampling import defaults_notice
 from gbnf_lab.generation.trace import Branch, StopReason
 from gbnf_lab.models.protocol import Model, Prompt, ReasoningMarks, TemplateInputs
 from gbnf_lab.production.requests.apis import Api
+lazy from gbnf_lab.production.requests.tools import tool_entries
 
 MAX_CHARACTERS_PER_TOKEN = 64  # Far above any real text, so that a huge prompt is refused unread.
 
@@ -78,8 +79,6 @@ def template_tools(grammar: Source | None) -> str:
         return ""
     if not (contents := schemas_of(grammar)).has_calls:
         return ""
-    from gbnf_lab.production.requests.tools import tool_entries  # Late: it loads the converter.
-
     return json.dumps(tool_entries(Api.CHAT, (found for found in contents.schemas if found.tool)))
 
 

@@ -13,6 +13,7 @@ from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.trace import Branch, Misfit
 from gbnf_lab.text import percent, quote
+lazy from gbnf_lab.generation.replay.steering import engine_request
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,6 @@ def _request_behind(branch: Branch) -> Request:
     """The request that made the reply: for one sent as it is, with the engine's own prompt."""
     if not branch.exchange:
         return branch.request
-    from gbnf_lab.generation.replay.steering import engine_request  # It loads the HTTP client.
-
     return engine_request(branch)
 
 

@@ -1,7 +1,5 @@
 """A sample as pieces: words, numbers, spaces, marks, and what brackets or quotes enclose."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Iterable, Iterator

@@ -1,12 +1,9 @@
 """What a model offers for decoding many sequences together."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
-if TYPE_CHECKING:
-    from gbnf_lab.models.protocol import Logits
+lazy from gbnf_lab.models.protocol import Logits
 
 MAX_SEQUENCES = 128
 

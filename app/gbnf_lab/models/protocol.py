@@ -1,22 +1,19 @@
 """What generation needs from a model, wherever it runs."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
+
+lazy import numpy as np
+lazy from numpy.typing import NDArray
 
 from gbnf_lab.constraints.protocol import Token, Tokenizer
 from gbnf_lab.constraints.vocabulary import Vocabulary
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-    Logits = NDArray[np.float32]
+type Logits = NDArray[np.float32]
 
 Progress = Callable[[str, float | None], None]
 """Told what is going on, and how far along it is from 0 to 1 if that is known."""

@@ -8,7 +8,10 @@ import signal
 import socket
 from multiprocessing.connection import Connection
 
+lazy from aiohttp import web
+
 from gbnf_lab.proxy.tap import Outbox
+lazy from gbnf_lab.proxy.relay import Relay
 
 REPORT_SECONDS = 0.05
 _MAX_HEADER_BYTES = 64 << 10
@@ -24,10 +27,6 @@ def serve(listener: socket.socket, upstream: str, authorization: str, parent: Co
 async def _serve(
     listener: socket.socket, upstream: str, authorization: str, parent: Connection
 ) -> None:
-    from aiohttp import web
-
-    from gbnf_lab.proxy.relay import Relay
-
     outbox = Outbox()
     is_local = ipaddress.ip_address(listener.getsockname()[0]).is_loopback
     relay, app = Relay(upstream, authorization, outbox, is_local=is_local), web.Application()

@@ -5,15 +5,23 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+lazy import difflib
+lazy import json
 
 from gbnf_lab.constraints.dialects import Dialect, Source, diagnose, mend
 from gbnf_lab.constraints.protocol import Tokenizer
 from gbnf_lab.grammar.diagnostics import Diagnostic, Severity
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.holders.holder import HeldGrammar, Holder, read_holder, writable
-from gbnf_lab.production.requests.apis import Api
-
-# What only some files need is imported late: checking plain GBNF takes a tenth of a second.
+from gbnf_lab.production.requests.apis import Api, api_at
+lazy from gbnf_lab.generation.replay.writing import api_request
+lazy from gbnf_lab.models.server.connection import Connection
+lazy from gbnf_lab.production.diagnose import diagnose_json, mend_json
+lazy from gbnf_lab.production.engines.live import diagnose_live, with_live
+lazy from gbnf_lab.production.holders.logs import true_faults
+lazy from gbnf_lab.production.holders.python_strings import seems_eaten
+lazy from gbnf_lab.production.requests.answers import parse_object
+lazy from gbnf_lab.storage.library import grammar_name, locate_target, stored_preset
 
 _NO_NEWLINE = "\n\\ No newline at end of file\n"
 
@@ -57,8 +65,6 @@ def check_source(
 ) -> list[Diagnostic]:
     """Every problem, with spans in the source's text. `api` is a request's, where it is known."""
     if source.dialect is Dialect.JSON:
-        from gbnf_lab.production.diagnose import diagnose_json
-
         return diagnose_json(source, tokenizer, engine, api)
     diagnostics = diagnose(source, tokenizer)
     if cause := _eaten(source, diagnostics):
@@ -89,8 +95,6 @@ def check_file(
 
 def patch(checked: CheckedFile, options: CheckOptions) -> str:
     """What fixing would change in the file, as a unified diff."""
-    import difflib
-
     if not (checked.file and checked.source):
         return ""
     texts = checked.text, _mend(checked.source, options)[0].text
@@ -105,11 +109,6 @@ def asking(address: str | None) -> Iterator[ServerCheck]:
     if address is None:
         yield lambda _, found: found
         return
-    import json
-
-    from gbnf_lab.models.server.connection import Connection
-    from gbnf_lab.production.engines.live import diagnose_live, with_live
-    from gbnf_lab.production.requests.answers import parse_object
 
     def post(path: str, body: object) -> tuple[int, object]:
         status, lines = connection.send(path, json.dumps(body))
@@ -122,15 +121,10 @@ def asking(address: str | None) -> Iterator[ServerCheck]:
 def _holder(path: Path, dialect: Dialect | None) -> Holder:
     if path.suffix.lower() == ".gbnf":
         return read_holder(path, dialect)
-    from gbnf_lab.storage.library import grammar_name, locate_target, stored_preset
-
     path = locate_target(str(path))
     if not (preset := stored_preset(path)):
         return read_holder(path, dialect)
     if preset.original and not preset.grammar_file:
-        from gbnf_lab.generation.replay.writing import api_request
-        from gbnf_lab.production.requests.apis import api_at
-
         sent = api_request(preset.request)
         held = HeldGrammar(Source(sent.body, Dialect.JSON), api=api_at(sent.path))
         return Holder(f"{path} (request)", sent.body, (held,))
@@ -143,8 +137,6 @@ def _holder(path: Path, dialect: Dialect | None) -> Holder:
 def _check_held(held: HeldGrammar, options: CheckOptions) -> list[Diagnostic]:
     source, tokenizer = held.source, options.tokenizer_for(held.source)
     if held.is_logged:
-        from gbnf_lab.production.holders.logs import true_faults
-
         found = true_faults(source.text, diagnose(source, tokenizer))
     else:
         found = check_source(source, tokenizer=tokenizer, engine=options.engine, api=held.api)
@@ -155,8 +147,6 @@ def _check_held(held: HeldGrammar, options: CheckOptions) -> list[Diagnostic]:
 def _mend(source: Source, options: CheckOptions) -> tuple[Source, list[str]]:
     tokenizer = options.tokenizer_for(source)
     if source.dialect is Dialect.JSON:
-        from gbnf_lab.production.diagnose import mend_json
-
         return mend_json(source, tokenizer, options.engine, unsafe=options.unsafe)
     if _eaten(source, diagnose(source, tokenizer)):
         return source, []  # Only the program that it came from can be mended.
@@ -167,6 +157,4 @@ def _eaten(source: Source, diagnostics: list[Diagnostic]) -> Diagnostic | None:
     errors = [one for one in diagnostics if one.severity is Severity.ERROR]
     if source.dialect is not Dialect.GBNF or not errors:
         return None
-    from gbnf_lab.production.holders.python_strings import seems_eaten
-
     return seems_eaten(source.text, errors[0].span)

@@ -9,6 +9,7 @@ from gbnf_lab.session.chat.runs import Runs
 from gbnf_lab.session.chat.steering import Steering
 from gbnf_lab.session.core.context import SessionContext
 from gbnf_lab.session.models import Models
+lazy from gbnf_lab.generation.replay.writing import as_schema_request
 
 
 class EngineCommands:
@@ -26,8 +27,6 @@ class EngineCommands:
 
     def compare_with_schema(self) -> None:
         """Sends the schema itself, as an application would, to stand beside the selected reply."""
-        from gbnf_lab.generation.replay.writing import as_schema_request
-
         request = self._state.require_branch().request
         if not self._models.options.server:
             raise LabError("No server", "Choose the server whose handling is to be compared.")

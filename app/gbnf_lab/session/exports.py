@@ -1,9 +1,5 @@
 """Exports, as every front end asks for them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from gbnf_lab.export.formats import Format
 from gbnf_lab.export.page import export_page
 from gbnf_lab.export.programs import export_program
@@ -11,9 +7,7 @@ from gbnf_lab.session.core.turns import request_to_retry
 from gbnf_lab.session.outcome import RunOutcome
 from gbnf_lab.storage.cases import Case
 from gbnf_lab.storage.conversations import Conversation
-
-if TYPE_CHECKING:
-    from gbnf_lab.generation.runner import Runner
+lazy from gbnf_lab.generation.runner import Runner
 
 
 def export_run(outcome: RunOutcome) -> str:

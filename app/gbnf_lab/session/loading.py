@@ -22,6 +22,7 @@ from gbnf_lab.storage.presets import MAX_PRESET_BYTES, Preset
 from gbnf_lab.storage.settings import load_settings
 from gbnf_lab.storage.yaml_reader import parse_value
 from gbnf_lab.text import nearest, quote
+lazy from gbnf_lab.models.loading import load_vocabulary
 
 _OWN_SETTINGS = ("system", "prompt", "prefill", "mode", "accept_prompt", "constrained")
 _TRIGGERS = ("triggers", "trigger_patterns", "trigger_tokens")
@@ -105,8 +106,6 @@ def setting_value(name: str, value: Any, kind: Any, limits: Mapping[str, Any] | 
 
 def load_tokenizer(model: str | None, progress: Progress = lambda *_: None) -> Tokenizer:
     """The vocabulary of a model, or of the one that the settings name."""
-    from gbnf_lab.models.loading import load_vocabulary
-
     return load_vocabulary(load_settings().overridden(ModelOptions(model)).model, progress)
 
 

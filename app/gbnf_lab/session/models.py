@@ -1,11 +1,8 @@
 """Finding, loading and switching a session's model."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.models.protocol import Model, ModelOptions
@@ -13,9 +10,7 @@ from gbnf_lab.session.chat.runs import Runs
 from gbnf_lab.session.core.context import SessionContext
 from gbnf_lab.session.core.workers import CANCELLED
 from gbnf_lab.storage.settings import Settings
-
-if TYPE_CHECKING:
-    from gbnf_lab.models.catalogue.discover import FoundModel
+lazy from gbnf_lab.models.catalogue.discover import FoundModel, discover
 
 
 class Models:
@@ -43,8 +38,6 @@ class Models:
 
     def discover(self, then: Callable[[list[FoundModel]], object]) -> None:
         def job() -> list[FoundModel]:
-            from gbnf_lab.models.catalogue.discover import discover
-
             return discover(self._folders)
 
         self._context.chores.submit(job, then)

@@ -1,9 +1,6 @@
 """A reply together with what the doctor makes of it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from gbnf_lab.doctor.examine import cannot_start, examine, succeeded
 from gbnf_lab.doctor.finding import Finding
@@ -11,9 +8,8 @@ from gbnf_lab.errors import LabError
 from gbnf_lab.generation.control import Control, Plan
 from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.trace import Branch, StopReason
-
-if TYPE_CHECKING:
-    from gbnf_lab.generation.runner import Runner
+lazy from gbnf_lab.generation.loop import generate
+lazy from gbnf_lab.generation.runner import Runner
 
 
 @dataclass(frozen=True)
@@ -39,6 +35,4 @@ class RunOutcome:
 def run_request(
     runner: Runner, request: Request, plan: Plan | None = None, control: Control | None = None
 ) -> RunOutcome:
-    from gbnf_lab.generation.loop import generate
-
     return RunOutcome.of(generate(runner, request, plan, control))

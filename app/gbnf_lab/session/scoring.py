@@ -1,11 +1,8 @@
 """A session's cases: reading them, scoring the editors on them, and opening one."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.evaluate.inputs import cases_of, with_case
@@ -16,11 +13,10 @@ from gbnf_lab.session.core.context import SessionContext
 from gbnf_lab.session.core.state import CaseScores
 from gbnf_lab.storage.cases import Case
 from gbnf_lab.storage.presets import Preset
-
-if TYPE_CHECKING:
-    from gbnf_lab.evaluate.compare import Comparison
-    from gbnf_lab.evaluate.results import Evaluation
-    from gbnf_lab.generation.runner import Runner
+lazy from gbnf_lab.evaluate.compare import Comparison, compare
+lazy from gbnf_lab.evaluate.results import Evaluation
+lazy from gbnf_lab.evaluate.run import evaluate
+lazy from gbnf_lab.generation.runner import Runner
 
 
 class Scoring:
@@ -55,8 +51,6 @@ class Scoring:
         state.scores = scores = CaseScores(preset, under_way=True)
 
         def job(runner: Runner, control: Control) -> tuple[tuple[Case, ...], Evaluation]:
-            from gbnf_lab.evaluate.run import evaluate
-
             cases = cases_of(preset)
             return cases, evaluate(runner, preset, cases, control, scores.results.append)
 
@@ -76,9 +70,6 @@ class Scoring:
         preset = self._state.preset
 
         def job(runner: Runner, control: Control) -> tuple[Evaluation, Comparison]:
-            from gbnf_lab.evaluate.compare import compare
-            from gbnf_lab.evaluate.run import evaluate
-
             cases = cases_of(preset)
             before, after = (evaluate(runner, one, cases, control) for one in (preset, changed))
             control.checkpoint()
@@ -113,8 +104,6 @@ class Scoring:
             state.case = state.case if state.case in cases else next(iter(cases), None)
 
     def _keep_scores(self, preset: Preset, evaluation: Evaluation) -> None:
-        from gbnf_lab.evaluate.compare import compare
-
         scored, change = (preset.request, preset.answer_rule, self._state.model), None
         if not evaluation.cancelled:
             if self._latest and self._latest[0] != scored:

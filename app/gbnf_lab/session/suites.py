@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gbnf_lab.constraints.dialects import unenforced
 from gbnf_lab.errors import CheckError, LabError
@@ -19,9 +18,9 @@ from gbnf_lab.session.loading import files_of, text_constraint
 from gbnf_lab.storage.library import grammar_name, open_target, preset_files
 from gbnf_lab.storage.presets import Preset
 from gbnf_lab.text import percent, plural, quote, shorten
-
-if TYPE_CHECKING:
-    from gbnf_lab.generation.runner import Runner
+lazy from gbnf_lab.generation.batch.many import generate_many
+lazy from gbnf_lab.generation.runner import Runner
+lazy from gbnf_lab.session.outcome import RunOutcome
 
 SHOWN_ANSWERS = 5
 
@@ -97,9 +96,6 @@ class SuiteRunner:
             self._generate(preset, suite)
 
     def _generate(self, preset: Preset, suite: Suite) -> None:
-        from gbnf_lab.generation.batch.many import generate_many
-        from gbnf_lab.session.outcome import RunOutcome
-
         runner, request, first = self.runner(), first_request(preset), preset.sampling.seed
         runner.set_up(request)  # A run that cannot start is one error, and not one for each seed.
         requests = (

@@ -6,17 +6,15 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.production.limits import MAX_KEPT_BYTES, MAX_KEPT_EXCHANGES
 from gbnf_lab.production.recording import Capture, CaptureUpdate, Recorder, read_recording
 from gbnf_lab.text import plural
-
-if TYPE_CHECKING:
-    from gbnf_lab.doctor.finding import Finding
-    from gbnf_lab.generation.trace import Branch
-    from gbnf_lab.storage.presets import Preset
+lazy from gbnf_lab.doctor.finding import Finding
+lazy from gbnf_lab.generation.trace import Branch
+lazy from gbnf_lab.session.traffic_analysis import TrafficAnalyst
+lazy from gbnf_lab.storage.presets import Preset
 
 
 @dataclass(frozen=True)
@@ -51,8 +49,6 @@ class TrafficLog:
     """The latest exchanges. One thread adds to it, and a thread of its own judges them."""
 
     def __init__(self, title: str, recorder: Recorder | None = None) -> None:
-        from gbnf_lab.session.traffic_analysis import TrafficAnalyst
-
         self.title = title
         self.version = 0  # Changes with each update.
         self._recorder = recorder

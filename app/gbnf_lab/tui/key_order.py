@@ -5,6 +5,7 @@ import contextlib
 import sys
 from collections.abc import Awaitable, Callable
 from typing import Any, NoReturn
+lazy import termios
 
 from textual import events
 from textual.app import App
@@ -59,6 +60,4 @@ def _erases_with_delete() -> bool:
     """Textual reads Ctrl+H as Backspace, though most terminals send DEL for that key."""
     if sys.platform == "win32" or not (sys.__stdin__ and sys.__stdin__.isatty()):
         return False
-    import termios
-
     return bool(termios.tcgetattr(sys.__stdin__)[6][termios.VERASE] == b"\x7f")

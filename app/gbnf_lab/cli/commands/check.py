@@ -17,6 +17,7 @@ from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.session.checking import CheckedFile, CheckOptions, asking, check_file, patch
 from gbnf_lab.text import plural
+lazy from gbnf_lab.cli.inputs import load_tokenizer, with_schema_flags
 
 Files = Annotated[
     list[Path],
@@ -82,8 +83,6 @@ def command(
 def _with_flags(source: Source, schema: SchemaFlags) -> Source:
     if schema == SchemaFlags():
         return source  # The common case, which starts faster without the import.
-    from gbnf_lab.cli.inputs import with_schema_flags
-
     return with_schema_flags(source, schema)
 
 
@@ -91,8 +90,6 @@ def _tokenizer(source: Source, model: str | None) -> Tokenizer | None:
     """Only the user knows which model a grammar is for, so none is assumed."""
     if not model or "<" not in source.text:
         return None
-    from gbnf_lab.cli.inputs import load_tokenizer
-
     return load_tokenizer(model)
 
 

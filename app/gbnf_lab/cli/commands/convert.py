@@ -9,6 +9,8 @@ from gbnf_lab.cli import console
 from gbnf_lab.cli.options import DialectOption, SchemaFlags
 from gbnf_lab.constraints.dialects import Dialect, Source, named_dialect, to_gbnf, with_neighbours
 from gbnf_lab.errors import LabError
+lazy from gbnf_lab.cli.inputs import read_stdin, with_schema_flags
+lazy from gbnf_lab.storage.library import open_grammar
 
 
 def command(
@@ -17,9 +19,6 @@ def command(
     dialect: DialectOption = None,
 ) -> None:
     """Turn a JSON Schema or a regular expression into GBNF."""
-    from gbnf_lab.cli.inputs import read_stdin, with_schema_flags
-    from gbnf_lab.storage.library import open_grammar
-
     dialect = dialect or named_dialect(file) or Dialect.JSON
     if file.name == "-":
         source = with_neighbours(Source(read_stdin(), dialect), Path())

@@ -10,6 +10,10 @@ from gbnf_lab.cli.options import DialectOption, SchemaFlags
 from gbnf_lab.constraints.dialects import to_gbnf, unenforced
 from gbnf_lab.files import require_distinct, write_text
 from gbnf_lab.grammar.load import load
+lazy from gbnf_lab.cli.inputs import with_schema_flags
+lazy from gbnf_lab.diagram.svg import grammar_svg
+lazy from gbnf_lab.session.loading import files_of
+lazy from gbnf_lab.storage.library import grammar_name, open_grammar
 
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="The SVG file to write.")]
 Rules = Annotated[
@@ -26,11 +30,6 @@ def command(
     dialect: DialectOption = None,
 ) -> None:
     """Draw a grammar as railroad diagrams, in SVG."""
-    from gbnf_lab.cli.inputs import with_schema_flags
-    from gbnf_lab.diagram.svg import grammar_svg
-    from gbnf_lab.session.loading import files_of
-    from gbnf_lab.storage.library import grammar_name, open_grammar
-
     preset = open_grammar(file, dialect)
     source = with_schema_flags(preset.grammar, schema)
     with console.errors_in(grammar_name(preset)):

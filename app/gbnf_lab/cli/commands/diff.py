@@ -1,16 +1,17 @@
 """`gbnf-lab diff`"""
 
 import dataclasses
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from gbnf_lab.cli import console
 from gbnf_lab.cli.options import DialectOption, Json, ModelName, SchemaFlags
 from gbnf_lab.text import quote
-
-if TYPE_CHECKING:
-    from gbnf_lab.constraints.diff.compare import Difference
+lazy from gbnf_lab.cli import inputs
+lazy from gbnf_lab.constraints.dialects import to_gbnf
+lazy from gbnf_lab.constraints.diff.compare import Difference, compare
+lazy from gbnf_lab.storage.library import grammar_name, open_grammar
 
 NO_PROOF = "This is no proof: the search could not cover every text."
 
@@ -30,11 +31,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Find short texts that one grammar takes and the other refuses. Exits with 1 on any."""
-    from gbnf_lab.cli import inputs
-    from gbnf_lab.constraints.dialects import to_gbnf
-    from gbnf_lab.constraints.diff.compare import compare
-    from gbnf_lab.storage.library import grammar_name, open_grammar
-
     sources, tokenizer = [], None
     for name in (first, second):
         preset = open_grammar(name, dialect)

@@ -7,6 +7,7 @@ import typer
 
 from gbnf_lab.cli.case_options import CaseFlags
 from gbnf_lab.cli.options import Json, ModelFlags
+lazy from gbnf_lab.cli.scoring import score_and_report
 
 
 def command(
@@ -22,6 +23,4 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Score presets on cases, and compare them."""
-    from gbnf_lab.cli.scoring import score_and_report
-
     raise typer.Exit(score_and_report(presets, flags, model, min_accuracy, junit, as_json=as_json))

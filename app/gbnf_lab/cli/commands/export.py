@@ -9,6 +9,12 @@ from gbnf_lab.cli import console
 from gbnf_lab.cli.options import ModelFlags, RequestFlags, SchemaFlags
 from gbnf_lab.export.formats import Format
 from gbnf_lab.files import require_distinct, write_text
+lazy from gbnf_lab.cli import inputs
+lazy from gbnf_lab.evaluate.inputs import first_case
+lazy from gbnf_lab.session.exports import export_run, export_setup
+lazy from gbnf_lab.session.loading import files_of, request_of
+lazy from gbnf_lab.session.outcome import RunOutcome, run_request
+lazy from gbnf_lab.storage.library import grammar_name
 
 
 def command(
@@ -21,13 +27,6 @@ def command(
     ] = None,
 ) -> None:
     """Write a set-up as a grammar, command or script, or a run as an HTML page."""
-    from gbnf_lab.cli import inputs
-    from gbnf_lab.evaluate.inputs import first_case
-    from gbnf_lab.session.exports import export_run, export_setup
-    from gbnf_lab.session.loading import files_of, request_of
-    from gbnf_lab.session.outcome import RunOutcome, run_request
-    from gbnf_lab.storage.library import grammar_name
-
     work = (inputs.conversation_from if to is Format.GBNF else inputs.runnable)(flags, schema)
     if output:
         named = Path(flags.preset or ""), flags.grammar, Path(model.model or "")

@@ -11,6 +11,7 @@ from gbnf_lab.errors import LabError
 from gbnf_lab.files import write_text
 from gbnf_lab.grammar.edit.format import format_grammar
 from gbnf_lab.production.holders.holder import writable
+lazy from gbnf_lab.cli.inputs import read_stdin
 
 Files = Annotated[list[Path], typer.Argument(help="GBNF files; - formats stdin to stdout.")]
 Check = Annotated[
@@ -34,8 +35,6 @@ def _format(path: Path, *, check: bool) -> bool:
     """Tells whether the layout differs."""
     is_stdin = str(path) == "-"
     if is_stdin:
-        from gbnf_lab.cli.inputs import read_stdin
-
         text = read_stdin()
     elif dialect_of(path) is Dialect.GBNF and writable(path):
         text = read_source(path).text

@@ -8,6 +8,13 @@ import typer
 from gbnf_lab.cli import console
 from gbnf_lab.constraints.dialects import Dialect, dialect_of
 from gbnf_lab.errors import LabError
+lazy from gbnf_lab.cli.inputs import read_stdin
+lazy from gbnf_lab.files import read_text, require_distinct, write_text
+lazy from gbnf_lab.infer.grammar import infer_grammar
+lazy from gbnf_lab.infer.samples import MAX_SAMPLES_BYTES, split_samples
+lazy from gbnf_lab.storage.preset_writer import save_preset
+lazy from gbnf_lab.storage.presets import SUFFIXES, Preset, examples_of
+lazy from gbnf_lab.text import plural
 
 
 def command(
@@ -21,14 +28,6 @@ def command(
     ] = None,
 ) -> None:
     """Write a grammar from sample outputs."""
-    from gbnf_lab.cli.inputs import read_stdin
-    from gbnf_lab.files import read_text, require_distinct, write_text
-    from gbnf_lab.infer.grammar import infer_grammar
-    from gbnf_lab.infer.samples import MAX_SAMPLES_BYTES, split_samples
-    from gbnf_lab.storage.preset_writer import save_preset
-    from gbnf_lab.storage.presets import SUFFIXES, Preset, examples_of
-    from gbnf_lab.text import plural
-
     if output:
         require_distinct(output, [file])
         if output.is_file():

@@ -14,6 +14,9 @@ from gbnf_lab.files import read_text
 from gbnf_lab.grammar.diagnostics import locate
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.text import require_utf8
+lazy from gbnf_lab.cli import inputs
+lazy from gbnf_lab.constraints.dialects import to_gbnf, unenforced
+lazy from gbnf_lab.storage.library import grammar_name, open_grammar
 
 
 def command(
@@ -26,10 +29,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Test one text against a grammar. Exits with 0 on a match."""
-    from gbnf_lab.cli import inputs
-    from gbnf_lab.constraints.dialects import to_gbnf, unenforced
-    from gbnf_lab.storage.library import grammar_name, open_grammar
-
     if file and text is not None:
         raise LabError("Two texts", "Pass a file or --text, not both.")
     preset = open_grammar(grammar, dialect)

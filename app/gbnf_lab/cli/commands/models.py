@@ -5,13 +5,12 @@ import dataclasses
 from gbnf_lab.cli import console
 from gbnf_lab.cli.options import Json
 from gbnf_lab.text import file_size
+lazy from gbnf_lab.models.catalogue.discover import discover
+lazy from gbnf_lab.storage.settings import load_settings, settings_path
 
 
 def command(as_json: Json = False) -> None:
     """List the GGUF files that are already on this machine."""
-    from gbnf_lab.models.catalogue.discover import discover
-    from gbnf_lab.storage.settings import load_settings, settings_path
-
     found = discover(load_settings().model_folders)
     if as_json:
         rows = [dataclasses.asdict(model) | {"path": str(model.path)} for model in found]

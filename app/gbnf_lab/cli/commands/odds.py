@@ -8,6 +8,13 @@ import typer
 from gbnf_lab.cli import console
 from gbnf_lab.cli.options import Json, ModelFlags, RequestFlags, SchemaFlags
 from gbnf_lab.generation.request import ODDS_BUDGET
+lazy from gbnf_lab.cli.inputs import check_grammar, load_runner, runnable
+lazy from gbnf_lab.doctor.summary import describe_odds
+lazy from gbnf_lab.generation.control import Control
+lazy from gbnf_lab.generation.odds import odds as search
+lazy from gbnf_lab.session.loading import request_of
+lazy from gbnf_lab.storage.library import grammar_name
+lazy from gbnf_lab.text import percent, quote
 
 
 def command(
@@ -18,14 +25,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Weigh each complete answer, with the grammar and by the model's own probability."""
-    from gbnf_lab.cli.inputs import check_grammar, load_runner, runnable
-    from gbnf_lab.doctor.summary import describe_odds
-    from gbnf_lab.generation.control import Control
-    from gbnf_lab.generation.odds import odds as search
-    from gbnf_lab.session.loading import request_of
-    from gbnf_lab.storage.library import grammar_name
-    from gbnf_lab.text import percent, quote
-
     work = runnable(flags, schema)
     with console.errors_in(grammar_name(work.preset)):
         check_grammar(work.preset)

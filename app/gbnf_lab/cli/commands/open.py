@@ -5,16 +5,16 @@ from gbnf_lab.cli.options import ModelFlags, RequestFlags, SchemaFlags
 from gbnf_lab.constraints.dialects import dialect_of
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import user_path
+lazy from gbnf_lab.cli.inputs import conversation_from, settings_from
+lazy from gbnf_lab.production.recording_header import is_recording
+lazy from gbnf_lab.session.traffic import load_recording
+lazy from gbnf_lab.storage.conversations import Conversation, is_conversation
+lazy from gbnf_lab.storage.library import FIRST_PRESET, open_target, starter
+lazy from gbnf_lab.tui.app import open_playground
 
 
 def command(flags: RequestFlags, schema: SchemaFlags, model: ModelFlags) -> None:
     """Open the playground on a preset, grammar, request or conversation. This is the default."""
-    from gbnf_lab.cli.inputs import conversation_from, settings_from
-    from gbnf_lab.production.recording_header import is_recording
-    from gbnf_lab.session.traffic import load_recording
-    from gbnf_lab.storage.conversations import Conversation, is_conversation
-    from gbnf_lab.storage.library import FIRST_PRESET, open_target, starter
-
     on_terminal = console.is_terminal()
     start, path = None, user_path(flags.preset or "")
     traffic = load_recording(path) if is_recording(path) else None
@@ -33,6 +33,4 @@ def command(flags: RequestFlags, schema: SchemaFlags, model: ModelFlags) -> None
             "No terminal",
             "The playground needs one, with nothing redirected. In scripts, use `gbnf-lab run`.",
         )
-    from gbnf_lab.tui.app import open_playground
-
     open_playground(start, settings, traffic)

@@ -8,6 +8,9 @@ import typer
 from gbnf_lab.cli import console
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.production.engines.names import Engine
+lazy from gbnf_lab.cli.inputs import read_stdin
+lazy from gbnf_lab.production.port.document import port
+lazy from gbnf_lab.session.loading import read_whole
 
 
 def command(
@@ -19,10 +22,6 @@ def command(
     ] = None,
 ) -> None:
     """Rewrite a schema, tools or a request so that every known engine takes it."""
-    from gbnf_lab.cli.inputs import read_stdin
-    from gbnf_lab.production.port.document import port
-    from gbnf_lab.session.loading import read_whole
-
     source = Source(read_stdin(), Dialect.JSON) if file.name == "-" else read_whole(file)
     with console.errors_in(str(file)):
         ported = port(source, engine)

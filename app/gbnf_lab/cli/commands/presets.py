@@ -2,12 +2,11 @@
 
 from gbnf_lab.cli import console
 from gbnf_lab.cli.options import Json
+lazy from gbnf_lab.storage.library import entries
 
 
 def command(as_json: Json = False) -> None:
     """List the presets of this project, the user's own and the bundled ones."""
-    from gbnf_lab.storage.library import entries
-
     rows = [
         {"key": entry.key, "origin": entry.origin, "path": str(entry.path), "about": entry.about()}
         for entry in entries()

@@ -5,6 +5,12 @@ import typer
 from gbnf_lab.cli import console
 from gbnf_lab.cli.options import Json, ModelFlags, RequestFlags, SchemaFlags
 from gbnf_lab.errors import LabError
+lazy from gbnf_lab.cli import inputs
+lazy from gbnf_lab.cli.replies import ReplyPrinter, show_outcome
+lazy from gbnf_lab.session.loading import request_of
+lazy from gbnf_lab.session.outcome import RunOutcome
+lazy from gbnf_lab.session.reports import run_report
+lazy from gbnf_lab.storage.library import grammar_name
 
 
 def command(
@@ -14,13 +20,6 @@ def command(
 
     With --server, an application's request is sent as it is, and its reply is explained.
     """
-    from gbnf_lab.cli import inputs
-    from gbnf_lab.cli.replies import ReplyPrinter, show_outcome
-    from gbnf_lab.session.loading import request_of
-    from gbnf_lab.session.outcome import RunOutcome
-    from gbnf_lab.session.reports import run_report
-    from gbnf_lab.storage.library import grammar_name
-
     name = "grammar"
     try:
         work = inputs.runnable(flags, schema)

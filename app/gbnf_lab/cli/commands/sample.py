@@ -9,6 +9,10 @@ from gbnf_lab.cli.options import DialectOption, Json, ModelName, SchemaFlags
 from gbnf_lab.constraints.dialects import to_gbnf, unenforced
 from gbnf_lab.grammar.load import load
 from gbnf_lab.text import quote
+lazy from gbnf_lab.cli import inputs
+lazy from gbnf_lab.constraints.vocabulary import speller_of
+lazy from gbnf_lab.grammar.analysis.sample import samples
+lazy from gbnf_lab.storage.library import grammar_name, open_grammar
 
 
 def command(
@@ -21,11 +25,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Print random texts of a grammar's language, one to a line."""
-    from gbnf_lab.cli import inputs
-    from gbnf_lab.constraints.vocabulary import speller_of
-    from gbnf_lab.grammar.analysis.sample import samples
-    from gbnf_lab.storage.library import grammar_name, open_grammar
-
     preset = open_grammar(grammar, dialect)
     source = inputs.with_schema_flags(preset.grammar, schema)
     with console.errors_in(grammar_name(preset)):

@@ -10,6 +10,9 @@ from gbnf_lab.cli import console
 from gbnf_lab.cli.options import Json, ModelFlags
 from gbnf_lab.files import require_distinct
 from gbnf_lab.text import inert, plural
+lazy from gbnf_lab.cli.inputs import open_lab
+lazy from gbnf_lab.evaluate.junit import write_junit
+lazy from gbnf_lab.session.suites import SuiteRunner
 
 
 def command(
@@ -23,10 +26,6 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Check presets against their examples, for CI."""
-    from gbnf_lab.cli.inputs import open_lab
-    from gbnf_lab.evaluate.junit import write_junit
-    from gbnf_lab.session.suites import SuiteRunner
-
     with console.ProgressLine() as progress, open_lab(model, progress) as lab:
         tests = SuiteRunner(lab.load, model.model, generate, min_complete, progress)
         tests.run(targets)

@@ -7,6 +7,7 @@ import typer
 
 from gbnf_lab.cli.case_options import CaseFlags, SearchFlags
 from gbnf_lab.cli.options import Json, ModelFlags
+lazy from gbnf_lab.cli.scoring import tune_and_report
 
 
 def command(
@@ -18,6 +19,4 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Search for a preset that gets more of its cases right."""
-    from gbnf_lab.cli.scoring import tune_and_report
-
     tune_and_report(preset, output, flags, search, model, as_json=as_json)

@@ -5,16 +5,21 @@ import signal
 import sys
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from gbnf_lab.cli import console
 from gbnf_lab.cli.options import ModelFlags
 from gbnf_lab.text import one_line, shorten
-
-if TYPE_CHECKING:
-    from gbnf_lab.session.traffic import TrafficEntry, TrafficLog
+lazy from gbnf_lab.cli.inputs import settings_from
+lazy from gbnf_lab.models.server.address import public_address
+lazy from gbnf_lab.production.recording import Recorder
+lazy from gbnf_lab.proxy.process import address_of, listen, proxying
+lazy from gbnf_lab.session.traffic import TrafficEntry, TrafficLog
+lazy from gbnf_lab.storage.conversations import Conversation
+lazy from gbnf_lab.storage.library import FIRST_PRESET, open_target
+lazy from gbnf_lab.tui.app import open_playground
 
 DEFAULT_PORT = 8642
 _LAST_VERDICTS_SECONDS = 10
@@ -31,11 +36,6 @@ def command(
     ] = None,
 ) -> None:
     """Pass an app's requests on to its server, and show what goes wrong with them."""
-    from gbnf_lab.models.server.address import public_address
-    from gbnf_lab.production.recording import Recorder
-    from gbnf_lab.proxy.process import address_of, listen, proxying
-    from gbnf_lab.session.traffic import TrafficLog
-
     on_terminal = console.is_terminal()
     target = public_address(upstream)
     with contextlib.ExitStack() as stack:
@@ -55,11 +55,6 @@ def command(
 
 
 def _open_playground(log: TrafficLog, upstream: str) -> None:
-    from gbnf_lab.cli.inputs import settings_from
-    from gbnf_lab.storage.conversations import Conversation
-    from gbnf_lab.storage.library import FIRST_PRESET, open_target
-    from gbnf_lab.tui.app import open_playground
-
     start = Conversation(open_target(FIRST_PRESET))
     open_playground(start, settings_from(ModelFlags(server=upstream)), traffic=log)
 

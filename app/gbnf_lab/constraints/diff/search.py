@@ -6,8 +6,6 @@ part is needed, go back to each of them. So a rule with many callers costs no mo
 and recursive grammars that nest alike are walked to the end.
 """
 
-from __future__ import annotations
-
 import heapq
 import itertools
 from collections.abc import Iterator

@@ -12,6 +12,8 @@ from gbnf_lab.constraints.engines.protocol import (
     EngineVocabulary,
     Step,
 )
+lazy from gbnf_lab.constraints.engines.kbnf import KbnfLibrary
+lazy from gbnf_lab.constraints.engines.llguidance import LlguidanceLibrary
 
 MAX_MEMORY = 4 << 30
 
@@ -55,12 +57,8 @@ class LoadedGrammar:
 
 def _library(package: str, vocabulary: EngineVocabulary) -> EngineLibrary:
     if package == "llguidance":
-        from gbnf_lab.constraints.engines.llguidance import LlguidanceLibrary
-
         return LlguidanceLibrary(vocabulary)
     sys.modules["torch"] = None  # type: ignore[assignment]  # kbnf would spend seconds on it.
-    from gbnf_lab.constraints.engines.kbnf import KbnfLibrary
-
     return KbnfLibrary(vocabulary)
 
 

@@ -1,22 +1,27 @@
 """An engine's process behind the Constraint protocol."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import numpy as np
 
 from gbnf_lab.constraints.engines.host import host_for
 from gbnf_lab.constraints.engines.protocol import EngineError, EngineGrammar, Step
-from gbnf_lab.constraints.protocol import NO_ID, Refusal, Terminal, Token, Tokenizer, refusal_at
+from gbnf_lab.constraints.protocol import (
+    NO_ID,
+    Mask,
+    Refusal,
+    Terminal,
+    Token,
+    Tokenizer,
+    refusal_at,
+)
 from gbnf_lab.constraints.vocabulary import Vocabulary
 from gbnf_lab.errors import LabError
 from gbnf_lab.grammar.diagnostics import GrammarError
 from gbnf_lab.text import inert, quote, shorten
-
-if TYPE_CHECKING:
-    from gbnf_lab.constraints.protocol import Mask
 
 LOAD_SECONDS = 5.0
 ANSWER_SECONDS = 20.0
@@ -126,8 +131,6 @@ class EngineCursor:
         return EngineCursor(self._grammar, Trail(self._trail, step)) if fits else None
 
     def mask(self) -> Mask:
-        import numpy as np  # Late, so that judging text never waits for it.
-
         vocabulary = self._grammar.vocabulary
         assert vocabulary
         bits = np.frombuffer(self._ask("mask"), np.uint8)

@@ -1,7 +1,5 @@
 """The moves that need no character: from a state's frames to the terminals that come next."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple, Protocol, Self

@@ -1,10 +1,7 @@
 """GBNF behind the Constraint protocol."""
 
-from __future__ import annotations
-
 import functools
 import itertools
-from typing import TYPE_CHECKING
 
 from gbnf_lab.constraints.gbnf import explain
 from gbnf_lab.constraints.gbnf.completion import shortest_completion
@@ -15,6 +12,7 @@ from gbnf_lab.constraints.gbnf.utf8 import CONTINUATIONS, still_owed
 from gbnf_lab.constraints.protocol import (
     END_OF_TEXT,
     NO_ID,
+    Mask,
     Refusal,
     Terminal,
     Token,
@@ -26,10 +24,8 @@ from gbnf_lab.constraints.vocabulary import Vocabulary
 from gbnf_lab.grammar.analysis.alphabet import contains
 from gbnf_lab.grammar.syntax.nodes import Grammar, Ranges, TokenSet, walk
 from gbnf_lab.text import quote
-
-if TYPE_CHECKING:
-    from gbnf_lab.constraints.gbnf.index import TextMasks
-    from gbnf_lab.constraints.protocol import Mask
+lazy from gbnf_lab.constraints.gbnf.index import TextMasks, index_of
+lazy from gbnf_lab.constraints.gbnf.remainder import remaining_grammar
 
 KEPT_MASK_BYTES = 32 << 20  # For one grammar. A mask takes a byte for each token.
 MAX_FORCED = 256
@@ -81,9 +77,6 @@ class GbnfConstraint:
 
     @functools.cached_property
     def _masks(self) -> TextMasks:
-        # Imported late, so that judging text never waits for NumPy.
-        from gbnf_lab.constraints.gbnf.index import TextMasks, index_of
-
         assert isinstance(self.tokenizer, Vocabulary)
         return TextMasks(index_of(self.tokenizer), self.program)
 
@@ -216,8 +209,6 @@ class GbnfCursor:
 
     def remaining_grammar(self) -> str | None:
         """GBNF for all that can follow. None inside a character, where GBNF cannot start."""
-        from gbnf_lab.constraints.gbnf.remainder import remaining_grammar
-
         if self._owed or not self._whole:
             return None
         return remaining_grammar(self._grammar.program, self._whole)

@@ -4,8 +4,6 @@ The matcher merges all readings, so this walks a single one, and at each charact
 whether the rest of the text still fits.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from gbnf_lab.constraints.gbnf.closure import return_frames

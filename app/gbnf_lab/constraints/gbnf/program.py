@@ -1,7 +1,5 @@
 """A grammar as a graph of positions, each tied to the source that it came from."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -5,8 +5,6 @@ routine returns. Frames at one position share a merged continuation, so the many
 ambiguous grammar never stand apart.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable, Collection, Iterable

@@ -1,7 +1,5 @@
 """What the first bytes of a character's UTF-8 tell about it."""
 
-from __future__ import annotations
-
 import codecs
 from typing import NamedTuple
 

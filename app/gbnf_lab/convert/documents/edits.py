@@ -4,6 +4,8 @@ import pprint
 import re
 from typing import Any
 
+lazy import yaml
+
 from gbnf_lab.convert.documents.document import Document, Notation, with_floats
 from gbnf_lab.convert.documents.json_text import json_text
 from gbnf_lab.convert.documents.paths import JsonPath
@@ -46,8 +48,6 @@ def remove_member(document: Document, path: JsonPath) -> Edit:
 def render(document: Document, value: Any) -> str:
     """A whole text for another value, in the document's notation."""
     if document.notation is Notation.YAML:
-        import yaml
-
         text = yaml.safe_dump(with_floats(value), sort_keys=False, allow_unicode=True)
     elif document.notation is Notation.PYTHON:
         text = pprint.pformat(with_floats(value), width=100, sort_dicts=False) + "\n"

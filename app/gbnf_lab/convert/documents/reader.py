@@ -10,6 +10,7 @@ from gbnf_lab.convert.limits import MAX_DOCUMENT_LENGTH, MAX_SCHEMA_LENGTH
 from gbnf_lab.grammar.diagnostics import GrammarError, error
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.text import inert
+lazy from gbnf_lab.convert.documents.yaml_text import read_yaml_value
 
 _PREAMBLE = r"\ufeff?(?:\s|#[^\n]*+)*+"
 _YAML_KEY = r"""(?:[^\s"'\[{/`:][^\n:]*+|"[^"\n]*+"|'[^'\n]*+') *:(?:\s|\Z)"""
@@ -26,8 +27,6 @@ def read_document(text: str) -> Document:
     _require_within_limit(text, notation)
     try:
         if notation is Notation.YAML:
-            from gbnf_lab.convert.documents.yaml_text import read_yaml_value
-
             return read_yaml_value(text)
         try:
             return read_json(text)

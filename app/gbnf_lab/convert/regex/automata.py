@@ -1,7 +1,5 @@
 """Deterministic automata, for what GBNF cannot say directly: "and", "not" and assertions."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Runs a pattern's expression one character at a time, assertions too, with no backtracking."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple

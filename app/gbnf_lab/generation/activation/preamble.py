@@ -1,13 +1,14 @@
 """What a reasoning model may write before the answer: blank lines, marks and its reasoning."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
+
+lazy import numpy as np
 
 from gbnf_lab.constraints.protocol import (
     NO_ID,
     Cursor,
+    Mask,
     Refusal,
     Terminal,
     Token,
@@ -16,9 +17,6 @@ from gbnf_lab.constraints.protocol import (
 )
 from gbnf_lab.models.protocol import ReasoningMarks
 from gbnf_lab.text import quote
-
-if TYPE_CHECKING:
-    from gbnf_lab.constraints.protocol import Mask
 
 GAPS = ("", "\n", "\n\n")
 
@@ -115,8 +113,6 @@ class Preamble:
         return Preamble(self.block, answer, tuple(routes)) if routes else answer
 
     def mask(self) -> Mask:
-        import numpy as np
-
         tokenizer = self.block.tokenizer
         assert tokenizer
         mask = self.answer.mask().copy() if self.answer else np.zeros(tokenizer.size, np.bool_)

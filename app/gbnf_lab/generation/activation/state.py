@@ -1,16 +1,10 @@
 """Whether the grammar holds yet: at once, after a trigger, or after the model has thought."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from gbnf_lab.constraints.protocol import NO_ID, Cursor, Refusal, Token
+from gbnf_lab.constraints.protocol import NO_ID, Cursor, Mask, Refusal, Token
 from gbnf_lab.generation.activation.preamble import OpenReasoning, Preamble
 from gbnf_lab.generation.activation.triggers import TriggerWatch
-
-if TYPE_CHECKING:
-    from gbnf_lab.constraints.protocol import Mask
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,5 @@
 """Lazy grammars, with llama.cpp's semantics: what fires is replayed into the grammar."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 

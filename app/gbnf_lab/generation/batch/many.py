@@ -9,6 +9,7 @@ from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.runner import Runner
 from gbnf_lab.generation.trace import Branch
 from gbnf_lab.models.batching import MAX_SEQUENCES
+lazy from gbnf_lab.generation.batch.local import decode_locally
 
 LOCAL_PARALLEL = 64
 SERVER_PARALLEL = 8
@@ -31,9 +32,6 @@ def generate_many(
         raise LabError("Cannot run that many at once", f"Choose from 1 to {MAX_SEQUENCES}.")
     control = Control(cancel=control.cancel) if control else Control()
     if runner.local_model:
-        # Imported late, since a server needs no llama.cpp here.
-        from gbnf_lab.generation.batch.local import decode_locally
-
         yield from decode_locally(runner, requests, parallel or LOCAL_PARALLEL, control)
     else:
         yield from request_together(runner.model, requests, parallel or SERVER_PARALLEL, control)

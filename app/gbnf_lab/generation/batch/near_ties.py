@@ -1,17 +1,12 @@
 """Choices so close that another batch, build or machine could make them differently."""
 
-from __future__ import annotations
-
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gbnf_lab.generation.request import Sampling
 from gbnf_lab.generation.trace import Branch, Step
-
-if TYPE_CHECKING:
-    from gbnf_lab.generation.decoders.sampler import Chances
+lazy from gbnf_lab.generation.decoders.sampler import Chances
 
 MARGIN = 0.5  # How far rounding may move the difference between two logits.
 

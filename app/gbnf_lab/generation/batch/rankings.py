@@ -1,11 +1,8 @@
 """What is worth keeping of a position's logits, to choose there again under another grammar."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 import math
-from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
@@ -16,9 +13,7 @@ from gbnf_lab.generation.batch.near_ties import MARGIN
 from gbnf_lab.generation.decoders.chooser import Pick
 from gbnf_lab.generation.decoders.protocol import TOP
 from gbnf_lab.generation.decoders.scores import TokenScores, log_sum_exp
-
-if TYPE_CHECKING:
-    from gbnf_lab.constraints.protocol import Mask
+lazy from gbnf_lab.constraints.protocol import Mask
 
 MAX_RIVALS = 2048  # Tokens that rank above the chosen one.
 SMALL_MASK = 128  # Of a mask that allows no more, every token is listed.

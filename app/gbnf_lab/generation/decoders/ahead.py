@@ -1,17 +1,12 @@
 """Decoding on a thread of its own, one token ahead of the stepper."""
 
-from __future__ import annotations
-
 import queue
 import threading
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
 from gbnf_lab.generation.decoders.chooser import Pick, TokenChooser
 from gbnf_lab.generation.decoders.score_source import ScoreSource
-
-if TYPE_CHECKING:
-    from gbnf_lab.constraints.protocol import Mask
+lazy from gbnf_lab.constraints.protocol import Mask
 
 
 class DecodingThread:

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from gbnf_lab.constraints.vocabulary import Vocabulary
 from gbnf_lab.generation.decoders.protocol import TOP, ScoredToken, TokenChoice
 from gbnf_lab.generation.decoders.sampler import Chances, Sampler
 from gbnf_lab.generation.decoders.scores import TokenScores
 from gbnf_lab.generation.request import Sampling
-
-if TYPE_CHECKING:
-    from gbnf_lab.constraints.protocol import Mask
+lazy from gbnf_lab.constraints.protocol import Mask
 
 
 class Pick(NamedTuple):

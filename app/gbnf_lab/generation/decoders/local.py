@@ -1,14 +1,11 @@
 """Decoding on a model in this process, where every logit can be seen."""
 
-from __future__ import annotations
-
 import collections
 import contextlib
 import time
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from gbnf_lab.constraints.protocol import Refusal, Token
+from gbnf_lab.constraints.protocol import Mask, Refusal, Token
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.activation.state import GrammarState
 from gbnf_lab.generation.decoders.ahead import DecodingThread
@@ -17,9 +14,6 @@ from gbnf_lab.generation.decoders.protocol import TokenChoice
 from gbnf_lab.generation.decoders.score_source import ScoreSource
 from gbnf_lab.generation.request import Request
 from gbnf_lab.generation.trace import Timing
-
-if TYPE_CHECKING:
-    from gbnf_lab.constraints.protocol import Mask
 
 BURST_SECONDS = 0.08
 

@@ -1,11 +1,9 @@
 """The sampler chain: the mask, then llama.cpp's samplers, then a draw that can be replayed."""
 
-from __future__ import annotations
-
 import functools
 import hashlib
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +14,7 @@ from gbnf_lab.generation.decoders.scores import highest
 from gbnf_lab.generation.request import Sampling
 from gbnf_lab.generation.sampling import active_samplers, token_biases
 from gbnf_lab.models.local.samplers import CandidatePool, RepeatedPhrases
-
-if TYPE_CHECKING:
-    from gbnf_lab.models.protocol import Logits
+lazy from gbnf_lab.models.protocol import Logits
 
 REMEMBERED_STEPS = 256  # More than a search for odds has open.
 _KEEPS_THE_BEST = {"top_n_sigma", "top_k", "top_p", "min_p", "temperature"}

@@ -1,22 +1,18 @@
 """The model's logits at one position, and a bounded store of them for replays."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections import OrderedDict
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.decoders.protocol import TokenChoice
-
-if TYPE_CHECKING:
-    from gbnf_lab.constraints.protocol import Mask
-    from gbnf_lab.models.protocol import Logits
+lazy from gbnf_lab.constraints.protocol import Mask
+lazy from gbnf_lab.models.protocol import Logits
 
 STORE_BYTES = 192 << 20
 LEADERS = 80

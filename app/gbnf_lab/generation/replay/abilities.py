@@ -7,6 +7,7 @@ from gbnf_lab.generation.request import Activation
 from gbnf_lab.generation.trace import Branch
 from gbnf_lab.production.exchange import GrammarSource, ServerKind
 from gbnf_lab.text import quote
+lazy from gbnf_lab.generation.replay.settings import read_activation
 
 _MEDIA = "<__media"  # What stands for an image or a sound in llama-server's prompt.
 
@@ -41,8 +42,6 @@ def engine_activation(branch: Branch) -> Activation:
     """When the engine's own grammar takes hold."""
     if not (branch.exchange and branch.exchange.grammar_settings):
         return Activation()
-    from gbnf_lab.generation.replay.settings import read_activation
-
     return read_activation(json.loads(branch.exchange.grammar_settings))
 
 

@@ -19,6 +19,7 @@ from gbnf_lab.production.exchange import ApiRequest, ServerKind
 from gbnf_lab.production.requests.apis import Api, Body
 from gbnf_lab.production.requests.body import read_body, with_body, with_member
 from gbnf_lab.production.requests.constraint import with_grammar
+lazy from gbnf_lab.models.server.api_server import endpoint_of
 
 _ALWAYS_SENT = ("temperature", "seed", "max_tokens", "top_p")
 
@@ -43,8 +44,6 @@ def api_request(request: Request) -> ApiRequest:
 
 def as_schema_request(request: Request, model: Model) -> Request:
     """A preset's request, to be sent with its schema or tools for the server to convert."""
-    from gbnf_lab.models.server.api_server import endpoint_of
-
     if request.grammar and request.grammar.dialect is not Dialect.JSON:
         raise LabError(
             "Only for a JSON Schema", f"This grammar is {request.grammar.dialect.label}."

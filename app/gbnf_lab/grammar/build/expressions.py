@@ -1,7 +1,5 @@
 """The grammar under construction. The lower-case constructors simplify as they build."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 

@@ -33,6 +33,8 @@ from gbnf_lab.grammar.syntax.nodes import (
     Span,
     TokenSet,
 )
+lazy from gbnf_lab.grammar.notations.translate import other_notation
+lazy from gbnf_lab.grammar.parsing.pasted import pasted_by_mistake
 
 _MOST_PIECES = 20
 
@@ -77,10 +79,6 @@ class LoadCheck:
 
 def _one_cause(source: str, errors: list[Diagnostic]) -> Diagnostic | None:
     """The error that explains all the others: the source is not GBNF at all."""
-    # Imported late, since their patterns take longer to compile than a sound grammar to check.
-    from gbnf_lab.grammar.notations.translate import other_notation
-    from gbnf_lab.grammar.parsing.pasted import pasted_by_mistake
-
     if errors and errors[0].code == "too-large":
         return None
     return (pasted_by_mistake(source) if errors else None) or other_notation(source)

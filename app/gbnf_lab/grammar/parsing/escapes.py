@@ -8,6 +8,7 @@ from gbnf_lab.grammar.syntax.characters import read_class, write_member, write_m
 from gbnf_lab.grammar.syntax.lexicon import ESCAPE
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.text import quote
+lazy from gbnf_lab.grammar.regex.item import gbnf_item
 
 _CONTROLS = {"0": 0, "a": 7, "b": 8, "v": 11, "f": 12, "e": 27}
 _FOREIGN = r"\\(?:[xuU]\{[0-9A-Fa-f]{1,6}\}|[xuU][0-9A-Fa-f]{1,7}|[pP]\{\w+\}|.)"
@@ -61,8 +62,6 @@ def respelling(source: str, span: Span) -> Fix | None:
 
 def from_regex(pattern: str) -> str | None:
     """One GBNF item for a plain regular expression: no lookaround, flags or back references."""
-    from gbnf_lab.grammar.regex.item import gbnf_item  # Late: a sound grammar never needs it.
-
     return gbnf_item(pattern)
 
 

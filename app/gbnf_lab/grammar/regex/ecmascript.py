@@ -5,6 +5,9 @@ import re
 import sys
 from dataclasses import dataclass
 
+lazy import numpy as np
+lazy import regex
+
 from gbnf_lab.grammar.build import charsets
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.text import quote, shorten
@@ -177,8 +180,6 @@ def _member(text: str) -> charsets.CharSet:
 
 @functools.lru_cache(maxsize=64)
 def _property(name: str) -> charsets.CharSet:
-    import regex
-
     try:
         runs = regex.finditer(f"[{name}]+", _every_character())
     except regex.error as error:
@@ -188,8 +189,6 @@ def _property(name: str) -> charsets.CharSet:
 
 @functools.cache
 def _every_character() -> str:
-    import numpy as np
-
     return np.arange(sys.maxunicode + 1, dtype="<u4").tobytes().decode("utf-32-le", "surrogatepass")
 
 

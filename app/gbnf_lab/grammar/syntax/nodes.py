@@ -1,7 +1,5 @@
 """A parsed GBNF grammar. Every node knows where it stands in the source."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,7 +19,7 @@ class Span(NamedTuple):
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
-def _node[_Class, Class](cls: type[_Class]) -> type[_Class]:
+def _node[Class](cls: type[Class]) -> type[Class]:
     """A node's class, frozen for the type checker alone: frozen ones take twice as long to make."""
     return dataclass(slots=True, eq=False)(cls)
 

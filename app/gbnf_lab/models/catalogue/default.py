@@ -4,10 +4,14 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+lazy from filelock import FileLock
+
 from gbnf_lab.errors import LabError
 from gbnf_lab.files import replacing
 from gbnf_lab.models.protocol import Progress
 from gbnf_lab.places import cache_folder
+lazy from gbnf_lab.models.catalogue.hub import download
+lazy from gbnf_lab.models.catalogue.smollm import write_gguf
 
 FILES = ("config.json", "tokenizer_config.json", "tokenizer.json", "model.safetensors")
 
@@ -51,11 +55,6 @@ def convertible(name: str | None) -> ConvertibleModel | None:
 def ensure_converted(model: ConvertibleModel, progress: Progress) -> Path:
     if (path := model.path).exists():
         return path
-    from filelock import FileLock
-
-    from gbnf_lab.models.catalogue.hub import download
-    from gbnf_lab.models.catalogue.smollm import write_gguf
-
     # Kept until the conversion has worked, so that a second try need not download again.
     work = cache_folder() / "download" / model.name
     progress(f"Preparing {model.name}", None)

@@ -1,19 +1,15 @@
 """A llama.cpp context: the model's cache, and batches decoded into it."""
 
-from __future__ import annotations
-
 import ctypes
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import llama_cpp as llama
 import numpy as np
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.models.local import native
-
-if TYPE_CHECKING:
-    from gbnf_lab.models.protocol import Logits
+lazy from gbnf_lab.models.protocol import Logits
 
 BATCH = 512
 _NO_ROOM = 1  # llama_decode's status when the cache has too few free cells.

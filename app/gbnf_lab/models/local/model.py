@@ -1,12 +1,9 @@
 """A GGUF model in this process."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import llama_cpp as llama
 
@@ -18,6 +15,7 @@ from gbnf_lab.models.local.pool import NativePool
 from gbnf_lab.models.prefixes import shared_length
 from gbnf_lab.models.protocol import (
     DEFAULT_INPUTS,
+    Logits,
     Message,
     ModelInfo,
     ModelOptions,
@@ -26,9 +24,6 @@ from gbnf_lab.models.protocol import (
     TemplateInputs,
 )
 from gbnf_lab.text import inert
-
-if TYPE_CHECKING:
-    from gbnf_lab.models.protocol import Logits
 
 DEFAULT_CONTEXT = 4096
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,18 +1,14 @@
 """Many sequences in one llama.cpp cache."""
 
-from __future__ import annotations
-
 import bisect
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from gbnf_lab.models.batching import MAX_SEQUENCES, TokenIds
 from gbnf_lab.models.local.context import BATCH, BatchToken, CacheFullError, NativeContext
 from gbnf_lab.models.local.native import NativeVocabulary
 from gbnf_lab.models.prefixes import closest, shared_length
-
-if TYPE_CHECKING:
-    from gbnf_lab.models.protocol import Logits
+lazy from gbnf_lab.models.protocol import Logits
 
 HEADROOM = 16  # Cells left for each sequence to grow into, before one more is let in.
 STEM_BLOCK = 64

@@ -1,7 +1,5 @@
 """A server that takes only whole requests: Ollama, or any other that speaks OpenAI's API."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NoReturn
 

@@ -15,6 +15,12 @@ from gbnf_lab.production.extract import Extract
 from gbnf_lab.production.limits import MAX_GRAMMARS_IN_A_FILE, MAX_LOG_BYTES, MAX_REQUEST_BYTES
 from gbnf_lab.production.recording_header import is_recording
 from gbnf_lab.production.requests.apis import Api, api_at
+lazy from gbnf_lab.production.holders.curl import find_curl
+lazy from gbnf_lab.production.holders.logs import other_fault, refused_grammars
+lazy from gbnf_lab.production.holders.pydantic_class import schema_in_file
+lazy from gbnf_lab.production.holders.python_strings import eaten_backslashes, read_program
+lazy from gbnf_lab.production.recording import read_recording
+lazy from gbnf_lab.production.requests.body import request_in
 
 # Each reader is imported where it is needed, since most files are plain grammars.
 
@@ -62,8 +68,6 @@ def named_class(name: str) -> tuple[str, str] | None:
 def read_holder(path: Path, dialect: Dialect | None = None) -> Holder:
     """The file and what it holds. `file.py:Name` runs that file, and nothing else runs any code."""
     if (named := named_class(str(path))) and not path.exists():
-        from gbnf_lab.production.holders.pydantic_class import schema_in_file
-
         schema = Source(schema_in_file(Path(named[0]), named[1]), Dialect.JSON)
         return Holder(str(path), schema.text, (HeldGrammar(schema),), origin=Path(named[0]))
     if is_recording(path):
@@ -104,8 +108,6 @@ def _large_holder(path: Path) -> Holder | None:
 
 def _recording(path: Path) -> Holder:
     """A recording's different requests, the latest first, joined into a text of their own."""
-    from gbnf_lab.production.recording import read_recording
-
     latest: dict[str, Api | None] = {}
     for capture in read_recording(path):
         if capture and capture.body:
@@ -127,8 +129,6 @@ def _recording(path: Path) -> Holder:
 def _is_request(text: str) -> bool:
     if not re.match(r"\s*\{", text):
         return False
-    from gbnf_lab.production.requests.body import request_in
-
     return request_in(text) is not None
 
 
@@ -151,8 +151,6 @@ def _recognise(path: Path, text: str) -> Holder | None:
 
 
 def _curl_script(path: Path, text: str) -> Holder | None:
-    from gbnf_lab.production.holders.curl import find_curl
-
     if _RULE.search(text) or not (command := find_curl(text)):
         return None
     if command.body:
@@ -171,8 +169,6 @@ def _curl_script(path: Path, text: str) -> Holder | None:
 
 
 def _python_program(name: str, text: str) -> Holder | None:
-    from gbnf_lab.production.holders.python_strings import eaten_backslashes, read_program
-
     if not (program := read_program(text)):
         return None
     if strings := program.grammars[:MAX_GRAMMARS_IN_A_FILE]:
@@ -196,8 +192,6 @@ def _python_program(name: str, text: str) -> Holder | None:
 
 
 def _server_log(name: str, text: str) -> Holder | None:
-    from gbnf_lab.production.holders.logs import other_fault, refused_grammars
-
     if extracts := refused_grammars(text):
         grammars = (HeldGrammar(Source(one.text), one, is_logged=True) for one in extracts)
         return Holder(name, text, tuple(grammars))

@@ -11,6 +11,7 @@ from gbnf_lab.grammar.diagnostics import Diagnostic, Fix, error, insertion
 from gbnf_lab.grammar.syntax.nodes import Span
 from gbnf_lab.production.escapes import decoded
 from gbnf_lab.production.extract import Extract, Run
+lazy from gbnf_lab.grammar.llama.refusals import LoadCheck
 
 _ROOT = re.compile(r"^[ \t]*root[ \t]*::=", re.M)
 _LITERAL = re.compile(
@@ -105,8 +106,6 @@ def _read_string(text: str, span: Span) -> GrammarString:
 
 def eaten_backslashes(string: GrammarString) -> Diagnostic | None:
     """The error for a string that was meant as written, and that Python turns into another."""
-    from gbnf_lab.grammar.llama.refusals import LoadCheck
-
     if string.written == string.received.text or LoadCheck(string.written, None).errors:
         return None
     if LoadCheck(string.received.text, None).errors:

@@ -14,6 +14,7 @@ from gbnf_lab.production.engines.faults import Schema
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.port.mends import as_object, without
 from gbnf_lab.production.port.subschemas import TABLES, subschemas
+lazy from gbnf_lab.convert.schema.reading.references import References
 
 _IDS = ("$id", "id")
 _SETTLED = re.compile(r"#/(\$defs|definitions|components/schemas)/[^/~%]+")
@@ -92,8 +93,6 @@ class Definitions:
 
     def _targets(self) -> Iterator[tuple[Schema, Any, JsonPath]]:
         """Each schema with a reference, what that leads to, and where that is."""
-        from gbnf_lab.convert.schema.reading.references import References
-
         root = self._root
         resolver = References(root, ())
         for path, holder in subschemas(root):

@@ -1,9 +1,6 @@
 """Questions to the model that add nothing to the conversation."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from gbnf_lab.generation.control import Control
 from gbnf_lab.generation.request import ODDS_BUDGET
@@ -11,11 +8,9 @@ from gbnf_lab.models.protocol import Prompt
 from gbnf_lab.session.chat.selection import Selection
 from gbnf_lab.session.core.context import SessionContext
 from gbnf_lab.session.core.turns import request_to_steer
-
-if TYPE_CHECKING:
-    from gbnf_lab.generation.odds import Odds
-    from gbnf_lab.generation.runner import Runner
-    from gbnf_lab.generation.why_not import WhyNot
+lazy from gbnf_lab.generation.odds import Odds, odds
+lazy from gbnf_lab.generation.runner import Runner
+lazy from gbnf_lab.generation.why_not import WhyNot, why_not
 
 
 class Questions:
@@ -31,8 +26,6 @@ class Questions:
         branch, index = self._state.require_steerable(), self._state.step_index or 0
 
         def job(runner: Runner, control: Control) -> WhyNot:
-            from gbnf_lab.generation.why_not import why_not
-
             return why_not(runner, branch, min(index, len(branch.steps)), text, control)
 
         def keep(answer: WhyNot) -> None:
@@ -47,8 +40,6 @@ class Questions:
         request = state.request
 
         def job(runner: Runner, control: Control) -> Odds:
-            from gbnf_lab.generation.odds import odds
-
             return odds(runner, request, ODDS_BUDGET, control)
 
         def keep(found: Odds) -> None:

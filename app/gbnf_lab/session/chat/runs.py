@@ -1,11 +1,8 @@
 """The one reply that is under way, and what waits for it to stop."""
 
-from __future__ import annotations
-
 import time
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.session.chat.selection import Selection
@@ -13,10 +10,9 @@ from gbnf_lab.session.core.context import SessionContext
 from gbnf_lab.session.core.events import RunEnded, RunStarted
 from gbnf_lab.session.core.turns import ActiveRun, RunKind, RunOrder, last_turn, place
 from gbnf_lab.session.core.workers import Action, nothing
-
-if TYPE_CHECKING:
-    from gbnf_lab.generation.runner import Runner
-    from gbnf_lab.session.outcome import RunOutcome
+lazy from gbnf_lab.doctor.examine import cannot_start
+lazy from gbnf_lab.generation.runner import Runner
+lazy from gbnf_lab.session.outcome import RunOutcome, run_request
 
 
 class Runs:
@@ -56,8 +52,6 @@ class Runs:
         state.turn, state.step_index, state.failure, state.why_not = order.turn, None, None, None
 
         def job(runner: Runner) -> RunOutcome:
-            from gbnf_lab.session.outcome import run_request
-
             return run_request(runner, order.request, order.plan, running.control)
 
         finish = partial(self._finish, running, then)
@@ -83,8 +77,6 @@ class Runs:
                 self._context.post(partial(self.when_idle, action))
 
     def _could_not_start(self, running: ActiveRun, error: LabError) -> None:
-        from gbnf_lab.doctor.examine import cannot_start
-
         state, order = self._state, running.order
         state.turn = min(state.turn, last_turn(state.turns))
         if running.control.cancel.is_set():

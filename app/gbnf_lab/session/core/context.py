@@ -1,19 +1,14 @@
 """What the parts of a session share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.control import Control
 from gbnf_lab.session.core.events import Emit, Notice
 from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.session.core.workers import Action, ModelWorker, Post, Worker, nothing
-
-if TYPE_CHECKING:
-    from gbnf_lab.generation.runner import Runner
+lazy from gbnf_lab.generation.runner import Runner
 
 
 @dataclass(frozen=True)

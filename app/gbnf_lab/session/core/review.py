@@ -18,6 +18,7 @@ from gbnf_lab.grammar.syntax.nodes import Grammar, Group, Rule, Span, walk
 from gbnf_lab.session.checking import check_source
 from gbnf_lab.session.examples import JudgedExample, judge_examples
 from gbnf_lab.storage.presets import Preset
+lazy from gbnf_lab.generation.activation.start import fit, open_reply
 
 SAMPLES = 20
 BEFORE_REPLY = -1  # The index of a misfit in the accepted prompt or the prefill.
@@ -89,9 +90,6 @@ class Reviewer:
             found = {key: misfit for key, misfit in misfits.items() if misfit}
             review = replace(review, misfits=found, judged=tuple(branches))
             if preset.accept_prompt:
-                # Imported late, since it would delay the first paint.
-                from gbnf_lab.generation.activation.start import open_reply
-
                 opening = open_reply(replace(preset.request, prefill=""), constraint, tokenizer, "")
                 expected = opening.state.cursor.expected() if opening.state.cursor else ()
                 review = replace(review, prompt_misfit=opening.misfit, prompt_next=expected)
@@ -148,8 +146,6 @@ def _with_examples(review: Review, constraint: Constraint, tokenizer: Tokenizer 
 def _misfit(
     branch: Branch, preset: Preset, constraint: Constraint, tokenizer: Tokenizer | None
 ) -> Misfit | None:
-    from gbnf_lab.generation.activation.start import fit, open_reply
-
     if branch.request.grammar == preset.grammar or not branch.steps:
         return None
     request = replace(branch.request, grammar=preset.grammar, activation=preset.activation)

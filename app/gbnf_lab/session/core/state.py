@@ -13,7 +13,7 @@ from gbnf_lab.generation.replay.abilities import why_no_steering
 from gbnf_lab.session.core.turns import request_to_retry
 from gbnf_lab.text import quote
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # A dataclass would resolve a lazy import, and so delay the first paint.
     from gbnf_lab.constraints.protocol import Tokenizer
     from gbnf_lab.diagram.route import LitRoute
     from gbnf_lab.doctor.finding import Finding

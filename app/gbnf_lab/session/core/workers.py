@@ -1,22 +1,18 @@
 """A session's background threads. Their results are handled on the session's own thread."""
 
-from __future__ import annotations
-
 import gc
 import queue
 import threading
 import traceback
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.control import Cancelled, Control
 from gbnf_lab.models.protocol import Model, ModelOptions, Progress
 from gbnf_lab.runtime import interruptible
-
-if TYPE_CHECKING:
-    from gbnf_lab.generation.runner import Runner
+lazy from gbnf_lab.generation.runner import Runner
 
 Action = Callable[[], object]
 Post = Callable[[Action], object]
@@ -133,8 +129,6 @@ class ModelWorker:
 
         def job() -> Model:
             model = self._loader(options, tell)
-            from gbnf_lab.generation.runner import Runner
-
             if self._runner:
                 self._runner.model.close()
             self._runner = Runner(model)

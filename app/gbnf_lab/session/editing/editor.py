@@ -17,6 +17,8 @@ from gbnf_lab.grammar.syntax.nodes import Grammar
 from gbnf_lab.session.core.context import SessionContext
 from gbnf_lab.storage.presets import Example
 from gbnf_lab.text import quote
+lazy from gbnf_lab.doctor.variants import with_format_hint
+lazy from gbnf_lab.production.port.document import Ported, port
 
 _DEFINITION = re.compile(r"^[ \t]*([\w-]+)(?:\[.*\])?[ \t]*:", re.MULTILINE)  # In Lark or KBNF.
 _WORD_SO_FAR = re.compile(r"[\w-]*\Z")
@@ -86,7 +88,6 @@ class PresetEditor:
 
     def port(self) -> None:
         """Rewrites the schema or the tools so that every known engine takes them."""
-        from gbnf_lab.production.port.document import Ported, port
 
         def keep(ported: Ported) -> None:
             self.set_grammar(ported.text)
@@ -119,8 +120,6 @@ class PresetEditor:
         self._context.tell("This is now GBNF. Undo brings the text back, and Settings the dialect.")
 
     def add_format_hint(self) -> None:
-        from gbnf_lab.doctor.variants import with_format_hint
-
         if not (remedy := with_format_hint(self._state.preset.request)):
             raise LabError(
                 "Nothing to add", "The prompt has it already, or the grammar gives no samples."

@@ -1,11 +1,8 @@
 """Applying the fix of a problem or a finding, and taking it back."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gbnf_lab.constraints.dialects import Dialect, Source, mend
 from gbnf_lab.doctor.finding import Finding, Remedy
@@ -24,9 +21,7 @@ from gbnf_lab.session.files.opening import Opening
 from gbnf_lab.session.scoring import Scoring
 from gbnf_lab.storage.presets import Preset
 from gbnf_lab.text import plural
-
-if TYPE_CHECKING:
-    from gbnf_lab.evaluate.compare import Comparison
+lazy from gbnf_lab.evaluate.compare import Comparison
 
 # Problems that are fixed by something other than an edit of the text.
 _OFFERS = {"schema-as-grammar": "Treat it as a JSON Schema", "path-as-grammar": "Open that file"}

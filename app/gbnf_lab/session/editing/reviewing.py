@@ -12,6 +12,7 @@ from gbnf_lab.session.core.context import SessionContext
 from gbnf_lab.session.core.review import Problems, Review, Reviewer, find_problems
 from gbnf_lab.session.core.workers import Worker, nothing
 from gbnf_lab.storage.presets import Preset
+lazy from gbnf_lab.constraints.warming import warm
 
 PAUSE_SECONDS = 0.015  # Enough to take a burst of keys, or a paste, as one edit.
 # Beside a running model, judging a large grammar between keys would slow their echo.
@@ -128,8 +129,6 @@ class Reviewing:
                 raise Cancelled
 
         def job() -> None:
-            from gbnf_lab.constraints.warming import warm
-
             with interruptible(give_way):
                 warm(constraint)
 

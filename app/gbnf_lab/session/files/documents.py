@@ -9,6 +9,7 @@ from gbnf_lab.session.loading import files_of
 from gbnf_lab.storage.library import is_bundled, open_target
 from gbnf_lab.storage.preset_writer import save_preset
 from gbnf_lab.storage.presets import Preset, load_preset
+lazy from gbnf_lab.generation.replay.writing import api_request
 
 
 def _files(preset: Preset) -> list[Path]:
@@ -83,8 +84,6 @@ class Documents:
 
     def save_request(self, preset: Preset, path: Path) -> Preset:
         """Writes the application's request as the editors now have it."""
-        from gbnf_lab.generation.replay.writing import api_request
-
         request = api_request(preset.request)
         write_text(path, request.body)
         self._stamps[path] = stamp(path)

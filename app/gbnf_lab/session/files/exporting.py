@@ -6,6 +6,8 @@ from gbnf_lab.export.formats import Format
 from gbnf_lab.session.core.context import SessionContext
 from gbnf_lab.session.models import Models
 from gbnf_lab.storage.conversations import Conversation
+lazy from gbnf_lab.session.exports import export_run, export_setup
+lazy from gbnf_lab.session.outcome import RunOutcome
 
 
 class Exporting:
@@ -18,9 +20,6 @@ class Exporting:
 
     def export(self, kind: Format, then: Callable[[str], object]) -> None:
         """The selected reply as a page, or else the set-up that trying the prompt would run."""
-        from gbnf_lab.session.exports import export_run, export_setup
-        from gbnf_lab.session.outcome import RunOutcome
-
         state, server = self._state, self._models.options.server
         work, case = Conversation(state.preset, state.turns), state.case
         if kind is Format.HTML:

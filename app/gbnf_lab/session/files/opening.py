@@ -25,6 +25,8 @@ from gbnf_lab.session.traffic import TrafficLog
 from gbnf_lab.storage import drafts, library
 from gbnf_lab.storage.conversations import Conversation
 from gbnf_lab.storage.presets import Preset, examples_of
+lazy from gbnf_lab.infer.grammar import infer_grammar
+lazy from gbnf_lab.infer.samples import split_samples
 
 NEIGHBOUR_SECONDS = 1.0
 
@@ -96,9 +98,6 @@ class Opening:
 
     def infer(self, text: str) -> None:
         """Starts a preset with a grammar for the sample outputs, which become its examples."""
-        from gbnf_lab.infer.grammar import infer_grammar
-        from gbnf_lab.infer.samples import split_samples
-
         samples, file = split_samples(text), self._state.preset.grammar_file
         is_new = file and not file.exists() and self._state.preset.grammar.dialect is Dialect.GBNF
         blank = Preset(file.name, grammar_file=file) if file and is_new else Preset()

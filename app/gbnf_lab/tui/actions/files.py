@@ -1,10 +1,7 @@
 """Opening, saving and exporting, and choosing a model."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from textual.content import Content
 
@@ -20,9 +17,8 @@ from gbnf_lab.text import file_size, plural, shorten
 from gbnf_lab.tui.actions.base import Actions, Handlers
 from gbnf_lab.tui.dialogs.picker import PickerEntry
 from gbnf_lab.tui.panes.base import BAD, FAINT, line
-
-if TYPE_CHECKING:
-    from gbnf_lab.models.catalogue.discover import FoundModel
+lazy from gbnf_lab.models.catalogue.default import CONVERTIBLE
+lazy from gbnf_lab.models.catalogue.discover import FoundModel
 
 
 class FileActions(Actions):
@@ -113,8 +109,6 @@ class FileActions(Actions):
         self.choose(kind.label, entries, "Where should it go?")
 
     def _pick_model(self, found: list[FoundModel]) -> None:
-        from gbnf_lab.models.catalogue.default import CONVERTIBLE
-
         switch = self.session.models.switch
         entries = [
             PickerEntry(

@@ -1,9 +1,6 @@
 """Running, steering and inspecting replies."""
 
-from __future__ import annotations
-
 from functools import partial
-from typing import TYPE_CHECKING
 
 from gbnf_lab.constraints.protocol import spans_of
 from gbnf_lab.errors import LabError
@@ -14,9 +11,7 @@ from gbnf_lab.text import one_line, percent, plural, shorten
 from gbnf_lab.tui.actions.base import Actions, Handlers
 from gbnf_lab.tui.dialogs.picker import PickerEntry
 from gbnf_lab.tui.panes.base import DOUBT, FAINT, line
-
-if TYPE_CHECKING:
-    from gbnf_lab.generation.why_not import WhyNot
+lazy from gbnf_lab.generation.why_not import WhyNot
 
 
 class ReplyActions(Actions):

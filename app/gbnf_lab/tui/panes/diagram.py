@@ -11,6 +11,7 @@ from gbnf_lab.grammar.syntax.nodes import ROOT, Grammar, Reference, Rule, walk
 from gbnf_lab.session.core.state import SessionState
 from gbnf_lab.tui.panes.base import FAINT, Identical, Pane, line
 from gbnf_lab.tui.styles import palette
+lazy from gbnf_lab.diagram.terminal import draw_rule
 
 MAX_ROWS = 200  # No further rule is drawn after so many.
 
@@ -42,8 +43,6 @@ class DiagramPane(Pane, VerticalScroll):
         )
 
     def redraw(self, state: SessionState) -> None:
-        from gbnf_lab.diagram.terminal import draw_rule
-
         review = state.review
         route, lit_by = state.route
         self.border_title = line("Diagram", (lit_by and f" · the path of {lit_by}", FAINT))

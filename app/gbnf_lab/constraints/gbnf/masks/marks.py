@@ -1,7 +1,5 @@
 """Sets of places inside tokens, and the moves between them, which all grammars share."""
 
-from __future__ import annotations
-
 import string
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any

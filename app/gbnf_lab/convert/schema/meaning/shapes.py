@@ -4,8 +4,6 @@ A shape is a set of constraints on one JSON type. What it asks of items and prop
 `Term`, to be worked out on demand, which is how recursive schemas stay finite.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal

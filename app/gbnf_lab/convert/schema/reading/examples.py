@@ -2,13 +2,13 @@
 
 from typing import Any
 
+lazy from genson import SchemaBuilder
+
 from gbnf_lab.convert.documents.document import with_floats
 
 
 def schema_from_examples(values: list[Any]) -> dict[str, Any]:
     """A schema that takes all the values, with the keys in the order in which they come."""
-    from genson import SchemaBuilder
-
     builder = SchemaBuilder(schema_uri=None)
     for value in values:
         builder.add_object(with_floats(value))

@@ -1,24 +1,19 @@
 """Reads a schema of any draft into linked nodes whose keywords are well formed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gbnf_lab.convert.documents.paths import JsonPath, containers
 from gbnf_lab.convert.limits import MAX_COMBINATOR_DEPTH, MAX_SUBSCHEMAS
 from gbnf_lab.convert.schema.reading import keywords as known
 from gbnf_lab.convert.schema.reading.mistakes import misplaced_definition
 from gbnf_lab.convert.schema.reading.neighbours import file_named
-from gbnf_lab.convert.schema.reading.references import ref_stands_alone
+from gbnf_lab.convert.schema.reading.references import References, ref_stands_alone
 from gbnf_lab.convert.schema.reading.report import SchemaReport
 from gbnf_lab.grammar.analysis.graphs import components
 from gbnf_lab.text import nearest, quote, shorten
-
-if TYPE_CHECKING:
-    from gbnf_lab.convert.schema.reading.references import References
 
 
 @dataclass(eq=False, slots=True)
@@ -147,8 +142,6 @@ class _NodeReader:
 
     @cached_property
     def _references(self) -> References:
-        from gbnf_lab.convert.schema.reading.references import References
-
         return References(self._document, self._top)
 
     @cached_property

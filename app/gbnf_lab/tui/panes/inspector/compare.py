@@ -13,6 +13,7 @@ from gbnf_lab.text import quote, shorten
 from gbnf_lab.tui.commands import bindings
 from gbnf_lab.tui.panes.base import BAD, DOUBT, FAINT, GOOD, Pane, line
 from gbnf_lab.tui.panes.reply.transcript import END_SIGN, untokenized
+lazy from gbnf_lab.doctor.guesses import doubt_after_fix
 
 BEFORE, AFTER = 60, 400  # Tokens shown around the first difference.
 CHANGED_LINES = 2
@@ -42,8 +43,6 @@ class ComparePage(Pane, VerticalScroll):
         )
 
     def redraw(self, state: SessionState) -> None:
-        from gbnf_lab.doctor.guesses import doubt_after_fix
-
         verdict, first, second = self.query(Static)
         if state.streaming or not (state.branch and state.other):
             text = (

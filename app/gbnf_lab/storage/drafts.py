@@ -5,6 +5,7 @@ however it dies, and only then is the draft offered to another.
 """
 
 import contextlib
+import functools
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -12,7 +13,7 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+lazy from filelock import FileLock
 
 from gbnf_lab.errors import LabError
 from gbnf_lab.generation.trace import Trace
@@ -26,7 +27,6 @@ class Draft:
 
     def __init__(self, folder: Path | None = None) -> None:
         self._folder = folder or data_folder() / "drafts" / uuid.uuid4().hex
-        self._lock = FileLock(self._folder / "lock", timeout=0, thread_local=False)
         self._preset: Preset | None = None
         self._turns: tuple[Trace, ...] = ()
 
@@ -56,7 +56,7 @@ class Draft:
 
     def claim(self) -> bool:
         """Takes the draft's lock, and tells whether it could: another copy may hold it."""
-        with contextlib.suppress(Timeout, OSError):
+        with contextlib.suppress(OSError):
             if not self._lock.is_locked:
                 self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 self._lock.acquire()
@@ -70,6 +70,10 @@ class Draft:
         self.release()
         shutil.rmtree(self._folder, ignore_errors=True)
         self._preset, self._turns = None, ()
+
+    @functools.cached_property
+    def _lock(self) -> FileLock:
+        return FileLock(self._folder / "lock", timeout=0, thread_local=False)
 
     def _turn_file(self, index: int) -> Path:
         return self._folder / f"turn-{index:06}.json"

@@ -1,5 +1,6 @@
 """The main screen, which wires a session to the panes and the keys."""
 
+import gc
 from collections.abc import Callable, Sequence
 
 from textual.app import ComposeResult
@@ -73,6 +74,7 @@ class LabScreen(Screen[None]):
 
     def _start(self) -> None:
         """After the first paint, which none of this may delay."""
+        gc.enable()
         self.attempt(self.session.models.load)
         self.attempt(lambda: self._files.offer_drafts(asked=False))
         self.set_interval(TICK_SECONDS, self._tick)

@@ -1,5 +1,7 @@
 """`gbnf-lab [FILE or PRESET]`"""
 
+import gc
+
 from gbnf_lab.cli import console
 from gbnf_lab.cli.options import ModelFlags, RequestFlags, SchemaFlags
 from gbnf_lab.constraints.dialects import dialect_of
@@ -16,6 +18,8 @@ lazy from gbnf_lab.tui.app import open_playground
 def command(flags: RequestFlags, schema: SchemaFlags, model: ModelFlags) -> None:
     """Open the playground on a preset, grammar, request or conversation. This is the default."""
     on_terminal = console.is_terminal()
+    if on_terminal:
+        gc.disable()  # Until the first paint, of whose time it would take a tenth.
     start, path = None, user_path(flags.preset or "")
     traffic = load_recording(path) if is_recording(path) else None
     is_grammar = path.suffix.lower() == f".{dialect_of(path)}" and not is_conversation(path)

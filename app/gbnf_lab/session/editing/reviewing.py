@@ -1,5 +1,6 @@
 """Judging the editors' contents in the background, so that typing never waits."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -14,11 +15,12 @@ from gbnf_lab.session.core.workers import Worker, nothing
 from gbnf_lab.storage.presets import Preset
 lazy from gbnf_lab.constraints.warming import warm
 
-PAUSE_SECONDS = 0.015  # Enough to take a burst of keys, or a paste, as one edit.
+PAUSE_SECONDS = 0.005  # Enough for a key's echo, and to take a paste as one edit.
 # Beside a running model, judging a large grammar between keys would slow their echo.
 PAUSE_PER_CHARACTER = 0.25 / 100_000
 LONGEST_PAUSE = 0.3
 WARMING_PAUSE = 0.4
+PAINT_SECONDS = 0.025
 
 Reviewed = tuple[Review, list[str] | str]  # With the samples, or why there are none.
 
@@ -77,8 +79,11 @@ class Reviewing:
         self._submitted = *inputs, seed
 
         def job() -> Reviewed | None:
+            started = time.monotonic()
             problems = reviewer.problems(preset.grammar, tokenizer)
             self._context.post(partial(self._keep_problems, problems))
+            # The rest takes about as long again, and would share Python's lock with their paint.
+            time.sleep(min(time.monotonic() - started, PAINT_SECONDS))
             if state.preset is not preset:
                 return None
             review = reviewer.review(preset, tokenizer, [one for one in (last, other) if one])

@@ -1,6 +1,7 @@
 """Sixteen clients at once stream replies of 40 events from a stand-in server on loopback, which
 sends one every 10 ms. Rounds go straight to it and through `gbnf-lab watch` in turn, with a JSON
-Schema in each request and the analysis running. Every byte that arrives is compared."""
+Schema in each request and the analysis running. Every byte that arrives is compared. Except in
+the last row, clients keep their connections between rounds, as the `openai` and `ollama` ones do."""
 
 import asyncio
 import json
@@ -16,8 +17,13 @@ SCHEMA = {"type": "array", "items": {"type": "integer"}}
 
 
 def measure(_corpus):
-    for name, spacing in (("in turn", PAUSE * 1.3), ("in one instant", 0)):
-        theirs, ours = (statistics.median(one) * 1000 for one in asyncio.run(_first_bytes(spacing)))
+    for name, spacing, reuses in (
+        ("in turn", PAUSE * 1.3, True),
+        ("in one instant", 0, True),
+        ("in one instant, each on a new connection", 0, False),
+    ):
+        seconds = asyncio.run(_first_bytes(spacing, reuses))
+        theirs, ours = (statistics.median(one) * 1000 for one in seconds)
         yield Row(
             f"median first byte through `watch`, 16 streams that start {name}",
             f"{ours:.1f} ms",
@@ -34,7 +40,7 @@ def _events(seed):
     return [f"data: {json.dumps({'choices': [choice]})}\n\n".encode() for choice in choices]
 
 
-async def _first_bytes(spacing):
+async def _first_bytes(spacing, reuses):
     import aiohttp
     from aiohttp import web
 
@@ -69,7 +75,8 @@ async def _first_bytes(spacing):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as watch:
         try:
             times = {upstream: [], watch.stderr.readline().split()[2].decode(): []}
-            async with aiohttp.ClientSession() as session:
+            connector = aiohttp.TCPConnector(force_close=not reuses)
+            async with aiohttp.ClientSession(connector=connector) as session:
                 for url in [*times] * ROUNDS:
                     times[url] += await asyncio.gather(*(ask(url, n) for n in range(CLIENTS)))
         finally:

@@ -2,6 +2,7 @@
 
 import json
 
+import httpx
 import ollama
 import openai
 import pytest
@@ -41,6 +42,14 @@ def test_the_openai_client(b9222_server, stream):
     assert [entry.failed for entry in entries] == [False, False, True]
     assert [[one.code for one in e.findings] for e in entries] == [[], [], ["grammar-dropped"]]
     assert json.loads(proxy.log.open(2)[1].exchange.calls[0].arguments) == json.loads(arguments)
+
+
+@pytest.mark.parametrize("server", ["vendored_server", "b9222_server", "ollama_server"])
+def test_one_client_streams_request_after_request(request, server):
+    asked = {"model": OLLAMA_TOOL_MODEL, "messages": ASK, "max_tokens": 1, "stream": True}
+    with watching(request.getfixturevalue(server)) as proxy, httpx.Client(timeout=60) as client:
+        replies = [client.post(f"{proxy.url}/v1/chat/completions", json=asked) for _ in range(30)]
+    assert all(reply.text.endswith("data: [DONE]\n\n") for reply in replies)
 
 
 @pytest.mark.parametrize("stream", [False, True])

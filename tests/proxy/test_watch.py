@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import socket
 import stat
 import subprocess
 import sys
@@ -30,6 +31,13 @@ def event(text, reason=None):
 
 class Upstream(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
+
+    def handle(self):
+        self.ended = threading.Event()
+        try:
+            super().handle()
+        finally:
+            self.ended.set()
 
     def log_message(self, *_):
         pass
@@ -107,6 +115,26 @@ def test_the_upstreams_hang_up_reaches_the_app(upstream, proxy):
     with proxy.judging() as entries, pytest.raises(httpx.RemoteProtocolError):
         proxy.client.post(CHAT, json=chat())
     assert entries[0].failed and "hung up" in entries[0].findings[0].message
+
+
+def test_the_upstream_sees_a_connection_reused_and_closed_when_the_app_does_so(upstream, proxy):
+    upstream.answer, seen = lambda it: (it.begin(), it.chunks(b"")), []
+    with httpx.Client(base_url=proxy.url) as one, httpx.Client(base_url=proxy.url) as other:
+        for client in (one, other, one):
+            client.get("/")
+            seen.append(upstream.last)
+        assert seen[0] is seen[2] is not seen[1]
+        assert not seen[0].ended.is_set()
+    assert all(handler.ended.wait(5) for handler in seen)
+
+
+def test_a_connection_that_the_upstream_closed_while_idle_costs_no_request(upstream, proxy):
+    upstream.answer = lambda it: (it.begin(), it.chunks(b"ok", b""))
+    assert proxy.client.get("/").text == "ok"
+    upstream.last.connection.shutdown(socket.SHUT_WR)
+    assert upstream.last.ended.wait(5)
+    with proxy.judging():
+        assert proxy.client.post(CHAT, json=chat()).text == "ok"
 
 
 def test_sixteen_streams_at_once_keep_their_order(upstream, proxy):

@@ -45,7 +45,6 @@ async def _serve(
         await asyncio.to_thread(_report, outbox, parent)
         await runner.cleanup()
         parent.send(outbox.take())
-    await relay.close()
 
 
 def _report(outbox: Outbox, parent: Connection) -> None:

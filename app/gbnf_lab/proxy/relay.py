@@ -11,9 +11,9 @@ from yarl import URL
 
 from gbnf_lab.production.limits import MAX_REQUEST_BYTES
 from gbnf_lab.production.recording import CLIENT_LEFT
+from gbnf_lab.proxy.links import UpstreamLinks
 from gbnf_lab.proxy.tap import Outbox, Tap
 
-CONNECT_SECONDS = 10
 UPSTREAM_LEFT = "The upstream hung up. It may have crashed: see its log."
 # Headers that describe one connection, and not the message.
 _HOP_BY_HOP = frozenset(
@@ -34,17 +34,7 @@ class Relay:
         self._authorization = authorization
         self._outbox = outbox
         self._is_local = is_local
-        self._session = aiohttp.ClientSession(
-            # A server drops idle connections, which a reused one would report as a failure.
-            connector=aiohttp.TCPConnector(limit=0, force_close=True),
-            timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            auto_decompress=False,
-            skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
-        )
-
-    async def close(self) -> None:
-        await self._session.close()
+        self._links = UpstreamLinks()
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
         if self._is_local and not _is_local_name(request.url.host or ""):
@@ -79,7 +69,7 @@ class Relay:
         url = URL(self._upstream + request.rel_url.raw_path_qs, encoded=True)
         response = web.StreamResponse()
         try:
-            async with self._session.request(
+            async with self._links.of(request).request(
                 request.method, url, headers=headers, data=body, allow_redirects=False
             ) as answer:
                 response.set_status(answer.status, answer.reason)

@@ -1,7 +1,8 @@
 """Sixteen clients at once stream replies of 40 events from a stand-in server on loopback, which
 sends one every 10 ms. Rounds go straight to it and through `gbnf-lab watch` in turn, with a JSON
 Schema in each request and the analysis running. Every byte that arrives is compared. Except in
-the last row, clients keep their connections between rounds, as the `openai` and `ollama` ones do."""
+the last row, clients keep their connections between rounds, as the `openai` and `ollama` ones do.
+"""
 
 import asyncio
 import json

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -10,7 +11,7 @@ from gbnf_lab.production.recording import Capture, CaptureUpdate, Recorder
 from gbnf_lab.session import traffic
 from gbnf_lab.session.traffic import TrafficLog, load_recording
 from gbnf_lab.storage.library import open_target
-from tests.production.samples import case, chat
+from tests.production.samples import ASK, case, chat
 
 REFUSAL = json.dumps({"error": {"message": "Failed to parse input at pos 22: JSON"}})
 FAILED = Capture(
@@ -30,6 +31,20 @@ def test_a_watched_failure_has_its_cause_and_opens_with_its_remedy():
     preset, branch = log.open(1)
     assert preset.original.body == FAILED.body
     assert "[0-9]" in examine(branch)[0].remedy.request.grammar.text
+
+
+@pytest.mark.parametrize(
+    "body", [{"messages": ASK}, chat({"type": "object", "minProperties": -1})], ids=["chat", "odd"]
+)
+def test_what_only_check_refuses_is_not_said_to_have_lost_its_grammar(body):
+    choice = {"message": {"content": "{}"}, "finish_reason": "stop"}
+    answer = json.dumps({"choices": [choice], "system_fingerprint": "b9222-3c585b3"})
+    log = TrafficLog("")
+    log.update(
+        CaptureUpdate(1, replace(FAILED, body=json.dumps(body), status=200, answer=answer), True)
+    )
+    log.wait_until_judged()
+    assert [(entry.verdict, entry.findings) for entry in log.entries()] == [("✓ complete", ())]
 
 
 @pytest.mark.parametrize(("limit", "most"), [("MAX_KEPT_EXCHANGES", 3), ("MAX_KEPT_BYTES", 350)])

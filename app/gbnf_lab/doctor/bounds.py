@@ -4,16 +4,15 @@ from dataclasses import dataclass, replace
 
 from gbnf_lab.constraints.dialects import Source
 from gbnf_lab.convert.documents.edits import set_value
-from gbnf_lab.convert.documents.json_text import json_text
-from gbnf_lab.convert.documents.paths import JsonPath, shown_pointer
-from gbnf_lab.convert.schema.reading.lookup import nodes_at
+from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.schema.reading.nodes import SchemaNode
-from gbnf_lab.convert.schema.reading.schemas import ReplyForm, Schemas, read_schemas
-from gbnf_lab.doctor.fields import ReplyFields, field_name, schema_of
+from gbnf_lab.convert.schema.reading.schemas import Schemas
+from gbnf_lab.doctor.fields import field_name
 from gbnf_lab.doctor.finding import Remedy
+from gbnf_lab.doctor.open_values import open_values
 from gbnf_lab.generation.request import MOST_TOKENS
 from gbnf_lab.generation.trace import Branch, StopReason
-from gbnf_lab.grammar.diagnostics import GrammarError, apply_edits
+from gbnf_lab.grammar.diagnostics import apply_edits
 from gbnf_lab.text import plural
 
 FEW_ITEMS = 5
@@ -28,36 +27,25 @@ class Runaway:
     step: int  # Where it starts.
     items: list[str]  # Empty for a string.
     length: int  # Of its text.
-    pointer: str  # Of its subschema.
     sentence: str
     remedy: Remedy | None
 
 
 def runaway(branch: Branch, since: int) -> Runaway | None:
     """The innermost such value that was open at the step `since` already."""
-    if not (source := schema_of(branch)):
-        return None
-    fields = ReplyFields(branch)
-    try:
-        schemas = read_schemas(source.text, source.neighbours)
-    except GrammarError:  # A replayed request may have a schema that only its engine takes.
-        return None
-    form = _form_of(schemas, fields)
-    for path in fields.open_paths():
-        start = fields.locations[path].value.start
-        if fields.step_at(start) > since or fields.text[start] not in _KINDS:
+    for value in open_values(branch, since):
+        if value.text[0] not in _KINDS:
             continue
-        kind, size, unit = _KINDS[fields.text[start]]
-        if not (node := _unbounded(nodes_at(form.node, path), kind, f"max{size}")):
+        kind, size, unit = _KINDS[value.text[0]]
+        if not (node := _unbounded(value.nodes, kind, f"max{size}")):
             continue
-        items, length = fields.items(path), len(fields.text) - start
-        bound = max(_bound(items, length), node.keywords.get(f"min{size}", 0))
-        where = shown_pointer(node.path[len(form.report.found.path) :])
-        sentence = f'The {kind} {field_name(path)} has no "max{size}" at {where}.'
-        bounded = _with_keyword(source, schemas, node.path, f"max{size}", bound)
-        title = f"Allow at most {plural(bound, unit)} in {field_name(path)}"
+        name, length = field_name(value.path), len(value.text)
+        bound = max(_bound(value.items, length), node.keywords.get(f"min{size}", 0))
+        sentence = f'The {kind} {name} has no "max{size}" at {value.pointer_of(node)}.'
+        bounded = _with_keyword(value.source, value.schemas, node.path, f"max{size}", bound)
+        title = f"Allow at most {plural(bound, unit)} in {name}"
         remedy = _remedy(title, branch, bounded) if bounded else None
-        return Runaway(fields.step_at(start), items, length, where, sentence, remedy)
+        return Runaway(value.step, value.items, length, sentence, remedy)
     return None
 
 
@@ -69,12 +57,6 @@ def _remedy(title: str, branch: Branch, bounded: Source) -> Remedy:
     tokens = min(2 * max(len(branch.steps), branch.timing.tokens), MOST_TOKENS)
     longer = replace(request, sampling=replace(request.sampling, max_tokens=tokens))
     return Remedy(f"{title}, and {tokens:,} tokens in all", longer)
-
-
-def _form_of(schemas: Schemas, fields: ReplyFields) -> ReplyForm:
-    name = fields.text_of(("name",)) if ("name",) in fields.locations else None
-    calls = (one for one in schemas.replies if json_text(one.tool) == name)
-    return next(calls, schemas.replies[-1])
 
 
 def _unbounded(nodes: list[SchemaNode], kind: str, keyword: str) -> SchemaNode | None:

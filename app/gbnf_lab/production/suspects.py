@@ -9,6 +9,8 @@ from gbnf_lab.production.diagnose import diagnose_json
 from gbnf_lab.production.engines.names import Engine
 from gbnf_lab.production.exchange import ApiRequest, Exchange, ServerKind
 from gbnf_lab.production.requests.apis import api_at
+from gbnf_lab.production.requests.body import read_body
+from gbnf_lab.production.requests.constraint import grammar_of
 
 _FAMILIES = {
     ServerKind.LLAMA_SERVER: (Engine.LLAMA_CPP, Engine.B9222),
@@ -31,6 +33,8 @@ def suspects(exchange: Exchange) -> tuple[Diagnostic, ...]:
 
 @functools.lru_cache(maxsize=2)
 def _faults(request: ApiRequest, engines: tuple[Engine, ...]) -> tuple[Diagnostic, ...]:
+    if not grammar_of(read_body(request)[1]):
+        return ()  # `check` has nothing to work on then, but the request is sound.
     source, api = Source(request.body, Dialect.JSON), api_at(request.path)
     found = (
         one

@@ -9,6 +9,7 @@ from jsonschema import validate
 
 from gbnf_lab.constraints.dialects import Dialect, Source
 from gbnf_lab.doctor.examine import examine, succeeded
+from gbnf_lab.doctor.fields import ReplyFields
 from gbnf_lab.doctor.finding import Rank
 from gbnf_lab.generation.control import Plan
 from gbnf_lab.generation.loop import generate
@@ -30,7 +31,9 @@ SHELF = chat(case("unanchored"), messages=[{"role": "user", "content": 'Copy: {"
 STOPS = chat(
     case("defs-not-at-root"), messages=[{"role": "user", "content": 'Copy: {"stops": ["a"]}'}]
 )
-SLUG = chat(case("lookahead"), messages=[{"role": "user", "content": "Give an example as JSON."}])
+ANY_EXAMPLE = [{"role": "user", "content": "Give an example as JSON."}]
+SLUG = chat(case("lookahead"), messages=ANY_EXAMPLE)
+PARCEL = chat(case("required-only"), messages=ANY_EXAMPLE)
 BRIEF = {"temperature": 0, "max_tokens": 60}
 
 
@@ -65,6 +68,7 @@ def send(runner, body):
         ),
         ("b9222_server", chat(case("lookahead")), "grammar-dropped", "slug/pattern"),
         ("vendored_server", SLUG, "repetition-loop", "slug/pattern"),
+        ("b9222_server", PARCEL, "truncated", "parcel/anyOf"),
         ("b9222_server", SHELF, "engine-refused", "shelf/pattern"),
         ("ollama_server", SHELF, "engine-refused", "shelf/pattern"),
         ("vendored_server", STOPS, "engine-refused", "items/$ref"),
@@ -99,6 +103,12 @@ def test_a_request_that_only_other_engines_fail_gets_no_finding(connect, server,
     assert branch.complete and examine(branch) == []
 
 
+@pytest.mark.parametrize("server", SERVERS)
+def test_a_request_with_no_schema_gets_no_finding(connect, server):
+    branch = send(connect(server), {"messages": [{"role": "user", "content": "Say hello."}]})
+    assert branch.complete and examine(branch) == []
+
+
 def test_a_key_that_the_engine_moved_is_named(connect):
     runner = connect("b9222_server")
     ported = examine(send(runner, INVOICE))[0].remedy.request
@@ -107,21 +117,16 @@ def test_a_key_that_the_engine_moved_is_named(connect):
 
 
 def test_a_value_is_found_inside_the_engines_fence(connect):
-    asking = [{"role": "user", "content": "Give an example as JSON."}]
-    body = chat(case("endless-array"), messages=asking, max_tokens=128)
+    body = chat(case("endless-array"), messages=ANY_EXAMPLE, max_tokens=128)
     branch = send(connect("b9222_server"), body)
     assert branch.steps[0].text.startswith("```")
-    assert 'words has no "maxItems"' in examine(branch)[-1].message
+    assert ("words", 0) in ReplyFields(branch).locations
 
 
 def test_a_full_context_is_not_taken_for_the_token_limit(connect, start_server):
     asking = [{"role": "user", "content": "Count: " + "1 " * 100}]
     body = {"messages": asking, "ignore_eos": True, "max_tokens": 999}
-    (finding, *_) = (
-        one
-        for one in examine(send(connect(start_server("b9222", context=256)), body))
-        if one.code == "truncated"
-    )
+    finding = examine(send(connect(start_server("b9222", context=256)), body))[-1]
     assert "a full context (256 tokens" in finding.message and not finding.remedy
 
 

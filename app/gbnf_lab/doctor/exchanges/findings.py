@@ -5,10 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from gbnf_lab.constraints.dialects import Dialect
-from gbnf_lab.doctor.bounds import runaway
 from gbnf_lab.doctor.exchanges import remedies
 from gbnf_lab.doctor.exchanges.key_order import key_left_out
+from gbnf_lab.doctor.fields import schema_of
 from gbnf_lab.doctor.finding import Finding, Rank
+from gbnf_lab.doctor.open_values import open_values
 from gbnf_lab.generation.trace import Branch, StopReason
 from gbnf_lab.grammar.diagnostics import Diagnostic, Severity
 from gbnf_lab.production.engines.places import misplacement
@@ -37,7 +38,8 @@ _UNPARSED_REPLY = "Failed to parse input"
 _ABOUT_THE_WHOLE = ("schema-violation", "trigger-never-fired")  # Judged here, from the exchange.
 # The engine chooses what stands around the JSON, such as a fence, and the app never sees it.
 _ABOUT_FRAMING = ("stop-blocked", "format-unprompted", "leading-space", "special-token-leak")
-_ABOUT_RUNAWAYS = ("repetition-loop", "endless-value")
+_ABOUT_RUNAWAYS = ("repetition-loop", "truncated")
+_SHAPING_KEYWORDS = ("pattern", "anyOf", "oneOf", "allOf")
 
 
 def with_exchange(branch: Branch, general: Iterable[Finding]) -> list[Finding]:
@@ -62,10 +64,16 @@ def with_exchange(branch: Branch, general: Iterable[Finding]) -> list[Finding]:
 
 
 def _traced(finding: Finding, branch: Branch, exchange: Exchange) -> Finding:
-    """The finding, with its cause if a string ran on because the engine left out its pattern."""
-    if finding.code not in _ABOUT_RUNAWAYS or not (value := runaway(branch, finding.step or 0)):
+    """The finding, with its cause if a value ran on because the engine left out its shape."""
+    if finding.code not in _ABOUT_RUNAWAYS or branch.stop_reason is StopReason.STOP_STRING:
         return finding
-    gaps = [one for one in _gaps(exchange) if one.pointer == f"{value.pointer}/pattern"]
+    shapes = {
+        f"{value.pointer_of(node)}/{keyword}"
+        for value in open_values(branch, len(branch.steps) // 2)
+        for node in value.nodes
+        for keyword in _SHAPING_KEYWORDS
+    }
+    gaps = [one for one in _gaps(exchange) if one.pointer in shapes and one.fix]
     if not (gaps and (remedy := remedies.mended(branch, exchange))):
         return finding
     return replace(finding, message=finding.message + _cause(exchange, gaps), remedy=remedy)
@@ -80,7 +88,9 @@ def _grammar_dropped(branch: Branch, exchange: Exchange) -> Finding | None:
         not exchange.error and _is_free(branch, exchange)
     )
     is_known_build = len(possible_engines(exchange)) == 1 and not exchange.error
-    if not (exchange.dropped or (known and (symptom or is_known_build))):
+    # An engine may take a schema that only gbnf-lab refuses.
+    is_foreseen = is_known_build and (not schema_of(branch) or any(one.engines for one in known))
+    if not (exchange.dropped or (known and (symptom or is_foreseen))):
         return None
     message = "The server could not load the grammar for this request, and went on with none."
     if exchange.error:

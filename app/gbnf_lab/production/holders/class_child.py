@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 
-def own_schema(model: object) -> dict[str, Any] | None:
+def own_schema(model: object) -> "dict[str, Any] | None":
     """What a Pydantic model or TypeAdapter says its schema is. None for anything else."""
     for name in ("model_json_schema", "json_schema", "schema"):  # The last is Pydantic 1's.
         if callable(method := getattr(model, name, None)) and isinstance(found := method(), dict):

@@ -54,7 +54,7 @@ def _remedy(title: str, branch: Branch, bounded: Source) -> Remedy:
     request = replace(branch.request, grammar=bounded)
     if branch.stop_reason is not StopReason.MAX_TOKENS or "," not in (branch.missing or ""):
         return Remedy(title, request)
-    tokens = min(2 * max(len(branch.steps), branch.timing.tokens), MOST_TOKENS)
+    tokens = min(2 * branch.token_count, MOST_TOKENS)
     longer = replace(request, sampling=replace(request.sampling, max_tokens=tokens))
     return Remedy(f"{title}, and {tokens:,} tokens in all", longer)
 

@@ -49,7 +49,7 @@ def truncated(branch: Branch) -> Finding | None:
         return None
     remedy = None
     if reason is StopReason.MAX_TOKENS:
-        cause = f"the limit of {plural(len(branch.steps), 'token')}"
+        cause = f"the limit of {plural(branch.token_count, 'token')}"
         longer = replace(sampling, max_tokens=min(max(4 * sampling.max_tokens, 64), MOST_TOKENS))
         remedy = Remedy(f"Allow {longer.max_tokens:,} tokens", replace(request, sampling=longer))
     elif reason is StopReason.STOP_STRING:
@@ -122,7 +122,7 @@ def trigger_never_fired(branch: Branch) -> Finding | None:
     thinking = branch.request.activation.after_thinking
     awaited = "The reasoning block never ended" if thinking else "No trigger ever fired"
     message = (
-        f"{awaited}, so none of the reply's {plural(len(branch.steps), 'token')} was constrained."
+        f"{awaited}, so none of the reply's {plural(branch.token_count, 'token')} was constrained."
     )
     remedy = Remedy(
         "Constrain from the first token", replace(branch.request, activation=Activation())

@@ -17,7 +17,7 @@ def summarise(branch: Branch) -> str:
     state = "✓ complete" if branch.complete else "✗ incomplete"
     if not branch.request.grammar:
         state = "no grammar"
-    parts = [state, plural(len(branch.steps), "token")]
+    parts = [state, plural(branch.token_count, "token")]
     if overruled := sum(step.overruled is not None for step in branch.steps):
         parts.append(f"{overruled} overruled")
     if branch.stop_reason is not StopReason.END_TOKEN:

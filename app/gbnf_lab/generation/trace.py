@@ -135,6 +135,11 @@ class Branch:
     rankings: bytes = b""  # The leading tokens at each step, from which `recall` can run it again.
 
     @property
+    def token_count(self) -> int:
+        """The reply's length. A server that lists no tokens gives fewer steps than it counts."""
+        return max(len(self.steps), self.timing.tokens)
+
+    @property
     def can_continue(self) -> bool:
         return self.stop_reason in (
             StopReason.MAX_TOKENS,

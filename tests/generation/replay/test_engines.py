@@ -34,7 +34,8 @@ STOPS = chat(
 ANY_EXAMPLE = [{"role": "user", "content": "Give an example as JSON."}]
 SLUG = chat(case("lookahead"), messages=ANY_EXAMPLE)
 PARCEL = chat(case("required-only"), messages=ANY_EXAMPLE)
-BRIEF = {"temperature": 0, "max_tokens": 60}
+# A cached prompt rounds differently, and so an earlier test could change a reply.
+BRIEF = {"temperature": 0, "max_tokens": 60, "cache_prompt": False}
 
 
 @pytest.fixture

@@ -116,6 +116,13 @@ def test_a_reply_that_is_cut_short_says_why(send, texts, reason, codes):
     assert all("no way on" not in finding.message for finding in examine(branch))
 
 
+def test_a_reply_with_no_listed_tokens_has_the_servers_count(send):
+    choice = {"message": {"content": '{"colour": "gr'}, "finish_reason": "length"}
+    answer = {"choices": [choice], "usage": {"completion_tokens": 12}}
+    (finding,) = examine(send(chat(), lambda request: request.answer(answer)))
+    assert "the limit of 12 tokens" in finding.message
+
+
 def test_prose_is_a_sound_answer_to_an_offer_of_tools(send):
     branch = send({"messages": ASK, "tools": [TOOL]}, whole(content="Green."))
     assert branch.complete and examine(branch) == []

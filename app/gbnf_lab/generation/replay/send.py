@@ -71,7 +71,7 @@ def replay(
     if not isinstance(model, ServerModel):
         return branch
     # llama-server gives one reason for both limits.
-    is_full = branch.prompt_tokens + branch.timing.tokens >= branch.context
+    is_full = branch.prompt_tokens + branch.token_count >= branch.context
     if is_full and branch.stop_reason is StopReason.MAX_TOKENS:
         branch = replace(branch, stop_reason=StopReason.CONTEXT_FULL)
     return replace(branch, model=model.info.label)

@@ -26,6 +26,19 @@ print(*{"textual", "typer", "llama_cpp", "pydantic"} & set(sys.modules))"""
     assert subprocess.check_output([sys.executable, "-c", program]).split() == []
 
 
+def test_a_logits_processor_leaves_its_programs_log_alone(model_path):
+    program = """
+import sys, llama_cpp, gbnf_lab
+llm, lines = llama_cpp.Llama(sys.argv[1], verbose=False), []
+log = llama_cpp.llama_log_callback(lambda _, text, __: lines.append(text))
+llama_cpp.llama_log_set(log, None)
+gbnf_lab.logits_processor(llm, 'root ::= "a"')
+lines.clear()
+llama_cpp.llama_perf_context_print(llm.ctx)
+print(b"load time" in b"".join(lines))"""
+    assert subprocess.check_output([sys.executable, "-c", program, model_path]).split() == [b"True"]
+
+
 def test_a_file_is_a_grammar(tmp_path):
     (file := tmp_path / "word.regex").write_text("/^[a-c]+$/i\n")
     assert [bool(gbnf_lab.match(file, text)) for text in ("aBc", "d")] == [True, False]

@@ -8,7 +8,6 @@ from typing import Any
 import llama_cpp as llama
 
 from gbnf_lab.constraints.vocabulary import Vocabulary
-lazy from gbnf_lab.models.local.native import NativeVocabulary
 
 _vocabularies: weakref.WeakKeyDictionary[llama.Llama, Vocabulary] = weakref.WeakKeyDictionary()
 
@@ -33,9 +32,11 @@ def generation_of(llm: llama.Llama) -> object:
 
 def vocabulary_of(llm: llama.Llama) -> Vocabulary:
     if llm not in _vocabularies:
-        # The import takes over llama.cpp's log, which is not ours here.
+        # The import takes over llama.cpp's log, which is not ours here. So it cannot be lazy.
         log, user_data = llama.llama_log_callback(), ctypes.c_void_p()
         llama.llama_log_get(ctypes.byref(log), ctypes.byref(user_data))
+        from gbnf_lab.models.local.native import NativeVocabulary
+
         llama.llama_log_set(log, user_data)
 
         class BorrowedVocabulary(NativeVocabulary):

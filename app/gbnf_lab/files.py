@@ -46,6 +46,15 @@ def shortest_path(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
+def exists(path: Path) -> bool:
+    """Whether there is such a file. Where that cannot be told, it raises and pathlib says no."""
+    try:
+        path.stat()
+    except FileNotFoundError, NotADirectoryError, ValueError:
+        return False
+    return True
+
+
 def stamp(path: Path) -> Stamp:
     """What changes whenever the file does, or None if there is no such file."""
     try:

@@ -143,7 +143,8 @@ def test_wrong_usage_is_a_message_and_status_2(lab, file, arguments, message):
     [
         (("match", "~nobody-at-all/a.gbnf", "--text", "a"), "No such file"),
         (("match", "a" * 300 + ".gbnf"), "too long"),
-        (("match", "a" * 300), "neither a file nor a preset"),
+        (("match", "a" * 300), "too long"),
+        (("test", "a" * 300), "too long"),
         (("match", "sentiment", "--text", "caf\udce9"), "not UTF-8"),
         (("convert", "sentiment.gbnf"), "No such file"),
         (("chek", "a.gbnf"), "No such command"),

@@ -5,7 +5,7 @@ import json
 from collections.abc import Collection
 from pathlib import Path
 
-from gbnf_lab.files import replacing
+from gbnf_lab.files import exists, replacing
 from gbnf_lab.places import data_folder
 
 KEPT = 500
@@ -26,7 +26,7 @@ def remember(prompt: str) -> None:
 
 def forget(prompts: Collection[str]) -> None:
     """Takes the prompts of a deleted turn out of the file."""
-    if _path().exists():
+    if exists(_path()):
         gone = {json.dumps(prompt).encode() for prompt in prompts}
         kept = [line for line in _path().read_bytes().splitlines() if line not in gone]
         with replacing(_path()) as scratch:

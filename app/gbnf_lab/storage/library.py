@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gbnf_lab.constraints.dialects import Dialect, Source, is_schema_file
 from gbnf_lab.errors import CheckError, LabError
-from gbnf_lab.files import shortest_path, user_path
+from gbnf_lab.files import exists, shortest_path, user_path
 from gbnf_lab.generation.replay.reading import read_request
 from gbnf_lab.grammar.diagnostics import locate
 from gbnf_lab.places import BUNDLED, config_folder
@@ -84,7 +84,7 @@ def locate_target(name: str) -> Path:
     known = {entry.key.lower(): entry for entry in reversed(listed)}
     if name.lower() in known:
         return known[name.lower()].path
-    if path.suffix or path.exists():
+    if path.suffix or exists(path):
         return path
     close = nearest(name, known)
     hint = f"Did you mean {close}?" if close else "`gbnf-lab presets` lists them."

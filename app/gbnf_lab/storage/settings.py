@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 
 from gbnf_lab.errors import LabError
-from gbnf_lab.files import MEGABYTE, read_text, user_path
+from gbnf_lab.files import MEGABYTE, exists, read_text, user_path
 from gbnf_lab.models.protocol import MODEL_LIMITS, ModelOptions
 from gbnf_lab.places import config_folder
 from gbnf_lab.storage.yaml_reader import field_names, read_yaml
@@ -39,7 +39,7 @@ def settings_path() -> Path:
 
 
 def load_settings() -> Settings:
-    if not (path := settings_path()).exists():
+    if not exists(path := settings_path()):
         return Settings()
     keys = (*field_names(ModelOptions), "model_folders", "theme", "keys")
     top = read_yaml(read_text(path, MEGABYTE), path, keys)

@@ -8,9 +8,8 @@ from gbnf_lab.convert.documents.paths import JsonPath
 from gbnf_lab.convert.schema.reading.nodes import SchemaNode
 from gbnf_lab.convert.schema.reading.schemas import Schemas
 from gbnf_lab.doctor.fields import field_name
-from gbnf_lab.doctor.finding import Remedy
+from gbnf_lab.doctor.finding import Remedy, with_token_limit
 from gbnf_lab.doctor.open_values import open_values
-from gbnf_lab.generation.request import MOST_TOKENS
 from gbnf_lab.generation.trace import Branch, StopReason
 from gbnf_lab.grammar.diagnostics import apply_edits
 from gbnf_lab.text import plural
@@ -54,9 +53,8 @@ def _remedy(title: str, branch: Branch, bounded: Source) -> Remedy:
     request = replace(branch.request, grammar=bounded)
     if branch.stop_reason is not StopReason.MAX_TOKENS or "," not in (branch.missing or ""):
         return Remedy(title, request)
-    tokens = min(2 * branch.token_count, MOST_TOKENS)
-    longer = replace(request, sampling=replace(request.sampling, max_tokens=tokens))
-    return Remedy(f"{title}, and {tokens:,} tokens in all", longer)
+    longer = with_token_limit(request, 2 * branch.token_count)
+    return Remedy(f"{title}, and {longer.sampling.max_tokens:,} tokens in all", longer)
 
 
 def _unbounded(nodes: list[SchemaNode], kind: str, keyword: str) -> SchemaNode | None:

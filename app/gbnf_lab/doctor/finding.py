@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 
 from gbnf_lab.constraints.dialects import Dialect
-from gbnf_lab.generation.request import Request
+from gbnf_lab.generation.request import MOST_TOKENS, Request
 from gbnf_lab.generation.trace import Candidate
 from gbnf_lab.grammar.diagnostics import Fix, GrammarError, apply_edits
 from gbnf_lab.grammar.load import load
@@ -66,6 +66,10 @@ def grammar_remedy(request: Request, fix: Fix | None) -> Remedy | None:
         return None
     fixed = replace(source, text=apply_edits(source.text, fix.edits))
     return Remedy(fix.title, replace(request, grammar=fixed))
+
+
+def with_token_limit(request: Request, tokens: int) -> Request:
+    return replace(request, sampling=replace(request.sampling, max_tokens=min(tokens, MOST_TOKENS)))
 
 
 def wanted(candidate: Candidate) -> str:

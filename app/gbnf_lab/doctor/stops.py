@@ -10,9 +10,10 @@ from gbnf_lab.doctor.finding import (
     Rank,
     Remedy,
     wanted,
+    with_token_limit,
 )
 from gbnf_lab.generation.activation.answer import reply_parts
-from gbnf_lab.generation.request import MOST_TOKENS, Activation
+from gbnf_lab.generation.request import Activation
 from gbnf_lab.generation.trace import Branch, StopReason
 from gbnf_lab.grammar.diagnostics import locate
 from gbnf_lab.text import plural, quote, shorten
@@ -50,8 +51,8 @@ def truncated(branch: Branch) -> Finding | None:
     remedy = None
     if reason is StopReason.MAX_TOKENS:
         cause = f"the limit of {plural(branch.token_count, 'token')}"
-        longer = replace(sampling, max_tokens=min(max(4 * sampling.max_tokens, 64), MOST_TOKENS))
-        remedy = Remedy(f"Allow {longer.max_tokens:,} tokens", replace(request, sampling=longer))
+        longer = with_token_limit(request, max(4 * sampling.max_tokens, 64))
+        remedy = Remedy(f"Allow {longer.sampling.max_tokens:,} tokens", longer)
     elif reason is StopReason.STOP_STRING:
         cause = f"the stop string {quote(branch.detail)}"
         without = replace(sampling, stop=tuple(s for s in sampling.stop if s != branch.detail))

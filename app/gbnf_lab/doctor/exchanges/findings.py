@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from gbnf_lab.constraints.dialects import Dialect
 from gbnf_lab.doctor.exchanges import remedies
 from gbnf_lab.doctor.exchanges.key_order import key_left_out
 from gbnf_lab.doctor.fields import schema_of
@@ -47,7 +46,7 @@ def with_exchange(branch: Branch, general: Iterable[Finding]) -> list[Finding]:
 
     A request that failed at the root has no symptoms worth naming.
     """
-    exchange, grammar = branch.exchange, branch.request.grammar
+    exchange = branch.exchange
     assert exchange
     if exchange.is_steered:  # Its text is all that the model wrote, and so more than the JSON.
         return [one for one in general if one.code not in _ABOUT_THE_WHOLE]
@@ -57,7 +56,7 @@ def with_exchange(branch: Branch, general: Iterable[Finding]) -> list[Finding]:
     for check in (*causes, _schema_ignored, _invalid):
         if finding := check(branch, exchange):
             return [finding]
-    is_whole_json = branch.complete and grammar and grammar.dialect is Dialect.JSON
+    is_whole_json = branch.complete and schema_of(branch)
     skipped = (*_ABOUT_THE_WHOLE, "dead-end", *(_ABOUT_FRAMING if is_whole_json else ()))
     kept = [_traced(one, branch, exchange) for one in general if one.code not in skipped]
     return [*kept, *filter(None, [key_left_out(branch, exchange)])]
@@ -205,7 +204,7 @@ def _is_free(branch: Branch, exchange: Exchange) -> bool:
         return False
     if is_for_tools(body):
         return requires_call(body) and branch.stop_reason is StopReason.END_TOKEN
-    if exchange.grammar_source is GrammarSource.ENGINE and not exchange.dropped:
+    if _has_held(exchange):
         return False
     if body.get("grammar"):
         return branch.misfit is not None
@@ -221,9 +220,14 @@ def _failures(exchange: Exchange) -> list[Diagnostic]:
     ]
 
 
+def _has_held(exchange: Exchange) -> bool:
+    """Whether the engine showed a grammar of its own, and loaded it."""
+    return exchange.grammar_source is GrammarSource.ENGINE and not exchange.dropped
+
+
 def _gaps(exchange: Exchange) -> list[Diagnostic]:
     """What may let an invalid reply through. No failure did, if the engine's grammar held."""
-    has_held = exchange.grammar_source is GrammarSource.ENGINE and not exchange.dropped
+    has_held = _has_held(exchange)
     return [one for one in suspects(exchange) if not (has_held and one.severity is Severity.ERROR)]
 
 

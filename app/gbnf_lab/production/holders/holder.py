@@ -22,8 +22,6 @@ lazy from gbnf_lab.production.holders.python_strings import eaten_backslashes, r
 lazy from gbnf_lab.production.recording import read_recording
 lazy from gbnf_lab.production.requests.body import request_in
 
-# Each reader is imported where it is needed, since most files are plain grammars.
-
 _CLASS = re.compile(r"(.+\.py):([^\W\d][\w.]*)", re.I)
 _SCRIPTS = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 _NEVER_WRITTEN = (
